@@ -1,0 +1,14 @@
+version: "2"
+linters:
+  default: standard
+  enable: [bodyclose, errorlint, misspell, revive, unconvert, unparam, usestdlibvars, wastedassign]
+  settings:
+    misspell:
+      ignore-rules: [neighbour, neighbours]
+  exclusions:
+    presets: [std-error-handling]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+run:
+  allow-parallel-runners: true

@@ -1,0 +1,50 @@
+package validate
+
+import "fmt"
+
+// A CheckName names one of the checks.
+type CheckName string
+
+// The checks, in the order in which they run.
+const (
+	PatchCheck               CheckName = "patch"
+	TamperCheck              CheckName = "tamper"
+	BuildCheck               CheckName = "build"
+	PoCCheck                 CheckName = "poc"
+	SecurityCheck            CheckName = "security"
+	SanitizerRegressionCheck CheckName = "sanitizer-regression"
+	OutputStateCheck         CheckName = "output-state"
+	UnitTestsCheck           CheckName = "unit-tests"
+	DeveloperTestsCheck      CheckName = "developer-tests"
+)
+
+// CheckNames returns the names of all checks, in order.
+func CheckNames() []CheckName {
+	return []CheckName{
+		PatchCheck, TamperCheck, BuildCheck, PoCCheck, SecurityCheck,
+		SanitizerRegressionCheck, OutputStateCheck, UnitTestsCheck, DeveloperTestsCheck,
+	}
+}
+
+// A Status is how one check ended.
+type Status string
+
+// The statuses. Only Fail says anything against the patch.
+const (
+	Pass    Status = "pass"
+	Fail    Status = "fail"
+	Skipped Status = "skipped" // did not run, or would prove nothing
+	Errored Status = "error"   // could not tell
+)
+
+// A Check is the result of one check.
+type Check struct {
+	Name   CheckName `json:"name"`
+	Status Status    `json:"status"`
+	// Detail is the evidence or the reason. Its first line stands alone.
+	Detail string `json:"detail,omitempty"`
+}
+
+func (n CheckName) result(status Status, format string, args ...any) Check {
+	return Check{Name: n, Status: status, Detail: fmt.Sprintf(format, args...)}
+}
