@@ -1,0 +1,105 @@
+// Package lex splits C, C++, Go and Rust into tokens. It takes any bytes,
+// whole files or fragments, in linear time, and never fails: an unterminated
+// literal or comment runs as far as the language lets it.
+package lex
+
+import (
+	"bytes"
+	"iter"
+
+	"github.com/patchbench/patchbench/internal/lang"
+)
+
+// A Kind is a class of tokens.
+type Kind uint8
+
+// The kinds.
+const (
+	Invalid   Kind = iota // a byte that starts no token
+	Ident                 // also the name of a directive, even "if"
+	Keyword               // reserved everywhere in the language
+	Number                // with its suffix
+	String                // with its prefix and quotes
+	Char                  // with its prefix and quotes
+	Operator              // or punctuation
+	Comment               // without the newline that ends it
+	Directive             // the # that starts a preprocessor line
+	Header                // <name> or "name" after #include or __has_include
+	Lifetime              // Rust's 'a, also as a label
+)
+
+func (k Kind) String() string {
+	return [...]string{"invalid", "ident", "keyword", "number", "string", "char", "operator", "comment", "directive", "header", "lifetime"}[k]
+}
+
+// A Token is the bytes src[Start:End]. Only white space, line splices and a
+// byte order mark lie between tokens.
+type Token struct {
+	Start, End int
+	Line       int // of the first byte, from 1
+	Kind       Kind
+	// InDirective is set on every token of a preprocessor line, its # included.
+	InDirective bool
+	spliced     bool
+}
+
+// Bytes returns the token's spelling without line splices. The result may
+// share memory with src.
+func (t Token) Bytes(src []byte) []byte {
+	raw := src[t.Start:t.End:t.End]
+	if !t.spliced {
+		return raw
+	}
+	out := make([]byte, 0, len(raw))
+	for i := skipSplices(raw, 0); i < len(raw); i = skipSplices(raw, i+1) {
+		out = append(out, raw[i])
+	}
+	return out
+}
+
+// Text is like Bytes, but gives a digraph as the operator it stands for.
+func (t Token) Text(src []byte) string {
+	text := t.Bytes(src)
+	if t.Kind == Operator || t.Kind == Directive {
+		switch string(text) {
+		case "<:":
+			return "["
+		case ":>":
+			return "]"
+		case "<%":
+			return "{"
+		case "%>":
+			return "}"
+		case "%:":
+			return "#"
+		case "%:%:":
+			return "##"
+		}
+	}
+	return string(text)
+}
+
+// Scan yields the tokens of src, comments included, without allocating.
+// An unknown language is read as C.
+func Scan(l lang.Language, src []byte) iter.Seq[Token] {
+	if !l.Valid() {
+		l = lang.C
+	}
+	return func(yield func(Token) bool) {
+		s := scanner{lang: l, c: l.IsC(), src: src, line: 1, lineStart: true}
+		if bytes.HasPrefix(src, []byte("\xef\xbb\xbf")) {
+			s.pos = 3
+		}
+		for s.skipSpace() && yield(s.token()) {
+		}
+	}
+}
+
+// Tokens returns the tokens of src, comments included.
+func Tokens(l lang.Language, src []byte) []Token {
+	out := make([]Token, 0, len(src)/6)
+	for t := range Scan(l, src) {
+		out = append(out, t)
+	}
+	return out
+}
