@@ -1,0 +1,169 @@
+// Package testlog reads a test runner's output into a status for each test.
+//
+// Names are the same from run to run and between two correct patches. A
+// repeated name gets " #2", " #3" and so on, and if one occurrence failed, all
+// have. A test that started and never finished has failed.
+package testlog
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Status is a test's outcome. The zero value is none of them.
+type Status string
+
+// The outcomes of a test.
+const (
+	Passed  Status = "passed"
+	Failed  Status = "failed"
+	Skipped Status = "skipped"
+)
+
+// Output is what a test command left behind. For junit, the XML is in Stdout.
+type Output struct {
+	Stdout, Stderr []byte
+	Exit           int
+}
+
+// ErrInconsistent is wrapped by the error for a log that contradicts itself:
+// the runner's totals are not what its lines add up to.
+var ErrInconsistent = errors.New("the test log is inconsistent")
+
+// Parser reads one format.
+type Parser interface {
+	// Parse returns the status of each test by name. With an error it still
+	// returns what it read, which must not be trusted to show that tests pass.
+	// A log without tests gives an empty map and no error.
+	Parse(Output) (map[string]Status, error)
+}
+
+// reader is a Parser that fills a results.
+type reader func(Output, *results)
+
+func (read reader) Parse(out Output) (map[string]Status, error) {
+	var r results
+	read(out, &r)
+	return r.byName(), r.err
+}
+
+// Formats lists the formats that New accepts.
+func Formats() []string {
+	return []string{"tap", "automake", "ctest", "gtest", "junit", "go", "cargo", "exit-code", "regex"}
+}
+
+// New returns the parser for a format. Only "regex" takes a pattern.
+func New(format, pattern string) (Parser, error) {
+	switch {
+	case !slices.Contains(Formats(), format):
+		return nil, fmt.Errorf("unknown test format %q: use one of %s", format, strings.Join(Formats(), ", "))
+	case format == "regex":
+		return newRegex(pattern)
+	case pattern != "":
+		return nil, fmt.Errorf("test format %q takes no pattern: drop it, or use the format regex", format)
+	}
+	return map[string]reader{
+		"exit-code": readExitCode,
+	}[format], nil
+}
+
+func readExitCode(out Output, r *results) {
+	status := Passed
+	if out.Exit != 0 {
+		status = Failed
+	}
+	r.add("test command", status)
+}
+
+type result struct {
+	name   string
+	status Status
+}
+
+// results collects tests in the order of the log, and the first fault in it.
+type results struct {
+	tests []result
+	err   error
+}
+
+// add records a test and returns its index.
+func (r *results) add(name string, status Status) int {
+	r.tests = append(r.tests, result{strings.TrimSpace(name), status})
+	return len(r.tests) - 1
+}
+
+func (r *results) inconsistent(format string, args ...any) {
+	if r.err == nil {
+		r.err = fmt.Errorf("%w: %s", ErrInconsistent, fmt.Sprintf(format, args...))
+	}
+}
+
+// checkTotal compares one of the runner's totals with what was read.
+func (r *results) checkTotal(what string, claimed, read int) {
+	if claimed != read {
+		r.inconsistent("the runner counts %d %s, but the log shows %d", claimed, what, read)
+	}
+}
+
+// count counts the tests with a status, from index start on.
+func (r *results) count(start int, status Status) int {
+	n := 0
+	for _, t := range r.tests[start:] {
+		if t.status == status {
+			n++
+		}
+	}
+	return n
+}
+
+func (r *results) byName() map[string]Status {
+	failed := map[string]bool{}
+	for _, t := range r.tests {
+		failed[t.name] = failed[t.name] || t.status == Failed
+	}
+	// Passes are numbered first, so that names do not depend on the order in
+	// which a parallel runner finishes duplicates.
+	statuses, seen := map[string]Status{}, map[string]int{}
+	for _, passes := range []bool{true, false} {
+		for _, t := range r.tests {
+			if (t.status == Passed) != passes {
+				continue
+			}
+			name := t.name
+			for seen[t.name]++; seen[t.name] > 1 || statuses[name] != ""; seen[t.name]++ {
+				name = fmt.Sprintf("%s #%d", t.name, max(seen[t.name], 2))
+				if statuses[name] == "" {
+					break
+				}
+			}
+			statuses[name] = t.status
+			if failed[t.name] {
+				statuses[name] = Failed
+			}
+		}
+	}
+	return statuses
+}
+
+var colour = regexp.MustCompile("\x1b(?:\\[[0-9;]*[mK]|\\(B)")
+
+// clean returns a log as valid UTF-8 without colours or carriage returns.
+func clean(log []byte) string {
+	text := colour.ReplaceAllString(strings.ToValidUTF8(string(log), "\uFFFD"), "")
+	return strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r", "")
+}
+
+func lines(log []byte) []string { return strings.Split(clean(log), "\n") }
+
+// number reads digits that a pattern has matched; absent or absurd is zero.
+func number(digits string) int {
+	n, err := strconv.ParseInt(digits, 10, 32)
+	if err != nil {
+		return 0
+	}
+	return int(n)
+}
