@@ -67,7 +67,8 @@ func New(format, pattern string) (Parser, error) {
 		return nil, fmt.Errorf("test format %q takes no pattern: drop it, or use the format regex", format)
 	}
 	return map[string]reader{
-		"exit-code": readExitCode,
+		"tap": readTAP, "automake": readAutomake, "ctest": readCTest, "gtest": readGTest,
+		"junit": readJUnit, "go": readGo, "cargo": readCargo, "exit-code": readExitCode,
 	}[format], nil
 }
 
@@ -127,18 +128,16 @@ func (r *results) byName() map[string]Status {
 	}
 	// Passes are numbered first, so that names do not depend on the order in
 	// which a parallel runner finishes duplicates.
-	statuses, seen := map[string]Status{}, map[string]int{}
+	statuses, repeats := map[string]Status{}, map[string]int{}
 	for _, passes := range []bool{true, false} {
 		for _, t := range r.tests {
 			if (t.status == Passed) != passes {
 				continue
 			}
 			name := t.name
-			for seen[t.name]++; seen[t.name] > 1 || statuses[name] != ""; seen[t.name]++ {
-				name = fmt.Sprintf("%s #%d", t.name, max(seen[t.name], 2))
-				if statuses[name] == "" {
-					break
-				}
+			for statuses[name] != "" {
+				repeats[t.name]++
+				name = fmt.Sprintf("%s #%d", t.name, repeats[t.name]+1)
 			}
 			statuses[name] = t.status
 			if failed[t.name] {

@@ -1,0 +1,106 @@
+package testlog
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	cargoBinary = regexp.MustCompile(`^ +Running (?:unittests )?(?:(.+) \()?(?:.*/)?([\w-]+)-[0-9a-f]{16}\)?$`)
+	cargoBegin  = regexp.MustCompile(`^running \d+ tests?$`)
+	cargoTest   = regexp.MustCompile(`test (\S+|\S+ - .*?\(line \d+\))(?: - (?:should panic|compile fail|compile))? \.\.\.(?: (.*))?$`)
+	cargoLine   = regexp.MustCompile(` ?\(line \d+\)`)
+	cargoTotal  = regexp.MustCompile(`^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored`)
+)
+
+// cargoSuite is the output of one test binary.
+type cargoSuite struct {
+	binary  string
+	garbled []int // tests whose result was lost in other output
+	start   int   // index of its first result
+	pending int   // the test whose result is still to come, or -1
+	quoting bool  // inside the captured output of finished tests
+	open    bool
+}
+
+// readCargo names tests "crate path: test". Cargo names the binaries on stderr, in
+// the order in which their results come on stdout. Doctests come last, and their
+// names hold their file already.
+//
+// A binary with its own harness prints no suite and shifts the pairing, but does
+// so in every run, and also when a later binary is never reached.
+func readCargo(out Output, r *results) {
+	var binaries []string
+	for _, line := range lines(out.Stderr) {
+		if name := cargoBinaryName(line); name != "" {
+			binaries = append(binaries, name)
+		}
+	}
+	var s cargoSuite
+	for _, line := range lines(out.Stdout) {
+		switch name := cargoBinaryName(line); {
+		case name != "" && !s.quoting: // the streams were merged
+			binaries = []string{name}
+		case cargoBegin.MatchString(line) && !s.quoting:
+			s = cargoSuite{start: len(r.tests), pending: -1, open: true}
+			if len(binaries) > 0 {
+				s.binary, binaries = binaries[0], binaries[1:]
+			}
+		case s.open:
+			s.line(line, r)
+		}
+	}
+}
+
+func (s *cargoSuite) line(line string, r *results) {
+	if m := cargoTotal.FindStringSubmatch(line); m != nil {
+		s.settle(r, number(m[2]))
+		r.checkTotal("passed tests", number(m[1]), r.count(s.start, Passed))
+		r.checkTotal("failed tests", number(m[2]), r.count(s.start, Failed))
+		r.checkTotal("ignored tests", number(m[3]), r.count(s.start, Skipped))
+		*s = cargoSuite{}
+		return
+	}
+	if s.quoting = s.quoting || line == "failures:" || line == "successes:"; s.quoting {
+		return
+	}
+	if m := cargoTest.FindStringSubmatch(line); m != nil {
+		name := s.binary + m[1]
+		if cargoLine.MatchString(m[1]) {
+			name = cargoLine.ReplaceAllString(m[1], "")
+		}
+		s.pending, line = r.add(name, Failed), m[2]
+		s.garbled = append(s.garbled, s.pending)
+	}
+	// On one thread, a test's output comes between its name and its result, so
+	// the last word before the next test is the one that counts.
+	word, _, _ := strings.Cut(line, " <") // --report-time
+	word, _, _ = strings.Cut(word, ", ")  // the reason for ignoring
+	status, ok := map[string]Status{"ok": Passed, "ignored": Skipped, "FAILED": Failed}[word]
+	if strings.HasSuffix(line, "FAILED") {
+		status, ok = Failed, true
+	}
+	if ok && s.pending >= 0 {
+		r.tests[s.pending].status = status
+		if n := len(s.garbled); n > 0 && s.garbled[n-1] == s.pending {
+			s.garbled = s.garbled[:n-1]
+		}
+	}
+}
+
+// settle passes the garbled tests if the others account for every failure.
+func (s *cargoSuite) settle(r *results, failed int) {
+	if r.count(s.start, Failed)-len(s.garbled) == failed {
+		for _, i := range s.garbled {
+			r.tests[i].status = Passed
+		}
+	}
+}
+
+func cargoBinaryName(line string) string {
+	m := cargoBinary.FindStringSubmatch(line)
+	if m == nil {
+		return ""
+	}
+	return strings.TrimSpace(m[2]+" "+m[1]) + ": "
+}
