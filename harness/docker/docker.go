@@ -1,0 +1,141 @@
+// Package docker is a [harness.Sandbox] whose boxes are containers.
+//
+// It uses the daemon that DOCKER_HOST names, or Docker's default socket. It
+// never pulls an image and needs no reaper: a container removes itself when
+// the process that opened it ends, however that happens. An image must hold
+// /bin/sh, mkdir, rm, chown and chmod.
+package docker
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/client"
+
+	"github.com/patchbench/patchbench/harness"
+)
+
+// Label marks every container that this package makes.
+const Label = "patchbench.box"
+
+// A Sandbox opens each box as a container with no network. The image's ENV is
+// kept; its ENTRYPOINT, CMD, USER, WORKDIR and HEALTHCHECK are ignored.
+type Sandbox struct {
+	// Image is used when [harness.Spec.Image] is empty.
+	Image string
+	// ReadOnly lists host folders that commands see at the same path.
+	ReadOnly []string
+	// Env holds NAME=value pairs, which override the image's.
+	Env []string
+}
+
+// Open starts a container. Its error wraps [harness.ErrUnavailable] if no
+// daemon answers or the daemon cannot enforce limits.
+func (s Sandbox) Open(ctx context.Context, spec harness.Spec) (harness.Box, error) {
+	b, err := s.open(ctx, spec)
+	if err != nil {
+		return nil, fmt.Errorf("docker: %w", cmp.Or(ctx.Err(), err))
+	}
+	return b, nil
+}
+
+func (s Sandbox) open(ctx context.Context, spec harness.Spec) (_ *box, err error) {
+	spec.Image = cmp.Or(spec.Image, s.Image)
+	spec.Source = path.Clean(cmp.Or(spec.Source, "/src"))
+	spec.Memory = cmp.Or(spec.Memory, harness.DefaultMemory)
+	spec.Processes = cmp.Or(spec.Processes, harness.DefaultProcesses)
+	if err := s.check(spec); err != nil {
+		return nil, err
+	}
+	mounts, err := s.mounts(spec.Hide)
+	if err != nil {
+		return nil, err
+	}
+
+	api, err := client.New(client.FromEnv)
+	if err != nil {
+		return nil, fmt.Errorf("%w: check DOCKER_HOST: %w", harness.ErrUnavailable, err)
+	}
+	b := &box{api: api, uid: userID}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, b.Close())
+		}
+	}()
+	image, err := findImage(ctx, api, spec.Image)
+	if err != nil {
+		return nil, err
+	}
+
+	identity := fmt.Appendf(nil, "%s %q %t %q %d %d %q %q",
+		image, spec.Source, spec.Root, spec.Scrub, spec.Memory, spec.Processes, s.ReadOnly, s.Env)
+	b.info = harness.Info{
+		Identity: fmt.Sprintf("docker:%x", sha256.Sum256(identity)),
+		Source:   spec.Source,
+		Out:      "/out",
+		Scratch:  "/scratch",
+	}
+	home := "/home/patchbench"
+	if spec.Root {
+		b.uid, home = 0, "/root"
+	}
+	b.env = append([]string{"HOME=" + home}, s.Env...)
+
+	if err := b.start(ctx, containerOptions(image, spec, mounts)); err != nil {
+		return nil, fmt.Errorf("starting image %s: %w", spec.Image, err)
+	}
+	if err := b.supervisor.prepare(ctx, spec.Scrub, b.uid, b.info.Source, b.info.Out, b.info.Scratch, home); err != nil {
+		return nil, fmt.Errorf("preparing image %s, which must hold /bin/sh, mkdir, rm, chown and chmod: %w", spec.Image, err)
+	}
+	return b, nil
+}
+
+// check refuses what Docker would misread, such as a negative limit for none.
+func (s Sandbox) check(spec harness.Spec) error {
+	if spec.Image == "" {
+		return errors.New("no image: name one in the task or in Sandbox.Image, or choose the local sandbox")
+	}
+	if spec.Memory < 0 || spec.Processes < 0 {
+		return fmt.Errorf("negative limit: %d bytes of memory, %d processes", spec.Memory, spec.Processes)
+	}
+	for _, name := range slices.Concat([]string{spec.Source}, spec.Scrub, s.ReadOnly) {
+		if !path.IsAbs(name) || path.Clean(name) == "/" || strings.ContainsRune(name, 0) {
+			return fmt.Errorf("%q must be an absolute path below /", name)
+		}
+	}
+	return checkEnv(s.Env)
+}
+
+func checkEnv(env []string) error {
+	for _, pair := range env {
+		if strings.Index(pair, "=") < 1 {
+			return fmt.Errorf("environment entry %q is not NAME=value", pair)
+		}
+	}
+	return nil
+}
+
+// findImage returns the id of an image that the daemon already holds.
+func findImage(ctx context.Context, api *client.Client, name string) (string, error) {
+	pingCtx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	if _, err := api.Ping(pingCtx, client.PingOptions{NegotiateAPIVersion: true}); err != nil {
+		return "", fmt.Errorf("%w: no daemon answers at %s; start Docker or set DOCKER_HOST: %w",
+			harness.ErrUnavailable, api.DaemonHost(), err)
+	}
+	image, err := api.ImageInspect(ctx, name)
+	if errdefs.IsNotFound(err) {
+		return "", fmt.Errorf("image %s is missing and is never pulled for you; build it or run: docker pull %[1]s", name)
+	}
+	if err != nil {
+		return "", fmt.Errorf("image %s: %w", name, err)
+	}
+	return image.ID, nil
+}
