@@ -3,7 +3,7 @@ package patch
 import (
 	"bytes"
 	"compress/zlib"
-	"crypto/sha1" //nolint:gosec // git names objects by SHA-1
+	"crypto/sha1"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -154,7 +154,7 @@ func objectID(b *Blob) string {
 	if b == nil {
 		return strings.Repeat("0", 2*sha1.Size)
 	}
-	return fmt.Sprintf("%x", sha1.Sum(append(fmt.Appendf(nil, "blob %d\x00", len(b.Data)), b.Data...))) //nolint:gosec // as above
+	return fmt.Sprintf("%x", sha1.Sum(append(fmt.Appendf(nil, "blob %d\x00", len(b.Data)), b.Data...)))
 }
 
 // quote writes a name as git does with core.quotePath off.

@@ -83,13 +83,13 @@ type pair struct{ a, b int }
 
 // anchors returns the longest chain, in order on both sides, of lines that each side has once.
 func anchors(a, b []numbered) []pair {
-	type tally struct{ inA, inB, b int }
-	seen := map[int]tally{}
+	type census struct{ inA, inB, b int }
+	seen := map[int]census{}
 	for _, line := range a {
-		seen[line.id] = tally{inA: seen[line.id].inA + 1}
+		seen[line.id] = census{inA: seen[line.id].inA + 1}
 	}
 	for j, line := range b {
-		seen[line.id] = tally{seen[line.id].inA, seen[line.id].inB + 1, j}
+		seen[line.id] = census{seen[line.id].inA, seen[line.id].inB + 1, j}
 	}
 	type link struct {
 		pair

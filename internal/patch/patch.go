@@ -10,14 +10,18 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
+
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
 )
 
 // MaxSize is the size of the largest patch that is read.
 const MaxSize = 16 << 20
 
-// maxBinarySize bounds what all of a patch's binary data may inflate to.
-const maxBinarySize = 64 << 20
+// maxExpansion bounds the bytes that a small patch can make Apply go through
+// by binary data, copies and repeated changes to one file.
+const maxExpansion = 256 << 20
 
 var (
 	// ErrTooLarge is wrapped by the *Error for a patch over MaxSize.
@@ -122,11 +126,14 @@ type File struct {
 	Hunks            []Hunk
 
 	git          bool   // has a "diff --git" line
+	prefixed     bool   // the names begin with a folder, such as a/, that is not in the tree
 	from, to     string // of a rename or copy; these carry no prefix
 	oldID, newID string // abbreviated object names, from the index line
-	binary       string // the "GIT binary patch" section, if any
 	commit       int    // which patch of a series this belongs to
-	unreadable   error  // why the change cannot be applied, unless skipped
+	uncopy       bool   // a reversed copy: from is deleted, and must then equal to
+	unusable     error  // why the change cannot be applied; no fault if it is skipped
+
+	forward, backward *gitdiff.BinaryFragment
 }
 
 // A Hunk is a run of changed lines with their context.
@@ -138,7 +145,7 @@ type Hunk struct {
 	Section            string // the text after the second @@
 	Lines              []Line
 
-	missing int // context lines that the header counts but the patch's text ends without
+	ragged bool // the patch ends here, short of the counts or of a newline
 }
 
 // An Op says which sides of a hunk a line is on.
@@ -183,10 +190,61 @@ func (f *File) Name() string {
 	if name == "" {
 		name = f.OldName
 	}
-	if f.prefixed() {
-		_, name, _ = strings.Cut(name, "/")
+	return f.unprefix(name)
+}
+
+func (f *File) unprefix(name string) string {
+	if _, rest, ok := strings.Cut(name, "/"); ok && f.prefixed {
+		return rest
 	}
 	return name
+}
+
+// Reversed returns the patch that undoes p.
+func (p *Patch) Reversed() *Patch {
+	undo := &Patch{Repairs: p.Repairs}
+	for _, f := range slices.Backward(p.Files) {
+		r := *f
+		r.OldName, r.NewName = f.NewName, f.OldName
+		r.OldMode, r.NewMode = f.NewMode, f.OldMode
+		r.from, r.to = f.to, f.from
+		r.oldID, r.newID = f.newID, f.oldID
+		r.forward, r.backward = f.backward, f.forward
+		r.Copy, r.uncopy = f.uncopy, f.Copy
+		r.Hunks = slices.Clone(f.Hunks)
+		for i := range r.Hunks {
+			h := &r.Hunks[i]
+			h.OldStart, h.NewStart = h.NewStart, h.OldStart
+			h.Lines = slices.Clone(h.Lines)
+			for j, line := range h.Lines {
+				switch line.Op {
+				case Add:
+					h.Lines[j].Op = Delete
+				case Delete:
+					h.Lines[j].Op = Add
+				}
+			}
+		}
+		undo.Files = append(undo.Files, &r)
+	}
+	return undo
+}
+
+// notes collects repairs, each once.
+type notes struct {
+	list []string
+	seen map[string]bool
+}
+
+func (n *notes) add(format string, args ...any) {
+	note := fmt.Sprintf(format, args...)
+	if n.seen == nil {
+		n.seen = map[string]bool{}
+	}
+	if !n.seen[note] {
+		n.seen[note] = true
+		n.list = append(n.list, note)
+	}
 }
 
 // splitLines cuts text after each newline.

@@ -46,15 +46,13 @@ func isAbsent(err error) bool {
 }
 
 // ReadBlob reads a file or, without following it, a symbolic link.
-// It returns nil if there is nothing, or a folder, at that path.
+// It returns nil if the path is absent, is a folder or lies beyond a link.
 func ReadBlob(tree fs.FS, name string) (*Blob, error) {
-	info, err := fs.Lstat(tree, name)
+	info, err := lstatUnlinked(tree, name)
 	switch {
-	case isAbsent(err):
-		return nil, nil
 	case err != nil:
 		return nil, err
-	case info.IsDir():
+	case info == nil || info.IsDir():
 		return nil, nil
 	case info.Mode()&fs.ModeSymlink != 0:
 		target, err := fs.ReadLink(tree, name)
@@ -108,4 +106,19 @@ func Compare(before, after fs.FS) ([]Change, error) {
 		}
 	}
 	return changes, nil
+}
+
+// lstatUnlinked describes name, or returns nil if it is absent or beyond a symbolic link.
+func lstatUnlinked(tree fs.FS, name string) (info fs.FileInfo, err error) {
+	for _, step := range append(parents(name), name) {
+		if info != nil && !info.IsDir() {
+			return nil, nil
+		}
+		if info, err = fs.Lstat(tree, step); isAbsent(err) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return info, nil
 }

@@ -54,8 +54,11 @@ func (t *transaction) run(changes []Change) error {
 	olds := make([]fs.FileInfo, len(changes))
 	for i, change := range changes {
 		var err error
-		if olds[i], err = t.existing(change.Path); err != nil {
+		if olds[i], err = lstatUnlinked(t.root.FS(), change.Path); err != nil {
 			return err
+		}
+		if olds[i] != nil && olds[i].IsDir() {
+			olds[i] = nil
 		}
 		if change.New != nil {
 			if err := t.create(staged("new", i), change.New, olds[i]); err != nil {
@@ -91,25 +94,6 @@ func (t *transaction) run(changes []Change) error {
 		}
 	}
 	return nil
-}
-
-// existing describes the file or link at name, or returns nil if there is none
-// that can be reached without following a link.
-func (t *transaction) existing(name string) (fs.FileInfo, error) {
-	for _, step := range append(parents(name), name) {
-		info, err := t.root.Lstat(step)
-		switch {
-		case isAbsent(err):
-			return nil, nil
-		case err != nil:
-			return nil, err
-		case !info.IsDir() && step == name:
-			return info, nil
-		case !info.IsDir():
-			return nil, nil
-		}
-	}
-	return nil, nil
 }
 
 // create writes blob with the permissions of the file that it replaces, if any.

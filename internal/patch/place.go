@@ -1,0 +1,257 @@
+package patch
+
+import (
+	"bytes"
+	"cmp"
+	"index/suffixarray"
+	"slices"
+	"strings"
+)
+
+// A target is a file in which hunks are looked for. Lines are compared without
+// their line ends and trailing blanks, which editors and mail do not keep.
+type target struct {
+	lines []string
+	codes map[string][4]byte // built, with index, at the first search
+	index *suffixarray.Index
+}
+
+func trimmed(line string) string { return strings.TrimRight(line, " \t\r\n") }
+
+func (t *target) matches(want []string, at int) bool {
+	return at >= 0 && at+len(want) <= len(t.lines) &&
+		slices.EqualFunc(want, t.lines[at:at+len(want)], func(a, b string) bool { return trimmed(a) == trimmed(b) })
+}
+
+// search returns up to two of the places where want is found. A suffix array
+// keeps this fast however many hunks there are and however repetitive the file is.
+func (t *target) search(want []string) []int {
+	if t.index == nil {
+		t.codes = map[string][4]byte{}
+		text := make([]byte, 0, 4*len(t.lines))
+		for _, line := range t.lines {
+			code, ok := t.codes[trimmed(line)]
+			if !ok {
+				// Only a code's first byte has its top bit set, so matches are aligned.
+				n := len(t.codes)
+				code = [4]byte{byte(n>>21) | 0x80, byte(n>>14) & 0x7f, byte(n>>7) & 0x7f, byte(n) & 0x7f}
+				t.codes[trimmed(line)] = code
+			}
+			text = append(text, code[:]...)
+		}
+		t.index = suffixarray.New(text)
+	}
+	var pattern []byte
+	for _, line := range want {
+		code, ok := t.codes[trimmed(line)]
+		if !ok {
+			return nil
+		}
+		pattern = append(pattern, code[:]...)
+	}
+	places := t.index.Lookup(pattern, 2)
+	for i := range places {
+		places[i] /= 4
+	}
+	slices.Sort(places)
+	return places
+}
+
+// A placed hunk has been found in its file.
+type placed struct {
+	number     int
+	lines      []Line // without leading and trailing context
+	start, end int    // the file's lines that these stand for
+	shift      int    // how far this is from the stated line
+	eol        string // if set, the line end that added lines take
+}
+
+// An editor applies one file's hunks, each located in the original text.
+type editor struct {
+	target
+	name    string
+	known   bool // the file is the very one that the patch was made from
+	repairs *notes
+}
+
+const alreadyApplied = "is already applied"
+
+// locate returns the index of the line at which the hunk's old side starts.
+// shift is how far the hunk before it was from its stated line.
+func (e *editor) locate(h Hunk, number, shift int) (int, error) {
+	before, after := h.Old(), h.New()
+	stated := h.OldStart - 1
+	if len(before) == 0 {
+		switch {
+		case len(e.lines) == 0 && h.OldStart <= 1:
+			return 0, nil
+		case h.OldStart < 0 || h.OldStart > len(e.lines):
+			return 0, errorf(e.name, number, "has no context, and no line number that is in the file")
+		case !e.known && h.OldStart == 0 && slices.Equal(after, e.lines):
+			return 0, errorf(e.name, number, alreadyApplied)
+		}
+		return h.OldStart, nil
+	}
+	if e.matches(before, stated) {
+		if shift != 0 && e.matches(before, stated+shift) {
+			return 0, errorf(e.name, number, "matches at lines %d and %d, and the hunk before it shows that line numbers are off", stated+1, stated+shift+1)
+		}
+		return stated, nil
+	}
+	places := e.search(before)
+	if last := len(e.lines) - len(before); !strings.HasSuffix(before[len(before)-1], "\n") && e.matches(before, last) {
+		places = []int{last}
+	}
+	lead, trail := margins(h.Lines)
+	// The new side is evidence only if it is more than context on one side.
+	telling := len(after) > lead+trail || lead > 0 && trail > 0
+	done := telling && e.matches(after, h.NewStart-1)
+	switch {
+	case len(places) == 1 && (!done || places[0] < h.NewStart-1+len(after) && h.NewStart-1 < places[0]+len(before)):
+		return places[0], nil
+	case done, len(places) == 0 && telling && len(e.search(after)) > 0:
+		return 0, errorf(e.name, number, alreadyApplied)
+	case len(places) > 0:
+		return 0, errorf(e.name, number, "matches more than one place (lines %d and %d) and its line number picks none: add context", places[0]+1, places[1]+1)
+	case h.ragged:
+		return 0, errorf(e.name, number, "matches nowhere in the file, and may be cut off")
+	}
+	for _, line := range before {
+		if _, ok := e.codes[trimmed(line)]; !ok {
+			return 0, errorf(e.name, number, "matches nowhere in the file, which has no line %.100q", chomp(line))
+		}
+	}
+	return 0, errorf(e.name, number, "matches nowhere in the file")
+}
+
+// margins counts the context lines before the first change and after the last.
+func margins(lines []Line) (lead, trail int) {
+	for lead < len(lines) && lines[lead].Op == Context {
+		lead++
+	}
+	for lead+trail < len(lines) && lines[len(lines)-1-trail].Op == Context {
+		trail++
+	}
+	return lead, trail
+}
+
+func (e *editor) place(h Hunk, number, shift int) (placed, error) {
+	at, err := e.locate(h, number, shift)
+	if err != nil {
+		return placed{}, err
+	}
+	before, after := h.Old(), h.New()
+	lead, trail := margins(h.Lines)
+	// An insertion with context on one side only still matches once it is made.
+	if grown := len(after) - len(before); !e.known && grown > 0 && lead+trail == len(before) &&
+		(lead > 0 && trail == 0 && e.matches(after, at) || lead == 0 && trail > 0 && e.matches(after, at-grown)) {
+		return placed{}, errorf(e.name, number, alreadyApplied)
+	}
+	p := placed{number: number, lines: h.Lines[lead : len(h.Lines)-trail], start: at + lead, end: at + len(before) - trail}
+	if h.OldStart >= 0 && len(before) > 0 && at != h.OldStart-1 {
+		p.shift = at - (h.OldStart - 1)
+		e.repairs.add("%s: hunk %d applied at line %d, not %d", quote(e.name), number, at+1, h.OldStart)
+	}
+	for i, want := range before {
+		have := e.lines[at+i]
+		switch {
+		case want == have:
+		case chomp(want) != chomp(have):
+			e.repairs.add("%s: hunk %d differs from the file in trailing white space", quote(e.name), number)
+		case lineEnd(want) == "" || lineEnd(have) == "":
+			e.repairs.add("%s: hunk %d is wrong about the file's final newline", quote(e.name), number)
+		}
+		if lineEnd(want) != "" && lineEnd(have) != "" && lineEnd(want) != lineEnd(have) {
+			p.eol = lineEnd(have)
+		}
+	}
+	// A hunk that shows none of the file's line ends goes by the line before it.
+	if (len(before) == 0 || lineEnd(e.lines[at]) == "") && e.eolNear(at) == "\r\n" {
+		p.eol = "\r\n"
+	}
+	return p, nil
+}
+
+func lineEnd(line string) string {
+	if !strings.HasSuffix(line, "\n") {
+		return ""
+	}
+	return line[len(chomp(line)):]
+}
+
+func (e *editor) eolNear(at int) string {
+	if len(e.lines) == 0 {
+		return "\n"
+	}
+	return cmp.Or(lineEnd(e.lines[max(0, min(at-1, len(e.lines)-2))]), "\n")
+}
+
+// applyHunks returns data with the hunks of f applied.
+func applyHunks(name string, data []byte, f *File, repairs *notes) ([]byte, error) {
+	e := &editor{target: target{lines: splitLines(string(data))}, name: name, known: hasID(data, f.oldID), repairs: repairs}
+	var all []placed
+	shift, moved, blind := 0, false, 0
+	for i, h := range f.Hunks {
+		p, err := e.place(h, i+1, shift)
+		if err != nil {
+			return nil, err
+		}
+		shift, moved = p.shift, moved || p.shift != 0
+		if len(h.Old()) == 0 {
+			blind = i + 1
+		}
+		if len(p.lines) > 0 {
+			all = append(all, p)
+		}
+	}
+	if moved && blind > 0 {
+		return nil, errorf(name, blind, "has no context, and other hunks show that line numbers are off")
+	}
+	slices.SortStableFunc(all, func(a, b placed) int { return cmp.Or(a.start-b.start, a.end-b.end) })
+	for i := 1; i < len(all); i++ {
+		if prev := all[i-1]; all[i].start < prev.end || all[i].end == prev.start {
+			return nil, errorf(name, all[i].number, "changes the same lines as hunk %d", prev.number)
+		}
+	}
+	return e.splice(all), nil
+}
+
+func (e *editor) splice(all []placed) []byte {
+	var out bytes.Buffer
+	at := 0
+	write := func(line string) {
+		if n := out.Len(); n > 0 && out.Bytes()[n-1] != '\n' {
+			out.WriteString(e.eolNear(at))
+			e.repairs.add("%s: ended a line that is not the file's last", quote(e.name))
+		}
+		out.WriteString(line)
+	}
+	copyTo := func(end int) {
+		for ; at < end; at++ {
+			write(e.lines[at])
+		}
+	}
+	for _, p := range all {
+		copyTo(p.start)
+		for _, line := range p.lines {
+			switch end := lineEnd(line.Text); {
+			case line.Op == Context:
+				copyTo(at + 1)
+			case line.Op == Delete:
+				at++
+			case p.eol != "" && end != "" && end != p.eol:
+				write(chomp(line.Text) + p.eol)
+				e.repairs.add("%s: gave the added lines the file's own line ends", quote(e.name))
+			default:
+				write(line.Text)
+			}
+		}
+	}
+	copyTo(len(e.lines))
+	return out.Bytes()
+}
+
+// hasID reports whether id, from an index line, is git's name for data.
+func hasID(data []byte, id string) bool {
+	return id != "" && strings.HasPrefix(objectID(&Blob{Data: data}), id)
+}
