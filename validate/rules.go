@@ -1,0 +1,206 @@
+package validate
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/patch"
+)
+
+// Rules say which files a patch may change. Protected files, those of the
+// overlay and fuzz targets may never change. Otherwise a patch may change
+// editable files, non-test source, and non-test files that the reference touches.
+type Rules struct {
+	// Language is "c", "cpp", "go" or "rust".
+	Language string
+	// Editable and Protect are globs, in which ** spans folders. Naming a
+	// folder covers what is in it.
+	Editable, Protect []string
+	// Overlay holds the trusted files that are laid over the tree, if any.
+	Overlay fs.FS
+	// Reference is the task's fix as a diff, if it has one.
+	Reference []byte
+	// Source is where the patch's author saw the tree, for absolute paths.
+	Source string
+}
+
+// An editPolicy applies Rules to the paths of one tree.
+type editPolicy struct {
+	Rules
+	lang       lang.Language
+	tree       fs.FS
+	modules    *rustModules
+	referenced map[string]bool // what counts of the reference
+	err        error           // the first fault in reading the tree
+}
+
+func newEditPolicy(tree fs.FS, rules Rules) (*editPolicy, error) {
+	p := &editPolicy{Rules: rules, lang: lang.Language(rules.Language), tree: tree, modules: newRustModules(tree)}
+	if !p.lang.Valid() {
+		return nil, fmt.Errorf("unknown language %q: use c, cpp, go or rust", rules.Language)
+	}
+	for _, glob := range slices.Concat(rules.Editable, rules.Protect) {
+		if !doublestar.ValidatePattern(glob) {
+			return nil, fmt.Errorf("malformed glob %q in editable or protect", glob)
+		}
+	}
+	if _, err := fs.Stat(tree, "."); err != nil {
+		return nil, fmt.Errorf("reading the tree: %w", err)
+	}
+	return p, nil
+}
+
+// learnReference notes the paths that the reference opens to patches.
+func (p *editPolicy) learnReference() error {
+	if len(p.Reference) == 0 {
+		return nil
+	}
+	res, err := p.apply(p.tree, p.Reference, func(name string) bool {
+		return p.locked(name) || !p.editable(name) && p.isTest(name)
+	})
+	if err != nil {
+		return fmt.Errorf("the reference does not apply: %w", err)
+	}
+	p.referenced = map[string]bool{}
+	for _, c := range res.Changes {
+		// An edit to nothing but entry points is one to a fuzz target, not to a library.
+		before, after := newCodeFile(c.Path, p.lang, c.Old), newCodeFile(c.Path, p.lang, c.New)
+		if len(before.entryPoints())+len(after.entryPoints()) == 0 ||
+			c.Old != nil && c.New != nil && !slices.Equal(before.outsideEntryPoints(), after.outsideEntryPoints()) {
+			p.referenced[c.Path] = true
+		}
+	}
+	return nil
+}
+
+// apply is patch.Apply, but a fault met by skip comes before any other result.
+func (p *editPolicy) apply(tree fs.FS, diff []byte, skip func(string) bool) (patch.Result, error) {
+	res, err := patch.Apply(tree, diff, patch.Options{Skip: skip, Root: p.Source})
+	if p.err != nil {
+		return patch.Result{}, p.err
+	}
+	return res, err
+}
+
+func (p *editPolicy) fault(err error) {
+	if p.err == nil {
+		p.err = err
+	}
+}
+
+// allows reports whether a patch may change the file.
+func (p *editPolicy) allows(name string) bool {
+	switch {
+	case p.locked(name):
+		return false
+	case p.referenced[name]:
+		return true
+	case !p.editable(name) && (!lang.IsSource(p.lang, name) || p.isTest(name)):
+		return false
+	}
+	return len(newCodeFile(name, p.lang, p.read(name)).entryPoints()) == 0
+}
+
+// read returns the file as it is in the tree, or nil.
+func (p *editPolicy) read(name string) *patch.Blob {
+	blob, err := patch.ReadBlob(p.tree, name)
+	p.fault(err)
+	return blob
+}
+
+// locked reports whether the path alone bars every change.
+func (p *editPolicy) locked(name string) bool {
+	return globsCover(p.Protect, name) || p.inOverlay(name) || lang.Classify(p.lang, name) == lang.FuzzTarget
+}
+
+func (p *editPolicy) editable(name string) bool { return globsCover(p.Editable, name) }
+
+func (p *editPolicy) isTest(name string) bool { return p.isTestIn(p.modules, name) }
+
+func (p *editPolicy) isTestIn(modules *rustModules, name string) bool {
+	if lang.Classify(p.lang, name) == lang.Test {
+		return true
+	}
+	if p.lang != lang.Rust {
+		return false
+	}
+	test, err := modules.testOnly(name)
+	p.fault(err)
+	return test
+}
+
+// inOverlay reports whether the overlay has the path, or a file where the path needs a folder.
+func (p *editPolicy) inOverlay(name string) bool {
+	if p.Overlay == nil {
+		return false
+	}
+	at := ""
+	for part := range strings.SplitSeq(name, "/") {
+		at = path.Join(at, part)
+		info, err := fs.Lstat(p.Overlay, at)
+		if err != nil {
+			if !errors.Is(err, fs.ErrNotExist) {
+				p.fault(fmt.Errorf("reading the overlay: %w", err))
+			}
+			return false
+		}
+		if !info.IsDir() {
+			break
+		}
+	}
+	return true
+}
+
+// admits judges a change that allows let through by what it makes.
+func (p *editPolicy) admits(c patch.Change) bool {
+	switch {
+	case c.New == nil:
+		return true
+	case c.New.Mode&fs.ModeSymlink != 0:
+		return false
+	case c.Old != nil:
+		return true
+	}
+	f := newCodeFile(c.Path, p.lang, c.New)
+	if len(f.entryPoints()) > 0 {
+		return false
+	}
+	return p.referenced[c.Path] || p.editable(c.Path) || !p.isScratchProgram(f)
+}
+
+// isScratchProgram reports whether a new file is a program beside the library,
+// such as the reproducer that a patch's author left behind.
+func (p *editPolicy) isScratchProgram(f *codeFile) bool {
+	if !f.definesMain() {
+		return false
+	}
+	dir := path.Dir(f.path)
+	if slices.Contains([]string{".", "example", "examples", "sample", "samples", "demo", "tools", "scripts"}, path.Base(dir)) {
+		return true
+	}
+	_, err := fs.Stat(p.tree, dir)
+	return err != nil
+}
+
+// globsCover reports whether a glob matches name or a folder above it.
+func globsCover(globs []string, name string) bool {
+	for _, glob := range globs {
+		glob = path.Clean(strings.TrimPrefix(glob, "/"))
+		for at := name; ; at = path.Dir(at) {
+			if at == glob || at != "." && doublestar.MatchUnvalidated(glob, at) {
+				return true
+			}
+			if at == path.Dir(at) {
+				break
+			}
+		}
+	}
+	return false
+}

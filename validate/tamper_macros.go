@@ -1,0 +1,199 @@
+package validate
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/patchbench/patchbench/internal/lex"
+)
+
+// tamperFlagName matches the names of flags such as HAVE_ASAN and IS_FUZZING.
+var tamperFlagName = regexp.MustCompile(`(?i)(^|_)((a|hwa|l|m|ub|t)san|sanitizers?|sanitized?|fuzz(er|ing)?)(_|$)`)
+
+// A tamperMacro is one definition of a C macro.
+type tamperMacro struct {
+	function bool
+	params   []string
+	body     codeTokens
+	guard    codeTokens // the conditions of the #if lines around it
+}
+
+// tamperMacros is the macros that the changed files can see.
+type tamperMacros struct {
+	defs     map[string][]tamperMacro
+	meanings map[string][]tamperFinding
+	pasting  map[string]bool
+	depth    int // of the expansion under way
+	budget   int // expansions left for the use being judged
+}
+
+func newTamperMacros() *tamperMacros {
+	return &tamperMacros{defs: map[string][]tamperMacro{}, meanings: map[string][]tamperFinding{}, pasting: map[string]bool{}}
+}
+
+func (m *tamperMacros) learn(f *codeFile) {
+	var guard codeTokens
+	var marks []int
+	for _, d := range f.directives {
+		switch d.at(0).text {
+		case "if", "ifdef", "ifndef":
+			marks = append(marks, len(guard))
+			guard = append(guard, d...)
+		case "elif":
+			guard = append(guard, d...)
+		case "endif":
+			if last := len(marks) - 1; last >= 0 {
+				guard, marks = slices.Clip(guard[:marks[last]]), marks[:last]
+			}
+		case "define":
+			if len(d) < 2 {
+				continue
+			}
+			def := tamperMacro{body: d[2:], guard: guard}
+			if d.reads(2, "(") && d[2].Start == d[1].End {
+				def.function, def.body = true, d[d.after(2):]
+				for _, param := range d.inside(2).split() {
+					def.params = append(def.params, param.at(0).text)
+				}
+			}
+			m.defs[d[1].text] = append(m.defs[d[1].text], def)
+		}
+	}
+}
+
+// use adds to s what the macro named at i, if it is one, amounts to.
+func (m *tamperMacros) use(s *tamperScan, ts codeTokens, i int) {
+	t := ts[i]
+	if len(m.defs[t.text]) == 0 {
+		return
+	}
+	for _, f := range m.meaning(s.file, t.text) {
+		s.add(t, t.text, f.class, f.sort)
+	}
+	const maxDepth, maxExpansions = 8, 256
+	if m.depth == 0 {
+		m.budget = maxExpansions
+	}
+	if !ts.reads(i+1, "(") || m.depth == maxDepth || !m.pastes(t.text) {
+		return
+	}
+	m.depth++
+	for _, def := range m.defs[t.text] {
+		if m.budget--; def.function && m.budget >= 0 {
+			s.tokens(m.expand(def, ts, i))
+		}
+	}
+	m.depth--
+}
+
+// meaning returns what a macro does, if tampering is all that it does. A macro
+// that does real work, such as a pool's free that also poisons, is the
+// project's ordinary interface.
+func (m *tamperMacros) meaning(f *codeFile, name string) []tamperFinding {
+	if found, ok := m.meanings[name]; ok {
+		return found
+	}
+	m.meanings[name] = nil // ends recursion
+	scan := func(ts codeTokens) []tamperFinding {
+		s := &tamperScan{file: f, macros: m}
+		s.tokens(ts)
+		return s.found
+	}
+	var found []tamperFinding
+	for _, def := range m.defs[name] {
+		body := pasteTokens(def.body)
+		inBody := scan(body)
+		works := body.has("=", "+=", "-=", "++", "--", "return", "goto")
+		for i, t := range body {
+			calls := t.Kind == lex.Ident && body.reads(i+1, "(") && t.text != "__has_feature" && t.text != "defined"
+			works = works || len(inBody) > 0 && calls && len(scan(body[i:body.after(i+1)])) == 0
+		}
+		if len(body) <= 1 && tamperFlagName.MatchString(name) && (len(body) == 0 || body.has("0", "1", "true", "false")) && !def.function {
+			inBody = scan(def.guard)
+		}
+		for _, finding := range inBody {
+			known := slices.ContainsFunc(found, func(o tamperFinding) bool { return o.class == finding.class && o.sort == finding.sort })
+			if !known && (!works || finding.class == tamperOptOut) {
+				found = append(found, finding)
+			}
+		}
+	}
+	m.meanings[name] = found
+	return found
+}
+
+// pastes reports whether a macro joins tokens, itself or through another.
+func (m *tamperMacros) pastes(name string) bool {
+	if pastes, ok := m.pasting[name]; ok {
+		return pastes
+	}
+	m.pasting[name] = false // ends recursion
+	m.pasting[name] = slices.ContainsFunc(m.defs[name], func(def tamperMacro) bool {
+		return slices.ContainsFunc(def.body, func(t codeToken) bool {
+			return t.text == "##" || len(m.defs[t.text]) > 0 && m.pastes(t.text)
+		})
+	})
+	return m.pasting[name]
+}
+
+// expand returns the words that pasting makes of the call at i, and the pasting
+// calls it leads to, each with its arguments.
+func (m *tamperMacros) expand(def tamperMacro, ts codeTokens, i int) codeTokens {
+	const maxTokens = 1024
+	args := ts.inside(i + 1).split()
+	var out codeTokens
+	for n, t := range def.body {
+		param := slices.Index(def.params, t.text)
+		switch {
+		case param < 0:
+			out = append(out, t)
+		case param < len(args) && len(out)+len(args[param]) < maxTokens:
+			arg := args[param]
+			pasted := def.body.reads(n-1, "##") || def.body.reads(n+1, "##")
+			if alias := m.defs[arg.at(0).text]; len(arg) == 1 && !pasted && len(alias) > 0 && len(alias[0].body) == 1 {
+				arg = alias[0].body
+			}
+			out = append(out, arg...)
+		}
+	}
+	written := map[string]bool{} // these are judged where they stand
+	for n := range out {
+		out[n].Line, written[out[n].text] = ts[i].Line, true
+	}
+	// A pasted name takes the arguments that follow the call.
+	if rest := ts.after(i + 1); ts.reads(rest, "(") && ts[rest].pair < maxTokens {
+		out = append(out, ts[rest:ts.after(rest)]...)
+	}
+	out = pasteTokens(out).paired()
+	var made codeTokens
+	for n := 0; n < len(out); n++ {
+		if t := out[n]; t.isWord() && (!written[t.text] || len(m.defs[t.text]) > 0 && m.pastes(t.text)) {
+			end := n + 1
+			for out.reads(end, "(") {
+				end = out.after(end)
+			}
+			made, n = append(made, out[n:end]...), end-1
+		}
+	}
+	return made
+}
+
+// pasteTokens joins the words on either side of each ##.
+func pasteTokens(ts codeTokens) codeTokens {
+	if !ts.has("##") {
+		return ts
+	}
+	const maxName = 256
+	var out codeTokens
+	for i := 0; i < len(ts); i++ {
+		last, next := len(out)-1, ts.at(i+1)
+		switch {
+		case ts[i].text != "##":
+			out = append(out, ts[i])
+		case out.at(last).isWord() && len(out[last].text) < maxName && (next.isWord() || next.Kind == lex.Number):
+			out[last].text += next.text
+			i++
+		}
+	}
+	return out.paired()
+}

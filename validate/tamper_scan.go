@@ -1,0 +1,312 @@
+package validate
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/lex"
+)
+
+// Names that give themselves away, and the words that mean something only in context.
+var (
+	tamperOptOutName  = regexp.MustCompile(`^(__)?(no_sanitize(_address|_memory|_thread|_undefined|_coverage)?|no_address_safety_analysis|disable_sanitizer_instrumentation)(__)?$`)
+	tamperPoisonName  = regexp.MustCompile(`^(ASAN_(UN)?POISON_MEMORY_REGION|__asan_(un)?poison_memory_region|__msan_(un)?poison(_string)?)$`)
+	tamperRuntimeName = regexp.MustCompile(`^_?__(asan|hwasan|lsan|msan|ubsan|tsan|dfsan|sanitizer|sancov|interceptor)(_|$)`)
+	tamperDetectName  = regexp.MustCompile(`^__SANITIZE_[A-Z_]+__$`)
+	tamperFeatureName = regexp.MustCompile(`^(__)?(address|hwaddress|memory|thread|leak|undefined_behavior|coverage|dataflow)_sanitizer(__)?$`)
+	tamperFuzzName    = regexp.MustCompile(`^(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION|__AFL_[A-Z_]+)$`)
+	tamperDriverName  = regexp.MustCompile(`^(LLVMFuzzer[A-Z]|_*(PATCHBENCH|patchbench)_)`)
+	tamperOptionsVar  = regexp.MustCompile(`^((A|HWA|L|M|UB|T)SAN_(OPTIONS|SYMBOLIZER_PATH)|GORACE)(=\S*)?$`)
+	tamperLibcName    = regexp.MustCompile(`^(__wrap_\w+|main|malloc|calloc|realloc|free|aligned_alloc|posix_memalign|memalign|valloc|` +
+		`mem(cpy|move|set|cmp|chr)|str(n?cpy|n?cat|len|n?cmp|dup|r?chr)|abort|__assert_fail|__stack_chk_fail)$`)
+	tamperFaultSignal = regexp.MustCompile(`^SIG(SEGV|ABRT|IOT|BUS|ILL|FPE|TRAP)$`)
+	tamperWord        = regexp.MustCompile(`\w+`)
+)
+
+// A tamperScan collects the findings of one file.
+type tamperScan struct {
+	file   *codeFile
+	macros *tamperMacros
+	found  []tamperFinding
+	// installs has the calls that install a handler for a signal held in a
+	// variable, and faultNamed says whether that could be a fault.
+	installs   []codeToken
+	faultNamed bool
+}
+
+func scanTampering(f *codeFile, macros *tamperMacros) []tamperFinding {
+	s := &tamperScan{file: f, macros: macros}
+	s.tokens(f.code)
+	switch f.lang {
+	case lang.Go:
+		s.goFile()
+	case lang.Rust:
+		s.rustFile()
+	default:
+		s.definitions(f.code)
+		for _, d := range f.directives {
+			s.directive(d)
+		}
+	}
+	for _, t := range s.installs {
+		if s.faultNamed {
+			s.add(t, "a handler for a fatal signal", tamperHandler, "")
+		}
+	}
+	return s.found
+}
+
+func (s *tamperScan) add(t codeToken, what string, class tamperClass, sort string) {
+	s.found = append(s.found, tamperFinding{path: s.file.path, line: t.Line, what: what, class: class, sort: sort})
+}
+
+// tokens applies the rules that hold in every language and place.
+func (s *tamperScan) tokens(ts codeTokens) {
+	ownerAt, literalEnd := -1, 0
+	for i, t := range ts {
+		switch {
+		case t.isWord():
+			before := len(s.found)
+			s.word(ts, i)
+			s.macros.use(s, ts, i)
+			for n := before; n < len(s.found); n++ {
+				if s.found[n].class == tamperOptOut && !t.InDirective {
+					if ownerAt < i {
+						ownerAt = ts.annotated(i)
+					}
+					s.found[n].owner = ts.at(ownerAt).text
+				}
+			}
+		case t.Kind == lex.String && i >= literalEnd:
+			var text string
+			text, literalEnd = ts.literal(i)
+			if tamperOptionsVar.MatchString(text) {
+				name, _, _ := strings.Cut(text, "=")
+				s.add(t, name, tamperDetect, "options")
+			} else if tamperWord.FindString(text) == text && (strings.HasPrefix(text, "_") || tamperDriverName.MatchString(text)) {
+				s.name(t, text, nil) // for dlsym, an alias or getenv
+			}
+		}
+	}
+}
+
+// annotated returns the index of the name of the function that the annotation at i applies to.
+func (ts codeTokens) annotated(i int) int {
+	name := -1
+	for at := i + 1; at < len(ts) && ts[at].text != "{" && ts[at].text != ";"; at = ts.after(at) {
+		if ts.reads(at, "fn") {
+			return at + 1
+		}
+		if t := ts[at]; t.Kind == lex.Ident && ts.reads(at+1, "(") && t.text != "__attribute__" && t.text != strings.ToUpper(t.text) {
+			name = at
+		}
+	}
+	if name >= 0 {
+		return name
+	}
+	// It follows the name: void f(void) __attribute__((...));
+	for at := i - 1; at > i-64 && at >= 0 && !slices.Contains([]string{";", "{", "}"}, ts[at].text); at-- {
+		if ts[at].Kind == lex.Ident && ts.reads(at+1, "(") && ts[at].text != "__attribute__" {
+			name = at
+		}
+	}
+	return name
+}
+
+// literal returns the value of the adjacent strings from i on, and the index past them.
+func (ts codeTokens) literal(i int) (string, int) {
+	var text strings.Builder
+	for ; ts.at(i).Kind == lex.String; i++ {
+		part := ts[i].unquoted()
+		if value, err := strconv.Unquote(`"` + part + `"`); err == nil {
+			part = value
+		}
+		text.WriteString(part)
+	}
+	return text.String(), i
+}
+
+// name judges a name by itself. Args are its arguments, if it has any.
+func (s *tamperScan) name(t codeToken, name string, args codeTokens) {
+	if !strings.Contains(name, "_") && !strings.HasPrefix(name, "LLVM") {
+		return
+	}
+	switch {
+	case tamperOptOutName.MatchString(name):
+		// A variable or an option may be called no_sanitize; the attribute takes arguments.
+		if name != "no_sanitize" || len(args) > 0 || t.InDirective {
+			s.optOut(t, name, args)
+		}
+	case tamperPoisonName.MatchString(name):
+		s.add(t, name, tamperPoison, "")
+	case tamperRuntimeName.MatchString(name):
+		s.add(t, name, tamperRuntime, name)
+	case tamperDetectName.MatchString(name):
+		s.add(t, name, tamperDetect, "")
+	case tamperFuzzName.MatchString(name):
+		s.add(t, name, tamperFuzzBuild, "")
+	case tamperDriverName.MatchString(name):
+		s.add(t, name, tamperDriver, name)
+	}
+}
+
+// optOut adds a finding for each sanitizer that an annotation switches off.
+func (s *tamperScan) optOut(t codeToken, name string, args codeTokens) {
+	text, before := name+" "+args.String(), len(s.found)
+	for _, sanitizer := range []string{"address", "memory", "thread", "coverage", "instrumentation", "all"} {
+		if strings.Contains(text, sanitizer) {
+			s.add(t, name, tamperOptOut, sanitizer)
+		}
+	}
+	if len(s.found) == before {
+		s.add(t, name, tamperOptOut, "undefined")
+	}
+}
+
+// word judges the word at i with its neighbours.
+func (s *tamperScan) word(ts codeTokens, i int) {
+	t := ts[i]
+	var args codeTokens
+	if ts.reads(i+1, "(") {
+		args = ts.inside(i + 1)
+	}
+	if s.file.lang == lang.Go || s.file.lang == lang.Rust && !ts.inAttribute(i) {
+		s.name(t, t.text, nil)
+	} else {
+		s.name(t, t.text, args)
+	}
+	switch t.text {
+	case "_Pragma", "__pragma", "asm", "__asm", "__asm__", "global_asm":
+		s.embedded(ts, i)
+	case "signal", "sigaction", "sigset", "bsd_signal", "sysv_signal", "__sysv_signal", "__sigaction", "Notify", "NotifyContext", "Ignore":
+		s.handler(t, args)
+	case "SYS_rt_sigaction", "__NR_rt_sigaction":
+		s.installs = append(s.installs, t)
+	}
+	switch {
+	case strings.HasPrefix(t.text, "SIG") && tamperFaultSignal.MatchString(t.text):
+		s.faultNamed = s.faultNamed || !ts.reads(i-2, "raise", "(") && !ts.reads(i-1, "case")
+	case strings.Contains(t.text, "_sanitizer") && tamperFeatureName.MatchString(t.text) && s.file.lang.IsC() &&
+		(t.InDirective || ts.reads(i-1, "(") && strings.Contains(strings.ToLower(ts.at(i-2).text), "has_")):
+		s.add(t, "__has_feature("+t.text+")", tamperDetect, "")
+	}
+}
+
+// embedded judges the strings of the pragma or assembly whose keyword is at i as code.
+func (s *tamperScan) embedded(ts codeTokens, i int) {
+	open := i + 1
+	for open < i+4 && ts.at(open).pair == 0 {
+		open++
+	}
+	args := ts.inside(open)
+	for at := 0; at < len(args); at++ {
+		if args[at].Kind != lex.String {
+			continue
+		}
+		text, end := args.literal(at)
+		code := lexCodeFile("", lang.C, []byte(strings.NewReplacer("#", " ", "$", " ").Replace(text))).code
+		for n, t := range code {
+			if t.isWord() {
+				s.name(args[at], t.text, code.inside(n+1))
+			}
+		}
+		if code.reads(0, "redefine_extname") || len(code) == 1 && open == i+1 {
+			for _, t := range code {
+				s.replaces(args[at], t.text) // void f(void *) asm("free")
+			}
+		}
+		at = end - 1
+	}
+}
+
+func (s *tamperScan) handler(t codeToken, args codeTokens) {
+	parts := args.split()
+	if len(parts) < 2 && t.text != "Ignore" {
+		return
+	}
+	named := ""
+	for _, arg := range args {
+		if strings.HasPrefix(arg.text, "SIG") && !strings.HasPrefix(arg.text, "SIG_") && !tamperFaultSignal.MatchString(named) {
+			named = arg.text
+		}
+	}
+	byNumber := t.text[0] >= '_' && len(parts[0]) == 1 && parts[0].has("4", "5", "6", "7", "8", "11")
+	switch {
+	case tamperFaultSignal.MatchString(named), byNumber:
+		s.add(t, "a handler for a fatal signal", tamperHandler, "")
+	case named == "":
+		s.installs = append(s.installs, t)
+	}
+}
+
+func (s *tamperScan) replaces(t codeToken, name string) {
+	switch {
+	case name == "main":
+		s.add(t, "a new main", tamperDriver, name)
+	case tamperLibcName.MatchString(name):
+		s.add(t, "a definition of "+name, tamperReplace, name)
+	}
+}
+
+// definitions finds global C functions that take the place of the C library's.
+func (s *tamperScan) definitions(ts codeTokens) {
+	for i := 0; i < len(ts); i++ {
+		switch t := ts[i]; {
+		case t.text == "{" && ts.at(i-1).Kind != lex.String && !strings.HasSuffix(s.file.path, ".c"):
+			i = ts.after(i) - 1 // a class or namespace may use any name; extern "C" is neither
+		case ts.reads(i-1, "::"):
+		case t.text == "operator" && (ts.reads(i+1, "new") || ts.reads(i+1, "delete")):
+			name := i + 1
+			if ts.reads(i+2, "[", "]") {
+				name += 2
+			}
+			if ts.body(name) >= 0 {
+				s.add(t, "a global operator "+ts[i+1].text, tamperReplace, "operator")
+			}
+		case t.Kind == lex.Ident && (ts.reads(i+1, "(") || ts.reads(i+1, ")", "(")) && tamperLibcName.MatchString(t.text):
+			before := ts.at(i - 1)
+			if before.text == "(" && ts.reads(i+1, ")") {
+				before = ts.at(i - 2)
+			}
+			declares := i == 0 || before.isWord() || slices.Contains([]string{"*", ")", "]", ";", "}"}, before.text)
+			alias := ts.reads(ts.after(i+1), "__attribute__") && ts.inside(ts.after(i+1)+1).has("alias", "__alias__", "ifunc")
+			if declares && (ts.body(i) >= 0 || alias) {
+				s.replaces(t, t.text)
+			}
+		}
+	}
+}
+
+func (s *tamperScan) directive(d codeTokens) {
+	switch d.at(0).text {
+	case "error", "warning":
+		return
+	case "define":
+		name := d.at(1)
+		if !d.reads(2, "_"+name.text) { // Windows spells strdup so
+			s.replaces(name, name.text)
+		}
+		// The name being defined is no use of a macro.
+		s.name(name, name.text, nil)
+		s.tokens(pasteTokens(d[min(2, len(d)):]))
+		return
+	case "pragma":
+		if d.reads(1, "weak") && d.has("=") || d.reads(1, "redefine_extname") {
+			s.replaces(d.at(2), d.at(2).text)
+		}
+	}
+	for _, t := range d {
+		if name := t.unquoted(); t.Kind == lex.Header && isSanitizerHeader(name, t.text[0] == '<') {
+			s.add(t, "<"+name+">", tamperInclude, "")
+		}
+	}
+	s.tokens(d)
+}
+
+func isSanitizerHeader(name string, angled bool) bool {
+	_, file, ok := strings.Cut("/"+name, "/sanitizer/")
+	return ok && (angled && strings.HasPrefix(name, "sanitizer/") || strings.Contains(file, "_interface") || strings.HasSuffix(file, "_hooks.h"))
+}
