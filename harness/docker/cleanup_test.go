@@ -3,6 +3,7 @@ package docker_test
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"errors"
 	"os"
 	"os/exec"
@@ -11,6 +12,7 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
 	"github.com/patchbench/patchbench/harness"
@@ -18,22 +20,22 @@ import (
 	"github.com/patchbench/patchbench/internal/testimage"
 )
 
-// ownImage returns a sandbox whose image only this test uses, and a count of its containers.
-func ownImage(t *testing.T) (docker.Sandbox, func() int) {
-	s := testimage.With(t, fstest.MapFS{t.TempDir()[1:]: {}})
+// ownImage returns a sandbox whose image only this test uses, and a list of its containers.
+func ownImage(t testing.TB) (docker.Sandbox, func() []container.Summary) {
+	s := testimage.With(t, fstest.MapFS{rand.Text(): {}})
 	api := testimage.Client(t)
 	t.Cleanup(func() {
 		if _, err := api.ImageRemove(context.Background(), s.Image, client.ImageRemoveOptions{}); err != nil {
 			t.Error(err)
 		}
 	})
-	return s, func() int {
+	return s, func() []container.Summary {
 		filters := client.Filters{}.Add("label", docker.Label).Add("ancestor", s.Image)
 		list, err := api.ContainerList(t.Context(), client.ContainerListOptions{All: true, Filters: filters})
 		if err != nil {
 			t.Fatal(err)
 		}
-		return len(list.Items)
+		return list.Items
 	}
 }
 
@@ -41,11 +43,11 @@ func TestNothingLeft(t *testing.T) {
 	t.Parallel()
 	s, containers := ownImage(t)
 	b := open(t, s, harness.Spec{})
-	if n := containers(); n != 1 {
+	if n := len(containers()); n != 1 {
 		t.Fatalf("an open box has %d containers", n)
 	}
-	if err := b.Close(); err != nil || containers() != 0 {
-		t.Errorf("Close: %v, leaving %d containers", err, containers())
+	if err := b.Close(); err != nil || len(containers()) != 0 {
+		t.Errorf("Close: %v, leaving %d containers", err, len(containers()))
 	}
 
 	for _, tc := range []struct {
@@ -58,8 +60,8 @@ func TestNothingLeft(t *testing.T) {
 		{docker.Sandbox{Image: s.Image}, harness.Spec{}, "must hold /bin/sh"},
 	} {
 		_, err := tc.sandbox.Open(t.Context(), tc.spec)
-		if err == nil || !strings.Contains(err.Error(), tc.want) || containers() != 0 {
-			t.Errorf("Open(%+v): %v, leaving %d containers; want %q", tc.spec, err, containers(), tc.want)
+		if err == nil || !strings.Contains(err.Error(), tc.want) || len(containers()) != 0 {
+			t.Errorf("Open(%+v): %v, leaving %d containers; want %q", tc.spec, err, len(containers()), tc.want)
 		}
 	}
 
@@ -70,8 +72,8 @@ func TestNothingLeft(t *testing.T) {
 		if err == nil {
 			err = b.Close()
 		}
-		if err != nil && !errors.Is(err, context.DeadlineExceeded) || containers() != 0 {
-			t.Errorf("Open cancelled after %v: %v, leaving %d containers", delay, err, containers())
+		if err != nil && !errors.Is(err, context.DeadlineExceeded) || len(containers()) != 0 {
+			t.Errorf("Open cancelled after %v: %v, leaving %d containers", delay, err, len(containers()))
 		}
 	}
 }
@@ -96,11 +98,11 @@ func TestKilledOwner(t *testing.T) {
 		t.Fatal(err)
 	}
 	line, _ := bufio.NewReader(stdout).ReadString('\n')
-	before := containers()
+	before := len(containers())
 	if err := owner.Process.Kill(); err != nil || owner.Wait() == nil || line != "running\n" || before != 1 {
 		t.Fatalf("the owner printed %q and had %d containers; killing it: %v", line, before, err)
 	}
-	for deadline := time.Now().Add(time.Minute); containers() > 0; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); len(containers()) > 0; time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("the container outlived its owner")
 		}

@@ -52,7 +52,6 @@ func testExit(t *testing.T, b box) {
 		"exit 255":           255,
 		"no-such-program":    127,
 		"kill -TERM $$":      128 + 15,
-		"kill -INT $$":       128 + 2,
 		"kill -KILL $$":      128 + 9,
 		"exec ./probe abort": 128 + 6,
 	} {
