@@ -61,6 +61,14 @@ func NormalizeFunction(name string) string {
 	return closure.ReplaceAllString(name, "")
 }
 
+// SameFunction reports whether two names could be one function: normalised, they
+// are equal, or one is the other without its scope. gcc's sanitizers print a C++
+// function with internal linkage as "get", where gdb and clang say "ns::Box::get".
+func SameFunction(a, b string) bool {
+	a, b = NormalizeFunction(a), NormalizeFunction(b)
+	return a != "" && b != "" && (a == b || strings.HasSuffix(a, "::"+b) || strings.HasSuffix(b, "::"+a))
+}
+
 // dropBrackets removes what is in <> or [], and everything from the parameter
 // list on. It also returns how many brackets are left open.
 func dropBrackets(name string) (string, int) {

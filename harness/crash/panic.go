@@ -42,7 +42,7 @@ func goMessage(line string) string {
 			return line[i:]
 		}
 	}
-	if strings.Contains(line, "SIG") {
+	if strings.Contains(line, "SIG") && !strings.HasPrefix(line, "[signal ") {
 		return goSignal.FindString(line)
 	}
 	return ""

@@ -30,16 +30,25 @@ func Stack(frames []Frame) []string {
 
 // split returns the project's frames and the entry point that called them.
 func split(frames []Frame) (project []Frame, entry *Frame) {
+	inClosure := false
 	for _, f := range frames {
 		if isRuntime(f) {
 			continue
 		}
+		isClosure := closure.MatchString(f.Function)
 		f.Function = NormalizeFunction(f.Function)
 		if isEntry(f) {
 			return project, &f
 		}
 		if f.Function != "" || f.File != "" || f.Module != "" {
-			project = append(project, f)
+			// Go names the closure of an inlined function after the function it
+			// was inlined into as well: main.run.load.func1, called by main.load.
+			if _, short, ok := strings.Cut(f.Function, "."); ok && len(project) > 0 {
+				if inner := &project[len(project)-1]; inClosure && strings.HasSuffix(inner.Function, "."+short) {
+					inner.Function = f.Function
+				}
+			}
+			project, inClosure = append(project, f), isClosure
 		}
 	}
 	return project, nil
@@ -84,12 +93,10 @@ func isRuntime(f Frame) bool {
 	if runtimeModule.MatchString(path.Base(f.Module)) || runtimeFile.MatchString(f.File) || f.Function == "<signal handler called>" {
 		return true
 	}
-	if strings.HasSuffix(f.File, ".go") || strings.HasSuffix(f.File, ".s") || f.File == "" && !strings.Contains(f.Function, ".part.") {
-		if f.Function == "panic" && f.Module == "" || goStandard.MatchString(f.Function) {
-			return true
-		}
-	}
 	name := NormalizeFunction(f.Function)
+	if strings.HasSuffix(f.File, ".go") || strings.HasSuffix(f.File, ".s") || f.File == "" && strings.Contains(name, ".") {
+		return name == "panic" || goStandard.MatchString(f.Function)
+	}
 	return runtimeFunction.MatchString(name) || slices.Contains(libcFunctions, name) ||
 		rustRuntime.MatchString(name) && f.File == "" && f.Module == "" // C++ projects use these namespaces too
 }

@@ -14,11 +14,13 @@ var buildError = regexp.MustCompile(strings.Join([]string{
 	// go build, go vet and go test, with and without -json.
 	`^FAIL\s+\S+ \[(?:build|setup) failed\]`,
 	`^\{.*(?:"Action":"build-fail"|"FailedBuild":"|"Output":"FAIL\\t\S+ \[(?:build|setup) failed\])`,
-	`^(?:vet: )?\S+\.go:\d+:\d+: `,
 	// rustc and cargo. A doctest that does not compile is a failed test as well.
 	`^error\[E\d+\]: `,
 	"^error: (?:could not compile `|linking with `|aborting due to )",
 }, "|"))
+
+// goDiagnostic is all that go build and go vet print. A test may print the same.
+var goDiagnostic = regexp.MustCompile(`^(?:vet: )?\S+\.go:\d+:\d+: `)
 
 // BuildFailed reports whether the output shows a compile or link error, as
 // opposed to a test that failed or crashed. A command that succeeded built what
@@ -27,10 +29,13 @@ func BuildFailed(out Output) bool {
 	if out.Exit == 0 {
 		return false
 	}
+	diagnostic, testRan := false, false
 	for _, line := range append(lines(out.Stdout), lines(out.Stderr)...) {
 		if buildError.MatchString(line) {
 			return true
 		}
+		diagnostic = diagnostic || goDiagnostic.MatchString(line)
+		testRan = testRan || strings.Contains(line, "--- FAIL: ")
 	}
-	return false
+	return diagnostic && !testRan
 }

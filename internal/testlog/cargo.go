@@ -42,6 +42,7 @@ func readCargo(out Output, r *results) {
 		case name != "" && !s.quoting: // the streams were merged
 			binaries = []string{name}
 		case cargoBegin.MatchString(line) && !s.quoting:
+			s.abandon(r)
 			s = cargoSuite{start: len(r.tests), pending: -1, open: true}
 			if len(binaries) > 0 {
 				s.binary, binaries = binaries[0], binaries[1:]
@@ -49,6 +50,15 @@ func readCargo(out Output, r *results) {
 		case s.open:
 			s.line(line, r)
 		}
+	}
+	s.abandon(r)
+}
+
+// abandon marks a suite that printed no totals. On several threads, the test that
+// killed it has not even been named.
+func (s *cargoSuite) abandon(r *results) {
+	if s.open && r.count(s.start, Failed) == 0 {
+		r.add(s.binary+unfinished, Failed)
 	}
 }
 

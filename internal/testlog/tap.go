@@ -19,9 +19,9 @@ type tapStream struct {
 	indent  int
 	start   int // index of its first result
 	seen    int
-	last    int // the latest test number
 	plan    int
 	planned bool
+	ended   bool // by a trailing or empty plan
 }
 
 type tapReader struct {
@@ -60,9 +60,7 @@ func (t *tapReader) line(text string, indent int) bool {
 	case plan != nil:
 		s := t.stream(indent, func(s *tapStream) bool { return s.planned })
 		s.plan, s.planned = number(plan[1]), true
-		if s.seen > 0 { // a trailing plan ends its stream
-			s.last = s.plan + s.seen
-		}
+		s.ended = s.seen > 0 || s.plan == 0
 	case strings.HasPrefix(text, "TAP version "):
 		t.closeFrom(indent)
 	case strings.HasPrefix(text, "Bail out!"):
@@ -71,7 +69,7 @@ func (t *tapReader) line(text string, indent int) bool {
 	case len(t.open) > 0 && !strings.HasPrefix(text, "#"):
 		// After output with no newline, only the next number marks a test.
 		s := t.open[len(t.open)-1]
-		if m := tapGlued.FindStringSubmatch(text); m != nil && s.seen < s.plan && number(m[2]) == s.seen+1 && !strings.HasSuffix(text, " "+m[0]) {
+		if m := tapGlued.FindStringSubmatch(text); m != nil && s.seen < s.plan && number(m[2]) == s.seen+1 {
 			return t.line(m[0], s.indent)
 		}
 	}
@@ -82,10 +80,9 @@ func (t *tapReader) test(indent int, m []string) {
 	children := t.closeFrom(indent + 1)
 	n := number(m[2])
 	s := t.stream(indent, func(s *tapStream) bool {
-		return n == 1 && s.last >= 1 && (!s.planned || s.last >= s.plan || s.seen > 1)
+		return s.ended || n == 1 && s.seen > 0
 	})
 	s.seen++
-	s.last = max(s.last, n, s.seen)
 
 	name, status := m[3], Passed
 	if m[1] != "" {
@@ -133,7 +130,7 @@ func (t *tapReader) closeFrom(indent int) int {
 		t.open, start = t.open[:n-1], s.start
 		switch {
 		case s.planned && s.seen < s.plan:
-			t.add("planned tests that did not run", Failed)
+			t.add(unfinished, Failed)
 		case s.planned:
 			t.checkTotal("planned tests", s.plan, s.seen)
 		}

@@ -80,6 +80,9 @@ func readExitCode(out Output, r *results) {
 	r.add("test command", status)
 }
 
+// unfinished names the failure of a suite that stopped between tests.
+const unfinished = "planned tests that did not run"
+
 type result struct {
 	name   string
 	status Status
