@@ -213,10 +213,16 @@ func applyHunks(name string, data []byte, f *File, repairs *notes) ([]byte, erro
 			return nil, errorf(name, all[i].number, "changes the same lines as hunk %d", prev.number)
 		}
 	}
-	return e.splice(all), nil
+	// Mixed line ends are meant if they give the result on the index line.
+	if e.known && slices.ContainsFunc(all, func(p placed) bool { return p.eol != "" }) {
+		if out := e.splice(all, false); hasID(out, f.newID) {
+			return out, nil
+		}
+	}
+	return e.splice(all, true), nil
 }
 
-func (e *editor) splice(all []placed) []byte {
+func (e *editor) splice(all []placed, adaptEnds bool) []byte {
 	var out bytes.Buffer
 	at := 0
 	write := func(line string) {
@@ -239,7 +245,7 @@ func (e *editor) splice(all []placed) []byte {
 				copyTo(at + 1)
 			case line.Op == Delete:
 				at++
-			case p.eol != "" && end != "" && end != p.eol:
+			case adaptEnds && p.eol != "" && end != "" && end != p.eol:
 				write(chomp(line.Text) + p.eol)
 				e.repairs.add("%s: gave the added lines the file's own line ends", quote(e.name))
 			default:

@@ -1,0 +1,170 @@
+package patch
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil { // the command line overrides this
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+var awkwardLines = []string{"a\n", "a\n", "b\n", "c\n", "\n", " \n", "a\r\n", "a \n", "-- x\n", "++ y\n", "- \n", "@@ -1 +1 @@\n",
+	"\\ x\n", "```\n", "\xb5\n", "diff --git a/x b/x\n", "\x1b[31mred\n", "no end", "\r"}
+
+// treePairs makes two related trees, in which files also become folders and links.
+var treePairs = rapid.Custom(func(t *rapid.T) [2]files {
+	text := rapid.SliceOfN(rapid.SampledFrom(awkwardLines), 0, 12)
+	pair := [2]files{{}, {}}
+	for _, stem := range []string{"x.c", "a/b c", "d/é\"q\t"} {
+		head, middle := text.Draw(t, "head"), text.Draw(t, "middle")
+		for _, tree := range pair {
+			content := strings.Join(slices.Concat(head, text.Draw(t, "edit"), middle, text.Draw(t, "edit")), "")
+			switch rapid.IntRange(0, 9).Draw(t, "kind") {
+			case 3:
+			case 4:
+				tree[stem] = executable + content
+			case 5:
+				tree[stem] = link + rapid.SampledFrom([]string{"p", "q"}).Draw(t, "target")
+			case 6:
+				tree[stem] = content + "\x00"
+			case 7:
+				tree[stem+"/in"] = content
+			default:
+				tree[stem] = content
+			}
+		}
+	}
+	return pair
+})
+
+// roundTrip checks that diff leads from one tree to the other, and back.
+func roundTrip(t failer, pair [2]files, diff []byte) {
+	if len(diff) == 0 {
+		sameTree(t, pair[0], pair[1].fs())
+		return
+	}
+	for from := range pair {
+		tree := pair[from].fs()
+		result, err := Apply(tree, diff, Options{Reverse: from == 1})
+		if err != nil || len(result.Repairs) > 0 {
+			t.Fatalf("from side %d: error %v, repairs %q\n%s", from, err, result.Repairs, diff)
+		}
+		sameTree(t, pair[1-from], Overlay(tree, result.Changes))
+	}
+}
+
+func TestDiffThenApply(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		pair := treePairs.Draw(t, "trees")
+		roundTrip(t, pair, must(Diff(must(Compare(pair[0].fs(), pair[1].fs())))))
+	})
+}
+
+func git(t *testing.T, dir, stdin string, args ...string) string {
+	t.Helper()
+	cmd := exec.Command("git", args...)
+	cmd.Dir, cmd.Stdin = dir, strings.NewReader(stdin)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("git %s: %v\n%s", args, err, &stderr)
+	}
+	return string(out)
+}
+
+// Git applies our diff, we apply git's, and Write takes the folder back.
+func TestAgainstGit(t *testing.T) {
+	pair := [2]files{{}, {}}
+	for seed := range 60 {
+		for side, tree := range treePairs.Example(seed) {
+			for name, text := range tree {
+				pair[side][filepath.Join(fmt.Sprint("t", seed), name)] = text
+			}
+		}
+	}
+	dir := pair[0].write(t)
+	stage := func() string {
+		git(t, dir, "", "add", "-A")
+		return strings.TrimSpace(git(t, dir, "", "write-tree"))
+	}
+	git(t, dir, "", "init", "-q")
+	before := stage()
+	git(t, dir, string(must(Diff(must(Compare(pair[0].fs(), pair[1].fs()))))), "apply")
+	sameTree(t, pair[1], os.DirFS(dir))
+	after := stage()
+	for _, flags := range []string{"--no-renames", "-U0", "-U1 --no-prefix", "-C --find-copies-harder"} {
+		t.Run(flags, func(t *testing.T) {
+			roundTrip(t, pair, []byte(git(t, dir, "", append(strings.Fields("diff --binary "+flags), before, after)...)))
+		})
+	}
+	check(t, Write(dir, must(Compare(pair[1].fs(), pair[0].fs()))))
+	sameTree(t, pair[0], os.DirFS(dir))
+}
+
+// bigPair makes a file with the given number of distinct lines (0: all), and a copy with one line in 50 replaced.
+func bigPair(lines, distinct int) [2]files {
+	random := rand.New(rand.NewPCG(1, 2))
+	var before, after strings.Builder
+	for i := range lines {
+		id := i
+		if distinct > 0 {
+			id = random.IntN(distinct)
+		}
+		fmt.Fprintln(&before, "line", id)
+		if i%50 == 25 {
+			id = random.IntN(lines)
+		}
+		fmt.Fprintln(&after, "line", id)
+	}
+	return [2]files{{"big": before.String()}, {"big": after.String()}}
+}
+
+func TestLargeFiles(t *testing.T) {
+	for _, distinct := range []int{0, 2, 300} {
+		pair := bigPair(60_000, distinct) // more lines than there are runes below the surrogates
+		diff := must(Diff(must(Compare(pair[0].fs(), pair[1].fs()))))
+		roundTrip(t, pair, diff)
+		if added := strings.Count(string(diff), "\n+line"); distinct == 0 && added > 1200 {
+			t.Errorf("the diff adds %d lines for 1200 edits", added)
+		}
+	}
+}
+
+func BenchmarkLarge(b *testing.B) {
+	for _, lines := range []int{20_000, 200_000} {
+		for _, distinct := range []int{0, 300} {
+			pair := bigPair(lines, distinct)
+			changes := must(Compare(pair[0].fs(), pair[1].fs()))
+			name := fmt.Sprintf("lines=%d/distinct=%d/", lines, distinct)
+			b.Run(name+"diff", func(b *testing.B) {
+				for b.Loop() {
+					must(Diff(changes))
+				}
+			})
+			diff := must(Diff(changes))
+			for how, margin := range map[string]string{"apply": "", "apply-moved": "every hunk is a line off\n"} {
+				tree := files{"big": margin + pair[0]["big"]}.fs()
+				b.Run(name+how, func(b *testing.B) {
+					for b.Loop() {
+						must(Apply(tree, diff, Options{}))
+					}
+				})
+			}
+		}
+	}
+}
