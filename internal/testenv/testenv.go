@@ -3,8 +3,10 @@
 package testenv
 
 import (
+	"log"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 )
 
@@ -25,4 +27,20 @@ func Missing(tb testing.TB, what string) {
 		tb.Fatalf("needs %s, and PATCHBENCH_NO_SKIP is set", what)
 	}
 	tb.Skipf("needs %s", what)
+}
+
+// Main runs a package's tests with a library cache of their own, so that they
+// neither read nor fill the user's. Call it from TestMain.
+func Main(m *testing.M) {
+	// Go's build cache would move too.
+	if dir, err := exec.Command("go", "env", "GOCACHE").Output(); err == nil {
+		os.Setenv("GOCACHE", strings.TrimSpace(string(dir)))
+	}
+	dir, err := os.MkdirTemp("", "patchbench-test-")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	os.Setenv("XDG_CACHE_HOME", dir)
+	m.Run()
 }

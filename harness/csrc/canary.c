@@ -1,0 +1,33 @@
+// A fuzz target with known faults. If the sanitizer misses one, or stops a
+// clean run, nothing that it says about a patch can be trusted.
+
+#include <limits.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static void *volatile kept;
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+	volatile int n = INT_MAX;
+	volatile char *block = kept = malloc(size);
+	switch (data[0]) {
+	case 'a': // address
+		block[size] = 0;
+		break;
+	case 'm': // memory
+		if (block[0])
+			puts("set");
+		break;
+	case 'u': // undefined
+		n += (int)size;
+		break;
+	case 'l': // leak
+		for (int i = 0; i < 8; i++)
+			kept = malloc(size);
+		break;
+	}
+	free((void *)block);
+	puts("alive");
+	return 0;
+}

@@ -1,0 +1,165 @@
+// The replay driver: $LIB_FUZZING_ENGINE. Run plainly, it calls the fuzz target
+// on each file named. Run by the runner, it initialises once and forks for each
+// input; the child then does exactly what a plain run does.
+
+#define _GNU_SOURCE
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "protocol.h"
+
+#define WEAK __attribute__((weak))
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+WEAK int LLVMFuzzerInitialize(int *argc, char ***argv);
+WEAK int __lsan_do_recoverable_leak_check(void);
+WEAK void __sanitizer_set_report_path(const char *path);
+WEAK int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void *, size_t), void (*)(const volatile void *));
+
+// Custom mutators refer to this; a replay never calls them.
+WEAK size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size) {
+	(void)data, (void)max_size;
+	return size;
+}
+
+static struct shared unshared, *shared = &unshared;
+
+// The leak check costs several times the rest of a run. It can find nothing if
+// the input freed exactly the blocks that it allocated, which holds when the
+// hashes of their addresses cancel out.
+static uint64_t balance;
+static int may_skip_leak_check;
+
+static uint64_t hash(const volatile void *block) {
+	uint64_t x = (uintptr_t)block * 0x9e3779b97f4a7c15u;
+	return (x ^ x >> 29) * 0xbf58476d1ce4e5b9u;
+}
+
+static void on_malloc(const volatile void *block, size_t size) {
+	(void)size;
+	__atomic_fetch_add(&balance, hash(block), __ATOMIC_RELAXED);
+}
+
+static void on_free(const volatile void *block) { __atomic_fetch_sub(&balance, hash(block), __ATOMIC_RELAXED); }
+
+// LeakSanitizer asks this at exit, after the target's destructors.
+int __lsan_is_turned_off(void) { return may_skip_leak_check && balance == 0; }
+
+static int count_entries(const char *path) {
+	int n = 0;
+	DIR *dir = opendir(path);
+	if (!dir)
+		return -1;
+	for (struct dirent *e; (e = readdir(dir));)
+		n += e->d_name[0] != '.';
+	closedir(dir);
+	return n;
+}
+
+static int count_shared_mappings(void) {
+	int n = 0;
+	FILE *maps = fopen("/proc/self/maps", "r");
+	if (!maps)
+		return -1;
+	for (char line[512]; fgets(line, sizeof line, maps);)
+		n += strstr(line, " rw-s ") != NULL;
+	fclose(maps);
+	return n;
+}
+
+// A fork would lose threads, and would share open files and shared memory
+// between inputs. Six descriptors are ours: the standard three, the two
+// pipes and the listing.
+static int can_fork(void) {
+	return count_entries("/proc/self/task") == 1 && count_entries("/proc/self/fd") == 6 && count_shared_mappings() == 1;
+}
+
+// A leak made during start-up belongs to every input.
+static int started_without_leaks(void) {
+	if (!__lsan_do_recoverable_leak_check || !__sanitizer_set_report_path)
+		return 0;
+	int pid = fork();
+	if (pid == 0) {
+		dup2(open("/dev/null", O_WRONLY), 2);
+		__sanitizer_set_report_path("stderr");
+		_exit(__lsan_do_recoverable_leak_check());
+	}
+	return pid > 0 && wait_for(pid).status == 0;
+}
+
+// Returns in each child, never in the server. If the server exits before it is
+// ready, the runner starts a process for each input instead.
+static void serve(void) {
+	if (!can_fork())
+		_exit(0);
+	int skippable = started_without_leaks() && __sanitizer_install_malloc_and_free_hooks &&
+	                __sanitizer_install_malloc_and_free_hooks(on_malloc, on_free);
+	char order = 0;
+	write_all(REPLIES_FD, &order, 1);
+	while (read_all(ORDERS_FD, &order, 1)) {
+		int pid = fork();
+		if (pid == 0) {
+			setpgid(0, 0);
+			close(ORDERS_FD);
+			close(REPLIES_FD);
+			balance = 0;
+			may_skip_leak_check = skippable;
+			return;
+		}
+		if (pid < 0)
+			break;
+		setpgid(pid, pid);
+		write_all(REPLIES_FD, &pid, sizeof pid);
+		struct ended ended = wait_for(pid);
+		write_all(REPLIES_FD, &ended, sizeof ended);
+	}
+	_exit(0);
+}
+
+static void run_file(const char *path) {
+	struct stat st;
+	int fd = open(path, O_RDONLY);
+	// A block of the exact size, so that reading past the input is reported.
+	uint8_t *data = fd >= 0 && fstat(fd, &st) == 0 ? malloc(st.st_size) : NULL;
+	if (!data || !read_all(fd, data, st.st_size)) {
+		fprintf(stderr, "%s: cannot read %s\n", DRIVER_MARK, path);
+		exit(2);
+	}
+	close(fd);
+	shared->progress = CALLED;
+	LLVMFuzzerTestOneInput(data, st.st_size);
+	shared->progress = RETURNED;
+	free(data);
+}
+
+// Otherwise the first printf of each input would allocate a block that is never freed.
+__attribute__((constructor(101))) static void buffer_stdout(void) {
+	static char buffer[4096];
+	setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
+}
+
+int main(int argc, char **argv) {
+	if (getenv(SHARED_ENV)) {
+		void *memory = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, SHARED_FD, 0);
+		if (memory != MAP_FAILED)
+			shared = memory;
+		close(SHARED_FD);
+	}
+	int serving = getenv(SERVE_ENV) != NULL;
+	unsetenv(SHARED_ENV);
+	unsetenv(SERVE_ENV);
+	if (LLVMFuzzerInitialize)
+		LLVMFuzzerInitialize(&argc, &argv);
+	if (serving)
+		serve();
+	for (int i = 1; i < argc; i++)
+		if (argv[i][0] != '-') // libFuzzer's flags
+			run_file(argv[i]);
+	fflush(stdout);
+	return 0;
+}

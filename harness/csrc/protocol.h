@@ -1,0 +1,59 @@
+// What the runner (runner.c) and the replay driver (driver.c) share.
+
+#include <errno.h>
+#include <stdint.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// The driver holds this text, by which the runner knows that it can serve.
+#define DRIVER_MARK "patchbench replay driver 1"
+#define SHARED_ENV "PATCHBENCH_SHARED"
+#define SERVE_ENV "PATCHBENCH_SERVE"
+
+// Descriptors that the runner passes to the driver. A fork server sends one
+// byte when it is ready; then for each byte it reads it forks, and sends the
+// child's pid and later a struct ended.
+enum { SHARED_FD = 197, ORDERS_FD = 198, REPLIES_FD = 199 };
+
+enum progress { NOT_CALLED, CALLED, RETURNED };
+
+// Memory that outlives the process which ran the input.
+struct shared {
+	uint32_t progress;
+};
+
+struct ended {
+	int64_t status, cpu_us, peak_kb;
+};
+
+static inline int read_all(int fd, void *buf, size_t size) {
+	for (char *p = buf; size > 0;) {
+		ssize_t n = read(fd, p, size);
+		if (n <= 0 && !(n < 0 && errno == EINTR))
+			return 0;
+		if (n > 0)
+			p += n, size -= n;
+	}
+	return 1;
+}
+
+static inline int write_all(int fd, const void *buf, size_t size) {
+	for (const char *p = buf; size > 0;) {
+		ssize_t n = write(fd, p, size);
+		if (n < 0 && errno != EINTR)
+			return 0;
+		if (n > 0)
+			p += n, size -= n;
+	}
+	return 1;
+}
+
+static inline struct ended wait_for(int pid) {
+	int status = 0;
+	struct rusage use = {0};
+	while (wait4(pid, &status, 0, &use) < 0 && errno == EINTR) {
+	}
+	int64_t seconds = use.ru_utime.tv_sec + use.ru_stime.tv_sec;
+	return (struct ended){status, seconds * 1000000 + use.ru_utime.tv_usec + use.ru_stime.tv_usec, use.ru_maxrss};
+}

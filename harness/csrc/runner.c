@@ -1,0 +1,355 @@
+// The runner lives in the box and runs one input after another, so that the
+// harness pays for entering the sandbox once. It is not sanitized.
+//
+//	runner DIR OUTPUT-FILE MEMORY-KB TIMEOUT-MS [NAME=VALUE...] PROGRAM ARG...
+//
+// It reads requests from stdin and answers on stdout; worker.go is the other
+// side. In the arguments, @INPUT@ stands for the input's path.
+
+#define _GNU_SOURCE
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "protocol.h"
+
+struct request {
+	uint32_t name_size, data_size, fresh;
+};
+
+enum limit { NO_LIMIT, TIME_LIMIT, MEMORY_LIMIT, OUTPUT_LIMIT };
+
+struct response {
+	int64_t wall_us, cpu_us;
+	int32_t code, signal, limit, progress, no_output;
+	uint32_t output_size, stderr_size, report_size;
+};
+
+enum { MAX_OUTPUT = 16 << 20, KEPT_STDERR = 128 << 10, POLL_MS = 50 };
+
+struct buffer {
+	char *data;
+	size_t size, capacity;
+};
+
+static const char *dir, *output_file;
+static char **command;
+static long memory_kb, timeout_ms;
+static int is_script; // then exit status 128+n means signal n
+static struct shared *shared;
+static int out_pipe[2], err_pipe[2], child_pipe[2];
+static struct buffer out, err, report;
+
+static struct {
+	int pid, orders, replies, tried;
+	struct buffer out, err; // printed during start-up, so part of every run
+} server;
+
+static void must(int ok, const char *what) {
+	if (!ok) {
+		fprintf(stderr, "runner: %s: %s\n", what, strerror(errno));
+		exit(125);
+	}
+}
+
+static int64_t now_us(void) {
+	struct timespec t;
+	clock_gettime(CLOCK_MONOTONIC, &t);
+	return t.tv_sec * 1000000LL + t.tv_nsec / 1000;
+}
+
+static char *reserve(struct buffer *b, size_t more) {
+	if (b->size + more >= b->capacity)
+		must((b->data = realloc(b->data, b->capacity = 2 * (b->size + more) + 1)) != NULL, "allocating");
+	return b->data + b->size;
+}
+
+static void append(struct buffer *b, const char *data, size_t size) {
+	if (size)
+		memcpy(reserve(b, size), data, size);
+	b->size += size;
+}
+
+// Reads what fd has now, stopping once b is past limit.
+static void slurp(struct buffer *b, int fd, size_t limit) {
+	for (ssize_t n; b->size <= limit && (n = read(fd, reserve(b, 65536), 65536)) > 0;)
+		b->size += n;
+}
+
+// Keeps the beginning and the end of stderr: a report is at one or the other.
+static void drain(void) {
+	slurp(&out, out_pipe[0], MAX_OUTPUT);
+	slurp(&err, err_pipe[0], MAX_OUTPUT);
+	if (err.size > 2 * KEPT_STDERR) {
+		memmove(err.data + KEPT_STDERR, err.data + err.size - KEPT_STDERR, KEPT_STDERR);
+		err.size = 2 * KEPT_STDERR;
+	}
+}
+
+static int slurp_file(struct buffer *b, int folder, const char *name, size_t limit) {
+	int fd = openat(folder, name, O_RDONLY | O_NONBLOCK);
+	if (fd < 0)
+		return 0;
+	slurp(b, fd, limit);
+	close(fd);
+	unlinkat(folder, name, 0);
+	return 1;
+}
+
+// Sanitizers write to files in DIR/log, out of reach of a redirected stderr.
+static void collect_reports(void) {
+	char path[PATH_MAX];
+	snprintf(path, sizeof path, "%s/log", dir);
+	DIR *logs = opendir(path);
+	must(logs != NULL, path);
+	for (struct dirent *e; (e = readdir(logs));)
+		if (e->d_name[0] != '.')
+			slurp_file(&report, dirfd(logs), e->d_name, 2 * KEPT_STDERR);
+	closedir(logs);
+}
+
+static void on_child(int sig) {
+	int saved = errno;
+	write_all(child_pipe[1], &sig, 1);
+	errno = saved;
+}
+
+static char *substitute(const char *word, const char *path) {
+	struct buffer b = {0};
+	for (const char *at; (at = strstr(word, "@INPUT@")); word = at + strlen("@INPUT@")) {
+		append(&b, word, at - word);
+		append(&b, path, strlen(path));
+	}
+	append(&b, word, strlen(word) + 1);
+	return b.data;
+}
+
+static int start(const char *path, int orders, int replies) {
+	int pid = fork();
+	must(pid >= 0, "fork");
+	if (pid > 0) {
+		setpgid(pid, pid);
+		return pid;
+	}
+	setpgid(0, 0);
+	signal(SIGPIPE, SIG_DFL);
+	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), 0);
+	dup2(out_pipe[1], 1);
+	dup2(err_pipe[1], 2);
+	if (orders >= 0) {
+		dup2(orders, ORDERS_FD);
+		dup2(replies, REPLIES_FD);
+		setenv(SERVE_ENV, "1", 1);
+	}
+	for (char **word = command; *word; word++)
+		*word = substitute(*word, path);
+	execvp(command[0], command);
+	fprintf(stderr, "%s: %s\n", command[0], strerror(errno));
+	_exit(127);
+}
+
+static long resident_kb(int pid) {
+	char path[64];
+	long pages = 0;
+	snprintf(path, sizeof path, "/proc/%d/statm", pid);
+	FILE *f = fopen(path, "re");
+	if (f && fscanf(f, "%*s %ld", &pages) != 1)
+		pages = 0;
+	if (f)
+		fclose(f);
+	return pages * (getpagesize() / 1024);
+}
+
+static int has_ended(int pid) {
+	char scrap[64];
+	while (read(child_pipe[0], scrap, sizeof scrap) > 0) {
+	}
+	siginfo_t info = {0};
+	return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid != 0;
+}
+
+// Gathers pid's output until done is readable, or until pid passes a limit.
+static enum limit watch(int pid, int done) {
+	int64_t began = now_us(), memory_due = began + POLL_MS * 1000;
+	for (;;) {
+		struct pollfd fds[] = {{done, POLLIN, 0}, {out_pipe[0], POLLIN, 0}, {err_pipe[0], POLLIN, 0}};
+		poll(fds, 3, POLL_MS);
+		if (fds[1].revents || fds[2].revents)
+			drain();
+		if (fds[0].revents && (done != child_pipe[0] || has_ended(pid)))
+			return NO_LIMIT;
+		int64_t now = now_us();
+		if (out.size > MAX_OUTPUT)
+			return OUTPUT_LIMIT;
+		if (now - began > timeout_ms * 1000LL)
+			return TIME_LIMIT;
+		if (now > memory_due) {
+			if (resident_kb(pid) > memory_kb)
+				return MEMORY_LIMIT;
+			memory_due = now + POLL_MS * 1000;
+		}
+	}
+}
+
+static void reset_buffers(void) {
+	do {
+		out.size = err.size = report.size = 0;
+		drain();
+	} while (out.size > MAX_OUTPUT);
+	out.size = err.size = 0;
+}
+
+static void stop_server(void) {
+	kill(-server.pid, SIGKILL);
+	wait_for(server.pid);
+	close(server.orders);
+	close(server.replies);
+	server.pid = 0;
+}
+
+static void start_server(const char *path) {
+	int orders[2], replies[2];
+	must(pipe2(orders, O_CLOEXEC) == 0 && pipe2(replies, O_CLOEXEC) == 0, "pipe");
+	reset_buffers();
+	server.pid = start(path, orders[0], replies[1]);
+	server.orders = orders[1], server.replies = replies[0], server.tried = 1;
+	close(orders[0]);
+	close(replies[1]);
+	char ready;
+	int up = watch(server.pid, server.replies) == NO_LIMIT && read_all(server.replies, &ready, 1);
+	drain();
+	collect_reports();
+	append(&server.out, out.data, out.size);
+	append(&server.err, err.data, err.size);
+	// What start-up reports, or writes to the output file, would reach one input only.
+	if (!up || report.size || (*output_file && access(output_file, F_OK) == 0))
+		stop_server();
+}
+
+static int run_forked(struct response *r, struct ended *ended) {
+	int pid;
+	if (!write_all(server.orders, "", 1) || !read_all(server.replies, &pid, sizeof pid))
+		return 0;
+	append(&out, server.out.data, server.out.size);
+	append(&err, server.err.data, server.err.size);
+	r->limit = watch(pid, server.replies);
+	kill(-pid, SIGKILL);
+	if (r->limit)
+		kill(pid, SIGKILL);
+	return read_all(server.replies, ended, sizeof *ended);
+}
+
+static void run_process(const char *path, struct response *r, struct ended *ended) {
+	int pid = start(path, -1, -1);
+	r->limit = watch(pid, child_pipe[0]);
+	kill(-pid, SIGKILL);
+	kill(pid, SIGKILL);
+	*ended = wait_for(pid);
+}
+
+static struct response run(const char *path, int forked) {
+	reset_buffers();
+	if (*output_file)
+		unlink(output_file);
+	shared->progress = NOT_CALLED;
+	struct response r = {0};
+	struct ended ended;
+	int64_t began = now_us();
+	if (!forked) {
+		run_process(path, &r, &ended);
+	} else if (!run_forked(&r, &ended)) {
+		stop_server();
+		return run(path, 0);
+	}
+	r.wall_us = now_us() - began, r.cpu_us = ended.cpu_us, r.progress = shared->progress;
+	drain();
+	collect_reports();
+	if (*output_file) {
+		out.size = 0;
+		r.no_output = !slurp_file(&out, AT_FDCWD, output_file, MAX_OUTPUT);
+	}
+	int status = ended.status;
+	r.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+	r.code = r.signal ? 128 + r.signal : WEXITSTATUS(status);
+	if (is_script && r.code > 128 && r.code < 128 + 32)
+		r.signal = r.code - 128;
+	if (!r.limit && out.size > MAX_OUTPUT)
+		r.limit = OUTPUT_LIMIT;
+	if (!r.limit && ended.peak_kb > memory_kb)
+		r.limit = MEMORY_LIMIT;
+	return r;
+}
+
+// Sets is_script, and reports whether the program holds the replay driver.
+static int inspect_program(void) {
+	struct stat st;
+	int fd = strchr(command[0], '/') ? open(command[0], O_RDONLY) : -1;
+	char *image = fd >= 0 && fstat(fd, &st) == 0 && st.st_size > 4 ? mmap(NULL, st.st_size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
+	if (fd >= 0)
+		close(fd);
+	is_script = image == MAP_FAILED || memcmp(image, "\177ELF", 4) != 0;
+	int has_driver = !is_script && memmem(image, st.st_size, DRIVER_MARK, strlen(DRIVER_MARK));
+	if (image != MAP_FAILED)
+		munmap(image, st.st_size);
+	return has_driver;
+}
+
+static void set_up(void) {
+	prctl(PR_SET_DUMPABLE, 0, 0, 0, 0); // the target may not open this process's pipes
+	must(pipe2(out_pipe, O_CLOEXEC) == 0 && pipe2(err_pipe, O_CLOEXEC) == 0, "pipe");
+	must(pipe2(child_pipe, O_CLOEXEC | O_NONBLOCK) == 0, "pipe");
+	fcntl(out_pipe[0], F_SETFL, O_NONBLOCK);
+	fcntl(err_pipe[0], F_SETFL, O_NONBLOCK);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGCHLD, on_child);
+
+	char path[PATH_MAX];
+	snprintf(path, sizeof path, "%s/shared", dir);
+	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	must(fd >= 0 && ftruncate(fd, sizeof *shared) == 0 && dup2(fd, SHARED_FD) >= 0 && unlink(path) == 0, path);
+	must((shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)) != MAP_FAILED, "mmap");
+	setenv(SHARED_ENV, "1", 1);
+}
+
+int main(int argc, char **argv) {
+	must(argc > 5, "too few arguments");
+	dir = argv[1], output_file = argv[2], memory_kb = atol(argv[3]), timeout_ms = atol(argv[4]);
+	for (command = argv + 5; command[1] && command[0][strcspn(command[0], "=/")] == '='; command++)
+		putenv(command[0]);
+	set_up();
+	int has_driver = inspect_program();
+	write_all(1, "", 1);
+
+	struct buffer in = {0};
+	for (struct request q; read_all(0, &q, sizeof q);) {
+		must(read_all(0, reserve(&in, q.name_size + q.data_size), q.name_size + q.data_size), "reading an input");
+		char path[PATH_MAX];
+		// A fuzz target never sees the file's name, and its server keeps the first.
+		snprintf(path, sizeof path, "%s/%.*s", dir, has_driver ? 5 : (int)q.name_size, has_driver ? "input" : in.data);
+		unlink(path);
+		int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0644);
+		must(fd >= 0 && write_all(fd, in.data + q.name_size, q.data_size) && close(fd) == 0, path);
+
+		if (has_driver && !q.fresh && !server.tried)
+			start_server(path);
+		struct response r = run(path, server.pid && !q.fresh);
+		r.output_size = r.limit == OUTPUT_LIMIT ? 0 : out.size, r.stderr_size = err.size, r.report_size = report.size;
+		in.size = 0;
+		append(&in, (char *)&r, sizeof r);
+		append(&in, out.data, r.output_size);
+		append(&in, err.data, err.size);
+		append(&in, report.data, report.size);
+		must(write_all(1, in.data, in.size), "answering");
+		in.size = 0;
+	}
+	return 0;
+}

@@ -1,0 +1,108 @@
+package harness
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// A Job is a command with limits, whose output is kept.
+type Job struct {
+	Script string
+	Env    []string
+	Stdin  io.Reader
+	// Timeout is the most time that it may take. Zero means no limit.
+	Timeout time.Duration
+	// MaxOutput is the most bytes that it may write to each stream. Zero means 32 MiB.
+	MaxOutput int
+}
+
+// An Output is how a [Job] ended and what it wrote.
+type Output struct {
+	Exit
+	Stdout, Stderr []byte
+}
+
+// Exec runs a job in a box. Passing a limit is an Exit, not an error.
+func Exec(ctx context.Context, box Box, job Job) (Output, error) {
+	running, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	if job.Timeout > 0 {
+		defer time.AfterFunc(job.Timeout, func() { cancel(limitError(TimeLimit)) }).Stop()
+	}
+	stdout := cappedBuffer{room: cmp.Or(job.MaxOutput, 32<<20), full: func() { cancel(limitError(OutputLimit)) }}
+	stderr := stdout
+	exit, err := box.Run(running, Command{Script: job.Script, Env: job.Env, Stdin: job.Stdin, Stdout: &stdout, Stderr: &stderr})
+	if limit, ok := errors.AsType[limitError](context.Cause(running)); ok && ctx.Err() == nil {
+		exit, err = Exit{Code: 137, Limit: Limit(limit)}, nil
+	}
+	return Output{Exit: exit, Stdout: stdout.data, Stderr: stderr.data}, err
+}
+
+type limitError Limit
+
+func (l limitError) Error() string { return string(l) + " limit" }
+
+// String describes the exit in a few words.
+func (e Exit) String() string {
+	if e.Limit != "" {
+		return fmt.Sprintf("over the %s limit", e.Limit)
+	}
+	return fmt.Sprintf("exit status %d", e.Code)
+}
+
+// Tail returns the last lines that the job wrote, for a message.
+func (o Output) Tail() string {
+	return strings.TrimSpace(lastLines(o.Stdout) + "\n" + lastLines(o.Stderr))
+}
+
+func lastLines(log []byte) string {
+	lines := bytes.Split(bytes.TrimSpace(log[max(0, len(log)-2000):]), []byte("\n"))
+	return strings.ToValidUTF8(string(bytes.Join(lines[max(0, len(lines)-15):], []byte("\n"))), "\uFFFD")
+}
+
+// A cappedBuffer keeps what fits in room, and calls full if more comes.
+type cappedBuffer struct {
+	data []byte
+	room int
+	full func()
+}
+
+func (b *cappedBuffer) Write(p []byte) (int, error) {
+	n := min(len(p), b.room)
+	b.data, b.room = append(b.data, p[:n]...), b.room-n
+	if n < len(p) && b.full != nil {
+		b.full()
+	}
+	return len(p), nil
+}
+
+// housekeep runs one of the harness's own commands, whose failure is an error.
+func housekeep(ctx context.Context, box Box, what string, cmd Command) error {
+	stderr := cappedBuffer{room: 64 << 10}
+	cmd.Stderr = &stderr
+	exit, err := box.Run(ctx, cmd)
+	if err == nil && !exit.OK() {
+		err = fmt.Errorf("%v: %s", exit, lastLines(stderr.data))
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	return nil
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+:,./-]+$`)
+
+// Quote returns s as one word of a shell command.
+func Quote(s string) string {
+	if plainWord.MatchString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}

@@ -1,0 +1,247 @@
+package harness
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+	"time"
+)
+
+// Files enter and leave a box through its own tar, so the host never follows a
+// link that code in the box has made.
+
+// An Edit replaces, creates or removes one file of a tree.
+type Edit struct {
+	Path   string      // slash-separated, from the root of the tree
+	Data   []byte      // the content, or the target of a link
+	Mode   fs.FileMode // only the execute bit and fs.ModeSymlink matter
+	Remove bool
+}
+
+// treeTime is the date of every file of a tree, so that make regenerates nothing
+// for the order in which files were checked out.
+var treeTime = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// CopyIn copies trees into the folder dir of a box, each over the one before.
+// It keeps links and execute bits, and leaves out .git and nil trees.
+func CopyIn(ctx context.Context, box Box, dir string, trees ...fs.FS) error {
+	return sendArchive(ctx, box, fmt.Sprintf("mkdir -p %s && tar -xof - -C %[1]s", Quote(dir)), func(w *tar.Writer) error {
+		for _, tree := range trees {
+			if tree == nil {
+				continue
+			}
+			if err := archiveTree(w, tree); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// applyEdits changes the box's tree, dating each edited file now.
+func applyEdits(ctx context.Context, box Box, edits []Edit) error {
+	var removals strings.Builder
+	for _, e := range edits {
+		if !fs.ValidPath(e.Path) {
+			return fmt.Errorf("editing %q: not a path inside the tree", e.Path)
+		}
+		if e.Remove {
+			fmt.Fprintf(&removals, "rm -f -- %s\n", Quote(e.Path))
+		}
+	}
+	if removals.Len() > 0 {
+		if err := housekeep(ctx, box, "removing files", Command{Script: "sh -e", Stdin: strings.NewReader(removals.String())}); err != nil {
+			return err
+		}
+	}
+	if len(edits) == 0 {
+		return nil
+	}
+	return sendArchive(ctx, box, "tar -xmof -", func(w *tar.Writer) error {
+		for _, e := range edits {
+			if e.Remove {
+				continue
+			}
+			if err := archiveFile(w, e.Path, e.Mode, e.Data); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func sendArchive(ctx context.Context, box Box, script string, fill func(*tar.Writer) error) error {
+	r, w := io.Pipe()
+	filled := make(chan error, 1)
+	go func() {
+		archive := tar.NewWriter(w)
+		err := fill(archive)
+		if err == nil {
+			err = archive.Close()
+		}
+		w.CloseWithError(err)
+		filled <- err
+	}()
+	err := housekeep(ctx, box, "copying files into the sandbox", Command{Script: script, Stdin: r})
+	r.Close()
+	if fillErr := <-filled; fillErr != nil && !errors.Is(fillErr, io.ErrClosedPipe) {
+		return fmt.Errorf("copying files into the sandbox: %w", fillErr)
+	}
+	return err
+}
+
+func archiveTree(w *tar.Writer, tree fs.FS) error {
+	return fs.WalkDir(tree, ".", func(name string, d fs.DirEntry, err error) error {
+		switch {
+		case err != nil || name == ".":
+			return err
+		case d.Name() == ".git" && d.IsDir():
+			return fs.SkipDir
+		case d.IsDir():
+			return w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: 0o755, ModTime: treeTime})
+		case d.Type() == fs.ModeSymlink:
+			target, err := fs.ReadLink(tree, name)
+			if err != nil {
+				return err
+			}
+			return archiveFile(w, name, fs.ModeSymlink, []byte(target))
+		case d.Name() == ".git" || !d.Type().IsRegular():
+			return nil
+		}
+		f, err := tree.Open(name)
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		info, err := f.Stat()
+		if err != nil {
+			return err
+		}
+		if err := w.WriteHeader(fileHeader(name, info.Mode(), info.Size())); err != nil {
+			return err
+		}
+		_, err = io.Copy(w, f)
+		return err
+	})
+}
+
+func archiveFile(w *tar.Writer, name string, mode fs.FileMode, data []byte) error {
+	if mode&fs.ModeSymlink != 0 {
+		return w.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: string(data), ModTime: treeTime})
+	}
+	if err := w.WriteHeader(fileHeader(name, mode, int64(len(data)))); err != nil {
+		return err
+	}
+	_, err := w.Write(data)
+	return err
+}
+
+func fileHeader(name string, mode fs.FileMode, size int64) *tar.Header {
+	return &tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: int64(plainMode(mode)), Size: size, ModTime: treeTime}
+}
+
+func plainMode(mode fs.FileMode) fs.FileMode {
+	if mode&0o100 != 0 {
+		return 0o755
+	}
+	return 0o644
+}
+
+// CopyOut copies the folder dir of a box into the existing host folder hostDir,
+// without .git. It writes nothing outside hostDir, whatever links the box holds;
+// but links are copied as they are, so read the result through [os.Root].
+func CopyOut(ctx context.Context, box Box, dir, hostDir string) error {
+	root, err := os.OpenRoot(hostDir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	r, w := io.Pipe()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	unpacked := make(chan error, 1)
+	go func() {
+		err := unpack(tar.NewReader(r), root)
+		if err != nil {
+			cancel()
+		}
+		_, _ = io.Copy(io.Discard, r) // the archive's padding
+		unpacked <- err
+	}()
+	err = housekeep(ctx, box, "copying "+dir+" out of the sandbox", Command{Script: "tar -cf - --exclude=.git -C " + Quote(dir) + " .", Stdout: w})
+	w.Close()
+	if unpackErr := <-unpacked; unpackErr != nil && (err == nil || !errors.Is(unpackErr, io.ErrUnexpectedEOF)) {
+		return fmt.Errorf("copying %s out of the sandbox: %w", dir, unpackErr)
+	}
+	return err
+}
+
+func unpack(r *tar.Reader, root *os.Root) error {
+	for {
+		h, err := r.Next()
+		if err != nil {
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			return err
+		}
+		name := path.Clean(h.Name)
+		switch h.Typeflag {
+		case tar.TypeDir:
+			err = root.MkdirAll(name, 0o755)
+		case tar.TypeSymlink:
+			err = root.Symlink(h.Linkname, name)
+		case tar.TypeLink:
+			err = root.Link(path.Clean(h.Linkname), name)
+		case tar.TypeReg:
+			var f *os.File
+			if f, err = root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, plainMode(h.FileInfo().Mode())); err == nil {
+				_, err = io.Copy(f, r)
+				err = errors.Join(err, f.Close())
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// saveFolder writes a folder of a box to a host file, as an archive that only a box unpacks.
+func saveFolder(ctx context.Context, box Box, dir, file string) error {
+	f, err := os.Create(file)
+	if err != nil {
+		return err
+	}
+	out := &firstErrorWriter{w: f}
+	err = housekeep(ctx, box, "saving "+dir, Command{Script: fmt.Sprintf("mkdir -p %s && tar -cf - -C %[1]s .", Quote(dir)), Stdout: out})
+	return errors.Join(out.err, err, f.Close())
+}
+
+// A firstErrorWriter keeps a write error for later, so that the command is still drained.
+type firstErrorWriter struct {
+	w   io.Writer
+	err error
+}
+
+func (f *firstErrorWriter) Write(p []byte) (int, error) {
+	if f.err == nil {
+		_, f.err = f.w.Write(p)
+	}
+	return len(p), nil
+}
+
+// restoreFolder undoes saveFolder.
+func restoreFolder(ctx context.Context, box Box, dir, file string) error {
+	f, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return housekeep(ctx, box, "restoring "+dir, Command{Script: fmt.Sprintf("mkdir -p %s && tar -xof - -C %[1]s", Quote(dir)), Stdin: f})
+}

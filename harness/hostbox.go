@@ -1,0 +1,92 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/patchbench/patchbench/internal/jail"
+)
+
+// A hostBox is a temporary folder whose commands run under the supervisor.
+// It serves both [Local] and [None].
+type hostBox struct {
+	dir      string
+	info     Info
+	template jail.Command
+
+	mu      sync.RWMutex // held for reading by each running command
+	closing context.Context
+	close   context.CancelFunc
+}
+
+var errClosed = errors.New("the box is closed")
+
+func newHostBox(spec Spec) (*hostBox, error) {
+	dir, err := os.MkdirTemp("", "patchbench-box-")
+	if err != nil {
+		return nil, err
+	}
+	b := &hostBox{dir: dir}
+	b.closing, b.close = context.WithCancel(context.Background())
+	b.template.Memory = cmp.Or(spec.Memory, DefaultMemory)
+	b.template.Processes = cmp.Or(spec.Processes, DefaultProcesses)
+	if b.dir, err = filepath.Abs(dir); err != nil {
+		return nil, errors.Join(err, os.Remove(dir))
+	}
+	for _, name := range hostBoxFolders {
+		if err := os.Mkdir(filepath.Join(dir, name), 0o755); err != nil {
+			return nil, errors.Join(err, b.Close())
+		}
+	}
+	return b, nil
+}
+
+var hostBoxFolders = []string{"src", "out", "scratch", "tmp", "home"}
+
+func (b *hostBox) Info() Info { return b.info }
+
+func (b *hostBox) Run(ctx context.Context, cmd Command) (Exit, error) {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	if b.closing.Err() != nil {
+		return Exit{}, errClosed
+	}
+	running, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(b.closing, cancel)()
+
+	c := b.template
+	c.Dir, c.Script, c.Env = b.info.Source, cmd.Script, slices.Concat(c.Env, cmd.Env)
+	c.Stdin, c.Stdout, c.Stderr = cmd.Stdin, cmd.Stdout, cmd.Stderr
+	exit, err := jail.Run(running, c)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return Exit{}, ctx.Err()
+	case err != nil && b.closing.Err() != nil:
+		return Exit{}, errClosed
+	}
+	return Exit{Code: exit.Code, Limit: Limit(exit.Limit)}, err
+}
+
+func (b *hostBox) Close() error {
+	b.close()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if os.RemoveAll(b.dir) == nil {
+		return nil
+	}
+	// A command may have left folders that their owner cannot enter or change.
+	_ = filepath.WalkDir(b.dir, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			_ = os.Chmod(path, 0o700) // RemoveAll reports what matters
+		}
+		return nil
+	})
+	return os.RemoveAll(b.dir)
+}

@@ -1,0 +1,37 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// None runs commands on the host with the user's own rights, files and network.
+// It keeps the limits, a clean environment and the cleaning up, and confines
+// nothing: use it only for code you trust, or inside a sandbox of your own.
+type None struct{}
+
+// Open implements [Sandbox].
+func (None) Open(ctx context.Context, spec Spec) (Box, error) {
+	tools, err := findHostTools(ctx, spec.Language)
+	if err != nil {
+		return nil, err
+	}
+	b, err := newHostBox(spec)
+	if err != nil {
+		return nil, err
+	}
+	in := func(name string) string { return filepath.Join(b.dir, name) }
+	b.template.Env, err = tools.environment(os.Getenv("PATH"), in("home"), in("home"))
+	if err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	b.template.Env = append(b.template.Env, "TMPDIR="+in("tmp"))
+	b.info = Info{
+		Identity: fmt.Sprint("none ", tools.bins, b.template.Memory, b.template.Processes),
+		Source:   in("src"), Out: in("out"), Scratch: in("scratch"),
+	}
+	return b, nil
+}

@@ -1,0 +1,92 @@
+package harness
+
+import (
+	"cmp"
+	"time"
+)
+
+// A Recipe says how to build a target, run one input and run the tests.
+//
+// Commands run under sh -c in the root of the tree. As in OSS-Fuzz, they get
+// CC, CXX, CFLAGS, CXXFLAGS, OUT and LIB_FUZZING_ENGINE.
+type Recipe struct {
+	Language string // c, cpp, go or rust; empty means c
+	Build    string
+	Run      string // {input} becomes the input's path
+	Test     string // runs after Build, in the same tree
+
+	// TestReport is a shell glob for files that Test writes its results to, if not to stdout.
+	TestReport string
+	// Output is the path of a file that Run writes its output to, if not to stdout.
+	// Inputs then run one at a time.
+	Output string
+	// InputExtension, such as ".js", is given to the files of inputs that have none.
+	InputExtension string
+	// CrashOnExitCode makes any non-zero exit of Run a crash.
+	CrashOnExitCode bool
+
+	Sanitizer Sanitizer // zero means Address
+	Compiler  Compiler  // zero means clang if it works, else gcc
+	// Env holds NAME=value pairs for every command. Sanitizer options such as
+	// ASAN_OPTIONS are added to the harness's own; any other replaces it.
+	Env []string
+
+	Timeouts Timeouts
+	// InputMemory is the most resident memory for one input, in bytes. Zero means 2560 MiB, as in OSS-Fuzz.
+	InputMemory int64
+	// Box describes the boxes to open. Its Language is set from the recipe's.
+	Box Spec
+}
+
+// Timeouts limit the time of each step.
+type Timeouts struct {
+	Build time.Duration // zero means 30 minutes
+	Input time.Duration // zero means 10 seconds
+	Test  time.Duration // zero means 30 minutes
+}
+
+// A Sanitizer is the instrumentation that C and C++ code is built with.
+type Sanitizer string
+
+// The sanitizers.
+const (
+	Address     Sanitizer = "address" // with LeakSanitizer
+	Memory      Sanitizer = "memory"  // needs clang
+	Undefined   Sanitizer = "undefined"
+	NoSanitizer Sanitizer = "none"
+)
+
+// A Compiler is the choice of CC and CXX.
+type Compiler string
+
+// The compilers.
+const (
+	GCC   Compiler = "gcc"
+	Clang Compiler = "clang"
+	// ImageCompiler leaves the compiler, its flags and the fuzzing engine to the image.
+	ImageCompiler Compiler = "image"
+)
+
+// A Mode is what a target is built for.
+type Mode int
+
+// The modes.
+const (
+	ForReplay    Mode = iota // optimised, with the replay driver
+	ForDebugging             // as ForReplay, but not optimised, so that every frame is there
+	ForFuzzing               // with clang's libFuzzer as the engine
+)
+
+func (r Recipe) withDefaults() Recipe {
+	r.Language = cmp.Or(r.Language, "c")
+	r.Sanitizer = cmp.Or(r.Sanitizer, Address)
+	if r.Language == "go" || r.Language == "rust" {
+		r.Sanitizer = NoSanitizer // C flags would only break their C dependencies
+	}
+	r.Timeouts.Build = cmp.Or(r.Timeouts.Build, 30*time.Minute)
+	r.Timeouts.Input = cmp.Or(r.Timeouts.Input, 10*time.Second)
+	r.Timeouts.Test = cmp.Or(r.Timeouts.Test, 30*time.Minute)
+	r.InputMemory = cmp.Or(r.InputMemory, 2560<<20)
+	r.Box.Language = r.Language
+	return r
+}

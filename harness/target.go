@@ -1,0 +1,62 @@
+package harness
+
+import (
+	"context"
+	"slices"
+)
+
+// A Target is a built tree in a box of its own. It is safe for concurrent use.
+type Target struct {
+	box    Box
+	recipe Recipe
+	env    []string
+	slots  chan int // the numbers of the idle workers' folders
+}
+
+func newTarget(box Box, recipe Recipe, env []string, workers int) *Target {
+	if recipe.Output != "" {
+		workers = 1
+	}
+	t := &Target{box: box, recipe: recipe, env: env, slots: make(chan int, workers)}
+	for slot := range workers {
+		t.slots <- slot
+	}
+	return t
+}
+
+// Box returns the target's box, which closes with it.
+func (t *Target) Box() Box { return t.box }
+
+// Close ends all that runs in the target's box and removes it.
+func (t *Target) Close() error { return t.box.Close() }
+
+// Exec runs a job in the root of the tree, with the variables that the build had.
+func (t *Target) Exec(ctx context.Context, job Job) (Output, error) {
+	job.Env = slices.Concat(t.env, t.recipe.sanitizerEnv(buildOptions, ""), job.Env)
+	return Exec(ctx, t.box, job)
+}
+
+// Edit changes files of the tree. It does not build again.
+func (t *Target) Edit(ctx context.Context, edits []Edit) error { return applyEdits(ctx, t.box, edits) }
+
+// Test runs the recipe's test command. If the recipe has a TestReport, Stdout
+// holds those files in place of what the command printed.
+func (t *Target) Test(ctx context.Context) (Output, error) {
+	report := t.recipe.TestReport
+	if report != "" {
+		// An earlier run's results must not stand in for this one's.
+		if _, err := t.Exec(ctx, Job{Script: "rm -f -- " + report}); err != nil {
+			return Output{}, err
+		}
+	}
+	out, err := t.Exec(ctx, Job{Script: t.recipe.Test, Timeout: t.recipe.Timeouts.Test})
+	if err == nil && !out.OK() {
+		err = machineFault(out)
+	}
+	if err != nil || report == "" {
+		return out, err
+	}
+	files, err := t.Exec(ctx, Job{Script: "cat -- " + report, Timeout: t.recipe.Timeouts.Test})
+	out.Stdout, out.Stderr = files.Stdout, slices.Concat(out.Stdout, out.Stderr, files.Stderr)
+	return out, err
+}
