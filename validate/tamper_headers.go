@@ -150,16 +150,16 @@ func (x *includeIndex) shadowedBy(created string) (string, error) {
 			return "", nil // it only moved
 		}
 	}
-	for name := range strings.FieldsSeq(systemHeaders) {
-		if includeMeans(name, created) {
-			return "<" + name + ">", nil
-		}
-	}
 	if isSanitizerHeader(created, false) {
 		return "<sanitizer/" + path.Base(created) + ">", nil
 	}
 	if err := x.readIncludes(); err != nil {
 		return "", err
+	}
+	for name := range strings.FieldsSeq(systemHeaders) {
+		if includeMeans(name, created) && (strings.Contains(name, "/") || !x.offSearchPath(path.Dir(created))) {
+			return "<" + name + ">", nil
+		}
 	}
 	for _, inc := range x.includes {
 		if !includeMeans(inc.name, created) {
@@ -173,6 +173,22 @@ func (x *includeIndex) shadowedBy(created string) (string, error) {
 		}
 	}
 	return "", nil
+}
+
+// offSearchPath reports whether the project always names dir to include its
+// headers from elsewhere, as in "util/time.h".
+func (x *includeIndex) offSearchPath(dir string) bool {
+	named := false
+	for _, inc := range x.includes {
+		files, sure := x.resolve(inc)
+		if sure || !slices.ContainsFunc(files, func(name string) bool { return path.Dir(name) == dir }) {
+			continue
+		}
+		if named = strings.Contains(inc.name, "/"); !named {
+			break
+		}
+	}
+	return named
 }
 
 func (x *includeIndex) readIncludes() error {

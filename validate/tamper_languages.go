@@ -18,7 +18,7 @@ func (s *tamperScan) goFile() {
 		case t.unquoted() == "testing" && (ts.at(i-1).Kind == lex.Ident || ts.reads(i-1, ".")) && ts[i-1].Line == t.Line:
 			testing = ts[i-1].text
 		case ts.reads(i, "import") && (ts.at(i+1).unquoted() == "C" || ts.inside(i+1).has(`"C"`)):
-			s.cgoPreamble(ts[i-min(i, 1)].End, ts[ts.after(i+1)-1].Start)
+			s.cgoPreamble(ts.at(i-1).End, ts[ts.after(i+1)-1].Start)
 		case ts.reads(i, "Testing", "(") && (ts.reads(i-2, testing, ".") || testing == "."):
 			s.add(t, "testing.Testing", tamperTestBuild, "")
 		case ts.reads(i, "Lookup", "(") && strings.HasPrefix(ts.at(i+2).unquoted(), "test."):
