@@ -86,6 +86,7 @@ func TestRefuse(t *testing.T) {
 	for name, c := range map[string]struct{ diff, want string }{
 		"too large":           {strings.Repeat("x", MaxSize+1), "16 MiB"},
 		"UTF-16":              {"\xff\xfe-\x00-\x00", "UTF-16"},
+		"bare CR":             {strings.ReplaceAll(gitLine("src/x.c")+editX, "\n", "\r"), "bare CR"},
 		"JSON string":         {strings.ReplaceAll(editX, "\n", `\n`), "JSON"},
 		"combined":            {"diff --cc src/x.c\n", "combined"},
 		"context diff":        {"*** x.c\n--- x.c\n***************\n*** 1,3 ****\n", "context diff"},

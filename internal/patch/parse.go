@@ -41,6 +41,12 @@ func Parse(diff []byte) (*Patch, error) {
 		return nil, &Error{Err: ErrEmpty}
 	}
 	p.lines = splitLines(text)
+	if len(p.lines) == 1 && strings.Contains(text, "\r@@") {
+		return nil, errorf("", 0, "the patch's lines end in a bare CR: save it with LF line ends")
+	}
+	if len(p.lines) == 1 && strings.Contains(text, `\n@@`) {
+		return nil, errorf("", 0, `the patch has \n in place of line ends: decode the JSON string first`)
+	}
 	for p.at < len(p.lines) {
 		if err := p.next(); err != nil {
 			return nil, err
@@ -49,10 +55,6 @@ func Parse(diff []byte) (*Patch, error) {
 	switch {
 	case len(p.files) > 0:
 		return &Patch{Files: p.files, Repairs: p.repairs.list}, nil
-	case strings.Contains(text, "\r@@"):
-		return nil, errorf("", 0, "the patch's lines end in a bare CR: save it with LF line ends")
-	case strings.Contains(text, `\n@@`):
-		return nil, errorf("", 0, `the patch has \n in place of line ends: decode the JSON string first`)
 	case strings.Contains(text, "\x00"):
 		return nil, errorf("", 0, "no diff found: this is binary data or UTF-16; save the patch as plain UTF-8 text")
 	}
