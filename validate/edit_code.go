@@ -97,7 +97,7 @@ func (ts codeTokens) paired() codeTokens {
 	return ts
 }
 
-// A codeFile is a file's tokens, sorted by sort.
+// A codeFile is a file's tokens, with directives and comments set apart.
 type codeFile struct {
 	path       string
 	lang       lang.Language

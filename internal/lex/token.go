@@ -79,7 +79,7 @@ func (t Token) Text(src []byte) string {
 	return string(text)
 }
 
-// Scan yields the tokens of src, comments included, without allocating.
+// Scan yields the tokens of src, comments included, one at a time.
 // An unknown language is read as C.
 func Scan(l lang.Language, src []byte) iter.Seq[Token] {
 	if !l.Valid() {
@@ -90,7 +90,10 @@ func Scan(l lang.Language, src []byte) iter.Seq[Token] {
 		if bytes.HasPrefix(src, []byte("\xef\xbb\xbf")) {
 			s.pos = 3
 		}
-		for s.skipSpace() && yield(s.token()) {
+		for s.skipSpace() {
+			if !yield(s.token()) {
+				return
+			}
 		}
 	}
 }
