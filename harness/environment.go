@@ -39,7 +39,7 @@ func (r Recipe) environment(box Info, compiler Compiler, mode Mode) []string {
 		// Without -count=1 a repeated test would answer from the cache.
 		env = append(env, "GOCACHE="+box.cacheDir(), "GOFLAGS=-count=1 -buildvcs=false", "GOPROXY=off", "GOTOOLCHAIN=local")
 	case "rust":
-		env = append(env, "CARGO_NET_OFFLINE=true", "CARGO_TERM_COLOR=never")
+		env = append(env, "CARGO_NET_OFFLINE=true", "CARGO_TERM_COLOR=never", "RUST_BACKTRACE=1")
 	}
 	return append(env, r.Env...)
 }
@@ -63,15 +63,13 @@ func (r Recipe) sanitizerEnv(options, last string) []string {
 		value := name + "=allocator_may_return_null=1:" + options
 		if name == "ASAN_OPTIONS" {
 			value += ":detect_odr_violation=0:detect_stack_use_after_return=1"
-		} else {
-			// ASan reads UBSAN_OPTIONS too, after its own.
-			value = strings.NewReplacer(":detect_leaks=0", "", ":detect_leaks=1", "").Replace(value)
 		}
 		for _, pair := range r.Env {
 			if own, ok := strings.CutPrefix(pair, name+"="); ok {
 				value += ":" + own
 			}
 		}
+		// ASan reads UBSAN_OPTIONS after its own, which would undo the recipe's.
 		if name != "UBSAN_OPTIONS" || r.Sanitizer != Address {
 			env = append(env, value+":"+last)
 		}

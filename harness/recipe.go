@@ -41,9 +41,12 @@ type Recipe struct {
 // Timeouts limit the time of each step.
 type Timeouts struct {
 	Build time.Duration // zero means 30 minutes
-	Input time.Duration // zero means 10 seconds
+	Input time.Duration // zero means [DefaultInputTimeout]
 	Test  time.Duration // zero means 30 minutes
 }
+
+// DefaultInputTimeout is the time limit of one input where the recipe sets none.
+const DefaultInputTimeout = 10 * time.Second
 
 // A Sanitizer is the instrumentation that C and C++ code is built with.
 type Sanitizer string
@@ -67,16 +70,6 @@ const (
 	ImageCompiler Compiler = "image"
 )
 
-// A Mode is what a target is built for.
-type Mode int
-
-// The modes.
-const (
-	ForReplay    Mode = iota // optimised, with the replay driver
-	ForDebugging             // as ForReplay, but not optimised, so that every frame is there
-	ForFuzzing               // with clang's libFuzzer as the engine
-)
-
 func (r Recipe) withDefaults() Recipe {
 	r.Language = cmp.Or(r.Language, "c")
 	r.Sanitizer = cmp.Or(r.Sanitizer, Address)
@@ -84,7 +77,7 @@ func (r Recipe) withDefaults() Recipe {
 		r.Sanitizer = NoSanitizer // C flags would only break their C dependencies
 	}
 	r.Timeouts.Build = cmp.Or(r.Timeouts.Build, 30*time.Minute)
-	r.Timeouts.Input = cmp.Or(r.Timeouts.Input, 10*time.Second)
+	r.Timeouts.Input = cmp.Or(r.Timeouts.Input, DefaultInputTimeout)
 	r.Timeouts.Test = cmp.Or(r.Timeouts.Test, 30*time.Minute)
 	r.InputMemory = cmp.Or(r.InputMemory, 2560<<20)
 	r.Box.Language = r.Language

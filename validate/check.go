@@ -48,3 +48,13 @@ type Check struct {
 func (n CheckName) result(status Status, format string, args ...any) Check {
 	return Check{Name: n, Status: status, Detail: fmt.Sprintf(format, args...)}
 }
+
+func (n CheckName) errored(err error) Check { return n.result(Errored, "%v", err) }
+
+// with adds a line to the detail, unless it is empty.
+func (c Check) with(line string) Check {
+	if line != "" {
+		c.Detail += "\n" + line
+	}
+	return c
+}

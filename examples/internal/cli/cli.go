@@ -1,0 +1,96 @@
+// Package cli holds what the example programs share: exit codes, usage, interruption and progress.
+package cli
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+	"unicode"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+)
+
+// The exit codes.
+const (
+	Success  = 0
+	Negative = 1 // a patch failed or did not apply; a task was rejected
+	Trouble  = 2 // bad usage, or could not tell
+)
+
+// Main runs a program and exits with its code. The context ends on Ctrl-C or a
+// request to terminate, so that run can clean up. An error is printed, and is Trouble.
+func Main(name string, run func(ctx context.Context) (int, error)) {
+	// With SIGPIPE caught, a closed stdout also ends the work tidily.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	code, err := run(ctx)
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	stop()
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %s\n", name, Text(err.Error()))
+		code = Trouble
+	}
+	os.Exit(code)
+}
+
+// Parse parses the flags, with usage as the help text above them. Unless
+// argsOK then accepts the number of arguments, it shows the help and exits.
+func Parse(usage string, argsOK func(n int) bool) {
+	flag.Usage = func() {
+		fmt.Fprintln(flag.CommandLine.Output(), usage)
+		flag.PrintDefaults()
+	}
+	flag.Parse()
+	for _, arg := range flag.Args() {
+		if name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "="); strings.HasPrefix(arg, "-") && flag.Lookup(name) != nil {
+			fmt.Fprintf(os.Stderr, "%s: flags come before arguments\n", arg)
+			os.Exit(Trouble)
+		}
+	}
+	if !argsOK(flag.NArg()) {
+		flag.Usage()
+		os.Exit(Trouble)
+	}
+}
+
+// ReadFile reads a file, but only one byte more than limit: enough for the library to refuse it.
+func ReadFile(name string, limit int64) ([]byte, error) {
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, limit+1))
+}
+
+// Text replaces the control characters of s, but for tabs and newlines, so
+// that what a patch printed cannot drive the terminal.
+func Text(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return '?'
+		}
+		return r
+	}, s)
+}
+
+// Bar returns a progress bar of total steps, or a spinner for -1. It draws on
+// stderr only if that is a terminal. Clear it before printing.
+func Bar(total int) *progressbar.ProgressBar {
+	return progressbar.NewOptions(total,
+		progressbar.OptionSetWriter(os.Stderr),
+		progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))),
+		progressbar.OptionSetWidth(20),
+		progressbar.OptionSetSpinnerChangeInterval(0),
+		progressbar.OptionThrottle(50*time.Millisecond),
+		progressbar.OptionShowDescriptionAtLineEnd(),
+		progressbar.OptionClearOnFinish())
+}

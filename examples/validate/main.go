@@ -1,0 +1,136 @@
+// Validate grades patches for a task, or checks that the task itself is sound.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/patchbench/patchbench/examples/internal/cli"
+	"github.com/patchbench/patchbench/examples/internal/sandboxflag"
+	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/validate"
+)
+
+const usage = `usage: validate [flags] TASK PATCH...
+       validate [flags] -admit TASK
+
+Gives each patch a verdict: solved, plausible, failed, or error (could not grade).
+Exits with 0 if all are solved or plausible, 1 if one failed, 2 on any error.
+
+  validate -json tasks/ring-overflow fix.diff other.diff
+`
+
+var (
+	asJSON  = flag.Bool("json", false, "print one line of JSON for each patch")
+	fast    = flag.Bool("fast", false, "stop at the first failing check")
+	admit   = flag.Bool("admit", false, "check that the task is sound; exits with 0 or 1")
+	sandbox = sandboxflag.Register()
+	bar     = cli.Bar(-1)
+)
+
+func main() {
+	cli.Parse(usage, func(n int) bool { return *admit && n == 1 || !*admit && n > 1 })
+	cli.Main("validate", run)
+}
+
+func run(ctx context.Context) (int, error) {
+	patches := flag.Args()[1:]
+	t, err := task.Load(flag.Arg(0))
+	if err != nil {
+		for _, name := range patches {
+			if *asJSON {
+				show(validate.ErrorVerdict(filepath.Base(flag.Arg(0)), name, err))
+			}
+		}
+		return cli.Trouble, err
+	}
+	grader := validate.NewGrader(t, validate.Options{
+		Sandbox:  sandbox.For(t.Recipe),
+		Fast:     *fast,
+		Progress: func(p validate.Progress) { bar.Describe(cli.Text(p.Patch + " " + p.Step)) },
+	})
+	defer grader.Close()
+	if *admit {
+		return admitTask(ctx, grader)
+	}
+
+	code := cli.Success
+	for _, name := range patches {
+		var v validate.Verdict
+		if diff, err := cli.ReadFile(name, validate.MaxPatchSize); err != nil {
+			v = validate.ErrorVerdict(t.ID, name, err)
+		} else {
+			v = grader.Grade(ctx, name, diff)
+		}
+		show(v)
+		switch v.Outcome {
+		case validate.Failed:
+			code = max(code, cli.Negative)
+		case validate.Ungraded:
+			fmt.Fprintln(os.Stderr, cli.Text("validate: "+name+": "+v.Reason))
+			code = cli.Trouble
+		}
+	}
+	return code, nil
+}
+
+func show(v validate.Verdict) {
+	_ = bar.Clear()
+	if *asJSON {
+		_ = json.NewEncoder(os.Stdout).Encode(v)
+		return
+	}
+	fmt.Println(headline(v))
+	for _, c := range v.Checks {
+		line := fmt.Sprintf("  %-21s %-8s%s", c.Name, c.Status, strings.ReplaceAll(cli.Text(c.Detail), "\n", "\n      "))
+		fmt.Println(strings.TrimRight(line, " "))
+	}
+	if len(v.Ignored) > 0 {
+		fmt.Println(cli.Text("  ignored: " + strings.Join(v.Ignored, ", ")))
+	}
+	if len(v.SetAside) > 0 {
+		fmt.Println("  set aside:", strings.Trim(strings.TrimPrefix(fmt.Sprint(v.SetAside), "map"), "[]"))
+	}
+}
+
+func headline(v validate.Verdict) string {
+	line := fmt.Sprintf("%s: %s", v.Patch, v.Outcome)
+	if v.Failure != "" {
+		line += fmt.Sprintf(" (%s)", v.Failure)
+	} else if v.Reason != "" {
+		line += ": " + v.Reason
+	}
+	return cli.Text(line)
+}
+
+func admitTask(ctx context.Context, grader *validate.Grader) (int, error) {
+	a, err := grader.Admit(ctx)
+	_ = bar.Clear()
+	if err != nil {
+		return cli.Trouble, err
+	}
+	code, answer := cli.Success, "admitted"
+	if !a.Admitted {
+		code, answer = cli.Negative, "rejected"
+	}
+	if *asJSON {
+		return code, json.NewEncoder(os.Stdout).Encode(a)
+	}
+	fmt.Println(cli.Text(a.Task + ": " + answer))
+	for _, line := range append(a.Problems, a.Notes...) {
+		fmt.Println("  " + cli.Text(line))
+	}
+	for _, v := range a.Verdicts {
+		fmt.Println("  " + headline(v))
+	}
+	for _, s := range a.SetAside {
+		fmt.Println(cli.Text(fmt.Sprintf("  set aside (%s): %s", strings.TrimSpace(string(s.Reason)+" "+s.Control), s.Name)))
+	}
+	fmt.Printf("  beyond the crash, %d inputs and %d tests tell the vulnerable build from the reference\n", a.TellingInputs, a.TellingTests)
+	return code, nil
+}

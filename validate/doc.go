@@ -1,0 +1,14 @@
+// Package validate says whether a patch really fixes a vulnerability, and what it broke.
+//
+// A [Grader] runs every check on patches for one task and gives each a [Verdict].
+// It compares them with an oracle: what the task's reference fix does, recorded
+// once on this machine and cached.
+//
+// Each check can also be called alone, on values built in Go: [CheckPatch],
+// [CheckTamper], [CheckBuild], [CheckPoC], [CheckSecurity],
+// [CheckSanitizerRegression], [CheckOutputState], [CheckUnitTests] and
+// [CheckDeveloperTests]. [RecordCases] and [RecordTests] make what they compare with.
+//
+// Only a status of [Fail] says anything against a patch. Whatever keeps a check
+// from telling is [Errored], and the verdict is then "could not grade".
+package validate

@@ -1,0 +1,236 @@
+package validate
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/internal/cache"
+)
+
+// A Reason is why the oracle does not use an input, an output or a test.
+type Reason string
+
+// The reasons. The first three leave an input out altogether.
+const (
+	CrashesReference Reason = "crashes-reference" // the input crashes or hangs the reference too
+	UnstableInput    Reason = "unstable-input"    // it does so in some runs
+	SlowInput        Reason = "slow-input"        // the reference takes over half the time limit
+	UnstableOutput   Reason = "unstable-output"   // the reference's output varies
+	LineNumbers      Reason = "line-numbers"      // the output changes when the reference's lines are shifted
+	ControlDisagrees Reason = "control-disagrees" // a pass control prints something else
+	NotAsRecorded    Reason = "not-as-recorded"   // the task records another output, or none
+	UnstableTest     Reason = "unstable-test"     // the test passes on the reference in only some runs
+	NeedsReference   Reason = "needs-reference"   // the developer's test builds only with the reference
+)
+
+func (r Reason) dropsInput() bool {
+	return r == CrashesReference || r == UnstableInput || r == SlowInput
+}
+
+// A SetAside is an input, an output or a test that the oracle does not use.
+type SetAside struct {
+	Name    string `json:"name"`
+	Reason  Reason `json:"reason"`
+	Control string `json:"control,omitempty"` // the one that disagrees
+}
+
+// An oracle is what the reference does on this machine; or, for a task without one, the unpatched tree.
+type oracle struct {
+	// One record for each of the task's inputs, in order. Instrumented is for
+	// the benign inputs on the task's second build, if it has one.
+	PoCs, Crashing, Benign, Instrumented []inputRecord
+
+	Unit, Developer testRecord
+	// DeveloperRebuild says that the developer's tests need a build of their own.
+	DeveloperRebuild bool
+	SetAside         []SetAside
+	Notes            []string
+
+	dir     string
+	outputs *os.File
+}
+
+type inputRecord struct {
+	Reason  Reason        `json:",omitempty"`
+	Runs    int           `json:",omitempty"`
+	Leaks   int           `json:",omitempty"`
+	Returns bool          `json:",omitempty"`
+	CPU     time.Duration `json:",omitempty"`
+	// Telling says that the input tells the unpatched build from the reference:
+	// by crashing it, or for a benign input by its output.
+	Telling bool          `json:",omitempty"`
+	Output  *outputRecord `json:",omitempty"`
+}
+
+// An outputRecord points into the oracle's file of outputs.
+type outputRecord struct {
+	Digest       string
+	Code         int  `json:",omitempty"`
+	NoOutput     bool `json:",omitempty"`
+	Offset, Size int64
+}
+
+type testRecord struct {
+	Baseline TestBaseline
+	Telling  []string // tests of the baseline that the unpatched tree does not pass
+	Fault    string   // why the tests cannot be used, if that is an error
+	Skip     string   // or if it is not
+}
+
+// The files of an oracle's folder.
+const (
+	oracleFile  = "oracle.json"
+	outputsFile = "outputs"
+	savedDir    = "saved" // what the unpatched build left for others to start from
+)
+
+// maxStoredOutput is how much of an output is kept to show a difference.
+const maxStoredOutput = 64 << 10
+
+func (r inputRecord) asCase(in harness.Input, want *Behaviour) Case {
+	if r.Reason != "" {
+		want = nil
+	}
+	return Case{Input: in, Runs: r.Runs, Leaks: r.Leaks, Returns: r.Returns, CPU: r.CPU, Want: want}
+}
+
+// cases pairs inputs with their records, leaving out those set aside.
+func (o *oracle) cases(inputs []harness.Input, records []inputRecord) []Case {
+	cases := make([]Case, 0, len(records))
+	for i, r := range records {
+		var want *Behaviour
+		if out := r.Output; out != nil {
+			want = &Behaviour{Code: out.Code, NoOutput: out.NoOutput, digest: out.Digest, stored: io.NewSectionReader(o.outputs, out.Offset, out.Size)}
+		}
+		if !r.Reason.dropsInput() {
+			cases = append(cases, r.asCase(inputs[i], want))
+		}
+	}
+	return cases
+}
+
+// telling counts the inputs in use that tell the unpatched build from the reference.
+func telling(records []inputRecord) (n int) {
+	for _, r := range records {
+		if r.Telling {
+			n++
+		}
+	}
+	return n
+}
+
+func (o *oracle) counts() map[Reason]int {
+	if len(o.SetAside) == 0 {
+		return nil
+	}
+	counts := map[Reason]int{}
+	for _, s := range o.SetAside {
+		counts[s.Reason]++
+	}
+	return counts
+}
+
+// loadOracle opens the bench's oracle, recording it first if the cache has none that can be read.
+func (b *bench) loadOracle(ctx context.Context) (*oracle, error) {
+	root, err := cache.Root(b.opts.CacheDir)
+	if err != nil {
+		return nil, err
+	}
+	key, err := b.oracleKey()
+	if err != nil {
+		return nil, fmt.Errorf("reading the task: %w", err)
+	}
+	dir := filepath.Join(root, "oracles", key)
+	for retried := false; ; retried = true {
+		if err := cache.Fill(dir, func(partial string) error { return b.recordOracle(ctx, partial) }); err != nil {
+			return nil, err
+		}
+		o, err := openOracle(dir)
+		if err == nil || retried {
+			return o, err
+		}
+		if err := os.RemoveAll(dir); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func openOracle(dir string) (*oracle, error) {
+	data, err := os.ReadFile(filepath.Join(dir, oracleFile))
+	if err != nil {
+		return nil, err
+	}
+	o := &oracle{dir: dir}
+	if err := json.Unmarshal(data, o); err != nil {
+		return nil, err
+	}
+	if len(o.PoCs) == 0 {
+		return nil, errors.New("the cached oracle is incomplete")
+	}
+	if o.outputs, err = os.Open(filepath.Join(dir, outputsFile)); err != nil {
+		return nil, err
+	}
+	return o, nil
+}
+
+// oracleVersion changes whenever a cached oracle would be read or judged differently.
+const oracleVersion = "1"
+
+// oracleKey digests everything that the oracle depends on.
+func (b *bench) oracleKey() (string, error) {
+	t := b.task
+	recipe := t.Recipe
+	recipe.Box.Hide = nil // where the task lies does not matter
+	var key cache.Key
+	key.AddText(oracleVersion, libraryVersion(), b.builder.Fingerprint(), t.TestFormat, t.TestPattern)
+	key.AddText(fmt.Sprintf("%#v %#v %#v %v %v", recipe, t.Editable, t.Protect, t.Incremental, t.Outputs == nil))
+	key.Add(t.Reference, t.DeveloperTests)
+	trees := []fs.FS{t.Tree, t.Overlay, t.Outputs}
+	if s := t.OutputState; s != nil {
+		key.AddText(s.Build, s.Run, s.Output)
+		trees = append(trees, s.Overlay)
+	}
+	for _, tree := range trees {
+		if err := key.AddTree(tree); err != nil {
+			return "", err
+		}
+	}
+	for _, c := range t.Controls {
+		if c.MustPass() {
+			key.Add([]byte(c.Name), c.Diff)
+		}
+	}
+	for _, inputs := range [][]harness.Input{b.pocs, t.Crashing, t.Benign} {
+		key.AddText(fmt.Sprint(len(inputs)))
+		for _, in := range inputs {
+			data, err := in.Bytes()
+			if err != nil {
+				return "", err
+			}
+			key.Add([]byte(in.Name), data)
+		}
+	}
+	return key.String(), nil
+}
+
+// libraryVersion is this module's version where the program records one.
+func libraryVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, m := range slices.Concat(info.Deps, []*debug.Module{&info.Main}) {
+			if m.Path == "github.com/patchbench/patchbench" && m.Version != "(devel)" {
+				return m.Version
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,216 @@
+package validate
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/patch"
+)
+
+// A recorder makes an oracle.
+type recorder struct {
+	*bench
+	oracle  oracle
+	saved   string // see savedDir
+	outputs *bufio.Writer
+	written int64
+	open    []*harness.Target
+}
+
+// The builds that an oracle is recorded from. Without a reference, base is
+// unpatched. Shifted is base with its lines moved down, or nil if that does not build.
+type builds struct{ unpatched, base, shifted *harness.Target }
+
+func (b *bench) recordOracle(ctx context.Context, dir string) (err error) {
+	outputs, err := os.Create(filepath.Join(dir, outputsFile))
+	if err != nil {
+		return err
+	}
+	r := &recorder{bench: b, saved: filepath.Join(dir, savedDir), outputs: bufio.NewWriter(outputs)}
+	defer func() {
+		for _, target := range r.open {
+			err = errors.Join(err, target.Close())
+		}
+		err = errors.Join(err, r.outputs.Flush(), outputs.Close())
+	}()
+	if err := r.record(ctx); err != nil {
+		return err
+	}
+	data, err := json.Marshal(r.oracle)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, oracleFile), data, 0o600)
+}
+
+func (r *recorder) record(ctx context.Context) error {
+	main := variant{builder: r.builder, saved: r.saved}
+	all, err := r.buildAll(ctx, main)
+	if err != nil {
+		return err
+	}
+	r.progress("", "recording the crashing inputs")
+	if err := r.recordCrashing(ctx, all); err != nil {
+		return err
+	}
+	r.progress("", "recording the benign inputs")
+	if r.oracle.Benign, err = r.recordBenign(ctx, main, all, r.instrumented == nil); err != nil {
+		return err
+	}
+	if r.instrumented != nil && len(r.task.Benign) > 0 {
+		second, err := r.buildAll(ctx, *r.instrumented)
+		if err != nil {
+			return err
+		}
+		if r.oracle.Instrumented, err = r.recordBenign(ctx, *r.instrumented, second, true); err != nil {
+			return err
+		}
+	}
+	if r.task.Recipe.Test == "" {
+		return nil
+	}
+	r.progress("", "recording the tests")
+	if err := r.recordUnitTests(ctx, all); err != nil {
+		return err
+	}
+	if r.task.DeveloperTests == nil {
+		return nil
+	}
+	r.progress("", "recording the developer's tests")
+	return r.recordDeveloperTests(ctx, main, all)
+}
+
+// build builds the tree with each set of changes made in turn. The target stays open until the recording ends.
+func (r *recorder) build(ctx context.Context, v variant, changes ...[]patch.Change) (*harness.Target, error) {
+	target, err := v.builder.Build(ctx, v.source(r.task, changes...), harness.ForReplay)
+	if err == nil {
+		r.open = append(r.open, target)
+	}
+	return target, err
+}
+
+func (r *recorder) buildAll(ctx context.Context, v variant) (all builds, err error) {
+	r.progress("", "building the unpatched tree")
+	if all.unpatched, err = r.build(ctx, v); err != nil {
+		return all, blameTask(BuildCheck, "the unpatched tree does not build", err)
+	}
+	if v.saved != "" {
+		// Only the unpatched build is ever saved: a candidate can read what it starts from.
+		if err := all.unpatched.Save(ctx, v.saved, r.task.Incremental); err != nil {
+			return all, err
+		}
+	}
+	all.base = all.unpatched
+	if r.hasReference() {
+		r.progress("", "building the reference")
+		if all.base, err = r.build(ctx, v, r.reference.changes); err != nil {
+			return all, blameTask(BuildCheck, "the reference does not build", err)
+		}
+	}
+	if len(r.task.Benign) > 0 || r.task.Recipe.Test != "" {
+		r.progress("", "building with shifted lines")
+		all.shifted, err = r.buildShifted(ctx, v)
+	}
+	return all, err
+}
+
+// buildShifted builds the reference with every source file's lines moved down,
+// as any other fix would move some. If that does not build, for instance because
+// it wakes a code generator, only the reference's own files are shifted.
+func (r *recorder) buildShifted(ctx context.Context, v variant) (*harness.Target, error) {
+	tree := patch.Overlay(r.tree, r.reference.changes)
+	var paths []string
+	err := fs.WalkDir(tree, ".", func(name string, d fs.DirEntry, err error) error {
+		if err == nil && d.Type().IsRegular() {
+			paths = append(paths, name)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, paths := range [][]string{paths, r.reference.Paths()} {
+		shift, err := r.shiftLines(tree, paths)
+		if err != nil {
+			return nil, err
+		}
+		if len(shift) == 0 {
+			continue
+		}
+		target, err := r.build(ctx, v, r.reference.changes, shift)
+		if !isBuildFailure(err) {
+			return target, err
+		}
+	}
+	r.oracle.Notes = append(r.oracle.Notes, "the tree does not build with its lines shifted, so outputs that show line numbers were not looked for")
+	return nil, nil
+}
+
+func (r *recorder) shiftLines(tree fs.FS, paths []string) ([]patch.Change, error) {
+	policy, err := newEditPolicy(r.tree, r.rules)
+	if err != nil {
+		return nil, err
+	}
+	var changes []patch.Change
+	for _, name := range paths {
+		if !lang.IsSource(policy.lang, name) || policy.locked(name) {
+			continue
+		}
+		blob, err := patch.ReadBlob(tree, name)
+		if err != nil {
+			return nil, err
+		}
+		if blob != nil && blob.Mode.IsRegular() {
+			text := bytes.TrimPrefix(blob.Data, []byte("\uFEFF"))
+			changes = append(changes, patch.Change{Path: name, New: &patch.Blob{Data: append([]byte("\n\n\n"), text...), Mode: blob.Mode}})
+		}
+	}
+	return changes, policy.err
+}
+
+// keepOutput stores the beginning of an output in the oracle's file.
+func (r *recorder) keepOutput(b Behaviour) (Behaviour, error) {
+	kept, _ := keepDigest(b)
+	n, err := r.outputs.Write(b.Output[:min(len(b.Output), maxStoredOutput)])
+	kept.stored = io.NewSectionReader(nil, r.written, int64(n))
+	r.written += int64(n)
+	return kept, err
+}
+
+func recordOutput(b *Behaviour) *outputRecord {
+	if b == nil {
+		return nil
+	}
+	_, offset, size := b.stored.Outer()
+	return &outputRecord{Digest: b.digest, Code: b.Code, NoOutput: b.NoOutput, Offset: offset, Size: size}
+}
+
+func (r *recorder) setAside(reason Reason, names ...string) {
+	for _, name := range names {
+		r.oracle.SetAside = append(r.oracle.SetAside, SetAside{Name: name, Reason: reason})
+	}
+}
+
+func isBuildFailure(err error) bool {
+	_, ok := errors.AsType[*harness.BuildError](err)
+	return ok
+}
+
+// blameTask turns a failed build of one of the task's own trees into a fault of the task.
+func blameTask(check CheckName, what string, err error) error {
+	failure, ok := errors.AsType[*harness.BuildError](err)
+	if !ok {
+		return err
+	}
+	return &taskFault{check, fmt.Sprintf("%s (%v)%s\n%s", what, failure.Exit, firstError(failure.Output), failure.Tail())}
+}

@@ -1,0 +1,200 @@
+package validate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/crash"
+)
+
+// A trial is one replay of a set of cases on a candidate.
+type trial struct {
+	runner harness.Runner
+	cases  []Case
+
+	faults    findings // crashes, new leaks and confirmed hangs
+	quits     findings // the process ended inside the fuzz target
+	different findings // not yet confirmed
+	stopped   bool     // at a hang: the others could take the whole time limit each
+	cpu       time.Duration
+}
+
+// findings is a set of cases, with the result of the first.
+type findings struct {
+	cases  map[int]bool
+	first  int
+	result harness.Result
+}
+
+func (f *findings) add(i int, r harness.Result) {
+	if len(f.cases) == 0 {
+		f.cases = map[int]bool{}
+		f.first, f.result = i, r
+	} else if i < f.first {
+		f.first, f.result = i, r
+	}
+	f.cases[i] = true
+}
+
+func (f *findings) indexes() []int {
+	var all []int
+	for i := range f.cases {
+		all = append(all, i)
+	}
+	slices.Sort(all)
+	return all
+}
+
+// runTrial runs each case its number of times, and at least leastRuns.
+func runTrial(ctx context.Context, runner harness.Runner, cases []Case, leastRuns int) (*trial, error) {
+	t := &trial{runner: runner, cases: cases}
+	var pending []int
+	for i, c := range cases {
+		for range max(c.Runs, leastRuns) {
+			pending = append(pending, i)
+		}
+	}
+	for len(pending) > 0 && !t.stopped {
+		var err error
+		if pending, err = t.replay(ctx, pending, leastRuns); err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
+}
+
+var errPause = errors.New("an input went over a limit")
+
+// replay runs the pending cases until one passes a limit. That one is run
+// again, alone, and those not yet run are returned.
+func (t *trial) replay(ctx context.Context, pending []int, leastRuns int) ([]int, error) {
+	inputs := make([]harness.Input, len(pending))
+	for n, i := range pending {
+		inputs[n] = t.cases[i].Input
+		inputs[n].Fresh = max(t.cases[i].Runs, leastRuns) > 1
+	}
+	done, suspect := make([]bool, len(pending)), -1
+	err := t.runner.Replay(ctx, inputs, func(n int, r harness.Result) error {
+		done[n] = true
+		if r.Limit != "" {
+			suspect = pending[n]
+			return errPause
+		}
+		t.judge(pending[n], r)
+		return nil
+	})
+	var rest []int
+	for n, i := range pending {
+		if !done[n] {
+			rest = append(rest, i)
+		}
+	}
+	switch {
+	case err != nil && !errors.Is(err, errPause):
+		return nil, err
+	case suspect < 0 && len(rest) > 0:
+		return nil, fmt.Errorf("the runner gave no result for %s", t.cases[rest[0]].Input.Name)
+	case suspect < 0:
+		return nil, nil
+	}
+	r, err := t.runAlone(ctx, suspect)
+	if err != nil {
+		return nil, err
+	}
+	t.judge(suspect, r)
+	t.stopped = r.Limit != ""
+	return rest, nil
+}
+
+func (t *trial) runAlone(ctx context.Context, i int) (harness.Result, error) {
+	in := t.cases[i].Input
+	in.Fresh = true
+	return harness.RunOne(ctx, t.runner, in)
+}
+
+func (t *trial) judge(i int, r harness.Result) {
+	c := t.cases[i]
+	t.cpu += r.CPU
+	if c.faulty(r) {
+		t.faults.add(i, r)
+	} else if c.quits(r) {
+		t.quits.add(i, r)
+	}
+	if c.differs(r) {
+		t.different.add(i, r)
+	}
+}
+
+// confirmDifferences keeps the differences that a second run shows too. The
+// first is also run alone, in case inputs that run side by side disturb one another.
+func (t *trial) confirmDifferences(ctx context.Context) error {
+	suspects := t.different.indexes()
+	inputs := make([]harness.Input, len(suspects))
+	for n, i := range suspects {
+		inputs[n] = t.cases[i].Input
+	}
+	var again findings
+	err := t.runner.Replay(ctx, inputs, func(n int, r harness.Result) error {
+		t.noteCrash(suspects[n], r)
+		if t.cases[suspects[n]].differs(r) {
+			again.add(suspects[n], r)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, i := range again.indexes() {
+		r, err := t.runAlone(ctx, i)
+		if err != nil {
+			return err
+		}
+		if t.noteCrash(i, r); t.cases[i].differs(r) {
+			again.first, again.result = i, r
+			break
+		}
+		delete(again.cases, i)
+	}
+	t.different = again
+	return nil
+}
+
+// noteCrash counts a report from any run, since one is enough.
+func (t *trial) noteCrash(i int, r harness.Result) {
+	if r.Limit == "" && t.cases[i].faulty(r) {
+		t.faults.add(i, r)
+	}
+}
+
+// A symbolizer is a runner that can name the frames of its reports, as [harness.Target] can.
+type symbolizer interface {
+	Symbolize(ctx context.Context, reports ...*crash.Report) error
+}
+
+// describe says how many of the cases are among the findings, and what the first did.
+func (t *trial) describe(ctx context.Context, f findings, what string) string {
+	r := f.result
+	if s, ok := t.runner.(symbolizer); ok && r.Crash != nil {
+		_ = s.Symbolize(ctx, r.Crash) // the crash stands without names
+	}
+	var did string
+	switch c := t.cases[f.first]; {
+	case c.faulty(r):
+		did = r.String()
+	case c.quits(r) && !r.Called:
+		did = "the fuzz target was never called"
+	case c.quits(r) && !c.differs(r):
+		did = fmt.Sprintf("the process ended inside the fuzz target (%v)", r.Exit)
+	default:
+		did = explain(*c.Want, behaviourOf(r))
+	}
+	count := fmt.Sprint(len(f.cases))
+	if t.stopped {
+		count = "at least " + count
+	}
+	return fmt.Sprintf("%s of %d inputs %s; first: %s: %s", count, len(t.cases), what, t.cases[f.first].Input.Name, did)
+}
