@@ -1,0 +1,178 @@
+// Package syntax parses C, C++, Go and Rust with tree-sitter into plain Go
+// values. A Tree holds no C memory, needs no Close and is safe for concurrent
+// reading.
+//
+// Parse errors are normal in valid C and C++, because macros are not expanded.
+// They appear in the tree, as nodes of kind "ERROR" or marked Missing, and never
+// as an error from Parse.
+package syntax
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	sitter "github.com/smacker/go-tree-sitter"
+	"github.com/smacker/go-tree-sitter/c"
+	"github.com/smacker/go-tree-sitter/cpp"
+	"github.com/smacker/go-tree-sitter/golang"
+	"github.com/smacker/go-tree-sitter/rust"
+
+	"github.com/patchbench/patchbench/internal/lang"
+)
+
+// MaxSize is the size of the largest source that is parsed.
+const MaxSize = 16 << 20
+
+// timeLimit stops error recovery that has gone quadratic. It is wall time, so it
+// is far above the few seconds that ordinary code of MaxSize takes.
+const timeLimit = time.Minute
+
+// ErrLimit is wrapped by the error for source too large or too slow to parse.
+var ErrLimit = errors.New("over the parser's limit")
+
+// A Tree is a parsed file or fragment.
+type Tree struct {
+	Language lang.Language
+	Source   []byte // as given to Parse; must not be modified
+	Root     *Node
+
+	newlines func() []int // offsets, found on first use
+}
+
+// A grammar spares two C calls and a string for each node.
+type grammar struct {
+	language *sitter.Language
+	kinds    []string // by symbol
+	named    []bool
+}
+
+var grammars = map[lang.Language]func() *grammar{
+	lang.C:    loadOnce(c.GetLanguage),
+	lang.CPP:  loadOnce(cpp.GetLanguage),
+	lang.Go:   loadOnce(golang.GetLanguage),
+	lang.Rust: loadOnce(rust.GetLanguage),
+}
+
+func loadOnce(get func() *sitter.Language) func() *grammar {
+	return sync.OnceValue(func() *grammar {
+		g := &grammar{language: get()}
+		for s := range sitter.Symbol(g.language.SymbolCount()) {
+			g.kinds = append(g.kinds, g.language.SymbolName(s))
+			g.named = append(g.named, g.language.SymbolType(s) == sitter.SymbolTypeRegular)
+		}
+		return g
+	})
+}
+
+// Parse parses src, which may be any bytes. It fails only for an unknown language
+// or with ErrLimit.
+func Parse(l lang.Language, src []byte) (*Tree, error) {
+	return parse(l, src, timeLimit)
+}
+
+func parse(l lang.Language, src []byte, limit time.Duration) (*Tree, error) {
+	load, ok := grammars[l]
+	if !ok {
+		return nil, fmt.Errorf("cannot parse language %q: want c, cpp, go or rust", l)
+	}
+	if len(src) > MaxSize {
+		return nil, fmt.Errorf("source of %d bytes is %w of 16 MiB", len(src), ErrLimit)
+	}
+	g := load()
+
+	// A parser is never reused: after a parse that was cut short it would resume
+	// that one, and return a wrong tree without an error.
+	parser := sitter.NewParser()
+	defer parser.Close()
+	parser.SetLanguage(g.language)
+	parser.SetOperationLimit(int(limit.Microseconds()))
+	parsed, err := parser.ParseCtx(context.Background(), nil, src)
+	if err != nil {
+		return nil, fmt.Errorf("parsing is %w of %v: %w", ErrLimit, limit, err)
+	}
+	defer parsed.Close()
+
+	t := &Tree{Language: l, Source: src}
+	t.newlines = sync.OnceValue(func() (offsets []int) {
+		for i, b := range src {
+			if b == '\n' {
+				offsets = append(offsets, i)
+			}
+		}
+		return offsets
+	})
+	t.link(g.flatten(parsed.RootNode(), len(src)))
+	return t, nil
+}
+
+// flatten copies the nodes in preorder, and gives the index of each one's parent.
+func (g *grammar) flatten(root *sitter.Node, size int) (nodes []Node, parents []int) {
+	cursor := sitter.NewTreeCursor(root)
+	defer cursor.Close()
+	nodes, parents = make([]Node, 0, size/4+8), make([]int, 0, size/4+8)
+	for parent := -1; ; {
+		at := cursor.CurrentNode()
+		n := Node{Field: cursor.CurrentFieldName(), Start: int(at.StartByte()), End: int(at.EndByte())}
+		if s := int(at.Symbol()); s < len(g.kinds) {
+			n.Kind, n.Named = g.kinds[s], g.named[s]
+		} else {
+			n.Kind, n.Named, n.HasError = "ERROR", true, true
+		}
+		if (parent < 0 || nodes[parent].HasError) && at.HasError() {
+			n.HasError, n.Missing = true, at.IsMissing()
+		}
+		nodes, parents = append(nodes, n), append(parents, parent)
+
+		if cursor.GoToFirstChild() {
+			parent = len(nodes) - 1
+			continue
+		}
+		for !cursor.GoToNextSibling() {
+			if !cursor.GoToParent() {
+				return nodes, parents
+			}
+			parent = parents[parent]
+		}
+	}
+}
+
+func (t *Tree) link(nodes []Node, parents []int) {
+	children, sizes := make([]int, len(nodes)), make([]int, len(nodes))
+	for i := len(nodes) - 1; i > 0; i-- {
+		children[parents[i]]++
+		sizes[parents[i]] += sizes[i] + 1
+	}
+	pointers := make([]*Node, len(nodes)-1)
+	for i := range nodes {
+		n := &nodes[i]
+		n.tree, n.subtree = t, nodes[i:i+sizes[i]+1]
+		n.Children, pointers = pointers[:0:children[i]], pointers[children[i]:]
+		if i > 0 {
+			n.Parent = &nodes[parents[i]]
+			n.Parent.Children = append(n.Parent.Children, n)
+		}
+	}
+	t.Root = &nodes[0]
+}
+
+// Line returns the line, from 1, that holds the byte at offset.
+func (t *Tree) Line(offset int) int {
+	before, _ := slices.BinarySearch(t.newlines(), offset)
+	return before + 1
+}
+
+// Covering returns the smallest node that holds the bytes [start, end), or the
+// root if none does. The node may be an anonymous token.
+func (t *Tree) Covering(start, end int) *Node {
+	for n := t.Root; ; {
+		i, _ := slices.BinarySearchFunc(n.Children, start+1, func(c *Node, at int) int { return c.End - at })
+		if i == len(n.Children) || n.Children[i].Start > start || n.Children[i].End < end {
+			return n
+		}
+		n = n.Children[i]
+	}
+}
