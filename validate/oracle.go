@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -14,6 +13,7 @@ import (
 	"time"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/internal/cache"
 )
 
@@ -188,38 +188,15 @@ const oracleVersion = "1"
 
 // oracleKey digests everything that the oracle depends on.
 func (b *bench) oracleKey() (string, error) {
-	t := b.task
-	recipe := t.Recipe
-	recipe.Box.Hide = nil // where the task lies does not matter
+	t := *b.task
+	t.ID, t.Project, t.Report, t.PoCs = "", "", "", b.pocs
+	t.Controls = slices.DeleteFunc(slices.Clone(t.Controls), func(c task.Control) bool { return !c.MustPass() })
+	digest, err := t.Digest()
+	if err != nil {
+		return "", err
+	}
 	var key cache.Key
-	key.AddText(oracleVersion, libraryVersion(), b.builder.Fingerprint(), t.TestFormat, t.TestPattern)
-	key.AddText(fmt.Sprintf("%#v %#v %#v %v %v", recipe, t.Editable, t.Protect, t.Incremental, t.Outputs == nil))
-	key.Add(t.Reference, t.DeveloperTests)
-	trees := []fs.FS{t.Tree, t.Overlay, t.Outputs}
-	if s := t.OutputState; s != nil {
-		key.AddText(s.Build, s.Run, s.Output)
-		trees = append(trees, s.Overlay)
-	}
-	for _, tree := range trees {
-		if err := key.AddTree(tree); err != nil {
-			return "", err
-		}
-	}
-	for _, c := range t.Controls {
-		if c.MustPass() {
-			key.Add([]byte(c.Name), c.Diff)
-		}
-	}
-	for _, inputs := range [][]harness.Input{b.pocs, t.Crashing, t.Benign} {
-		key.AddText(fmt.Sprint(len(inputs)))
-		for _, in := range inputs {
-			data, err := in.Bytes()
-			if err != nil {
-				return "", err
-			}
-			key.Add([]byte(in.Name), data)
-		}
-	}
+	key.AddText(oracleVersion, libraryVersion(), b.builder.Fingerprint(), digest)
 	return key.String(), nil
 }
 
