@@ -1,0 +1,246 @@
+package offstack
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/crash"
+)
+
+// A debugger runs a bug's PoC under gdb. It swaps each program that the build
+// made for a script that starts it under gdb, so the run command may be any shell command.
+type debugger struct {
+	bug    Bug
+	target *harness.Target
+	dir    string // its own folder in the box
+}
+
+// debuggerTime is added to the input's time limit, for gdb to read symbols.
+const debuggerTime = 5 * time.Minute
+
+// everyFrame asks the toolchains that do not read the harness's $CFLAGS to keep every frame.
+func everyFrame(r harness.Recipe) string {
+	switch {
+	case r.Language == "go":
+		return `export GOFLAGS="$GOFLAGS -gcflags=all=-l"` + "\n"
+	case r.Language == "rust":
+		return "export CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_PROFILE_DEV_DEBUG=true CARGO_PROFILE_DEV_STRIP=false " +
+			"CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_DEBUG=true CARGO_PROFILE_RELEASE_STRIP=false\n"
+	case r.Compiler == harness.ImageCompiler:
+		return `export CFLAGS="$CFLAGS -O0 -g" CXXFLAGS="$CXXFLAGS -O0 -g"` + "\n"
+	}
+	return ""
+}
+
+func buildForDebugger(ctx context.Context, bug Bug, opts Options) (*debugger, error) {
+	recipe := bug.Recipe
+	recipe.Build = everyFrame(recipe) + recipe.Build
+	builder, err := harness.NewBuilder(ctx, recipe, harness.Options{Sandbox: opts.Sandbox, CacheDir: opts.CacheDir, Workers: 1})
+	if err != nil {
+		return nil, err
+	}
+	target, err := builder.Stage(ctx, harness.Source{Tree: bug.Tree, Overlay: bug.Overlay}, harness.ForDebugging)
+	if err != nil {
+		return nil, err
+	}
+	d := &debugger{bug, target, target.Box().Info().Scratch + "/offstack"}
+	_, err = d.shell(ctx, "looking for gdb", `command -v gdb || { echo "the sandbox has none: install it, or use an image that has it"; exit 1; }
+mkdir -p "$D" && touch "$D/before-build"`, nil)
+	if err == nil {
+		err = target.Build(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, target.Close())
+	}
+	return d, nil
+}
+
+// shell runs a script that must succeed, with the debugger's folder in $D.
+func (d *debugger) shell(ctx context.Context, what, script string, stdin []byte) ([]byte, error) {
+	out, err := d.target.Exec(ctx, harness.Job{Script: script, Env: []string{"D=" + d.dir}, Stdin: bytes.NewReader(stdin), Timeout: debuggerTime})
+	if err == nil && !out.OK() {
+		err = fmt.Errorf("%s: %s", what, cmp.Or(out.Tail(), out.Exit.String()))
+	}
+	return out.Stdout, err
+}
+
+// wrapPrograms puts gdb in front of each executable that the build wrote.
+func (d *debugger) wrapPrograms(ctx context.Context) error {
+	list, err := d.shell(ctx, "listing the programs",
+		`find "$OUT" "$PWD" -type f -perm -u+x -newer "$D/before-build" ! -name '*.so' ! -name '*.so.*' -exec sh -c '
+for f; do [ "$(head -c 4 "$f" | tail -c 3)" != ELF ] || printf "%s\0" "$f"; done' sh {} +`, nil)
+	if err != nil {
+		return err
+	}
+	var script strings.Builder
+	for _, program := range slices.Compact(slices.Sorted(strings.FieldsFuncSeq(string(list), func(r rune) bool { return r == 0 }))) {
+		moved := harness.Quote(program + ".traced") // in the same folder, for $ORIGIN
+		wrapper := fmt.Sprintf("#!/bin/sh\nexec gdb %s --args %s \"$@\"\n", gdbFlags(d.dir), moved)
+		fmt.Fprintf(&script, "mv %s %s\nprintf %%s %s >%[1]s\nchmod +x %[1]s\n", harness.Quote(program), moved, harness.Quote(wrapper))
+	}
+	_, err = d.shell(ctx, "putting gdb before the programs", "sh -e", []byte(script.String()))
+	return err
+}
+
+var plainExtension = regexp.MustCompile(`^\.\w{1,16}$`)
+
+// prepare writes the PoC and gdb's commands, and returns the command that runs them.
+func (d *debugger) prepare(ctx context.Context, breakpoints []string) (string, error) {
+	data, err := d.bug.PoC.Bytes()
+	if err != nil {
+		return "", err
+	}
+	input := d.dir + "/input"
+	if ext := cmp.Or(path.Ext(d.bug.PoC.Name), d.bug.Recipe.InputExtension); plainExtension.MatchString(ext) {
+		input += ext
+	}
+	if _, err := d.shell(ctx, "writing the PoC", "cat >"+harness.Quote(input), data); err != nil {
+		return "", err
+	}
+	if _, err := d.shell(ctx, "writing gdb's commands", `cat >"$D/commands"`, gdbCommands(breakpoints)); err != nil {
+		return "", err
+	}
+	// LeakSanitizer cannot work under a debugger, and a symbolizer would be a fork.
+	options := harness.Quote(fmt.Sprintf(":detect_leaks=0:symbolize=0:abort_on_error=1:log_path='%s/log/report'", d.dir))
+	var script strings.Builder
+	for _, name := range []string{"ASAN_OPTIONS", "MSAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"} {
+		fmt.Fprintf(&script, "export %s=\"$%[1]s\"%s\n", name, options)
+	}
+	fmt.Fprintf(&script, "rm -rf %s/log; mkdir %[1]s/log\n", harness.Quote(d.dir))
+	return script.String() + strings.ReplaceAll(d.bug.Recipe.Run, "{input}", harness.Quote(input)), d.wrapPrograms(ctx)
+}
+
+// run runs the prepared command once.
+func (d *debugger) run(ctx context.Context, command string) (trace, error) {
+	limit := cmp.Or(d.bug.Recipe.Timeouts.Input, harness.DefaultInputTimeout) + debuggerTime
+	out, err := d.target.Exec(ctx, harness.Job{Script: command, Timeout: limit})
+	if err != nil {
+		return trace{}, err
+	}
+	if out.Limit != "" {
+		return trace{}, fmt.Errorf("under gdb the PoC went %v", out.Exit)
+	}
+	log, err := d.shell(ctx, "reading gdb's log", `cat "$D"/log/gdb.* 2>/dev/null; true`, nil)
+	if err != nil {
+		return trace{}, err
+	}
+	if len(log) == 0 {
+		return trace{}, errors.New(strings.TrimSpace("gdb did not run: the run command must start a program that the build writes into $OUT or the tree\n" + out.Tail()))
+	}
+	t := readTrace(string(log))
+	t.crashed = t.crashed || crash.Parse(out.Stderr) != nil || crash.Parse(out.Stdout) != nil
+	return t, nil
+}
+
+// observe returns the crash stack, and for each site the stack on first entering it, or nil.
+func (d *debugger) observe(ctx context.Context, p *project, sites []site, report *crash.Report) (crashStack stack, visits []stack, err error) {
+	if crashStack, err = p.locate(report.Frames, true); err != nil {
+		return nil, nil, err
+	}
+	if len(crashStack) == 0 && report.Tool != crash.Signal {
+		return nil, nil, fmt.Errorf("%w: the PoC ends with %v, and no function of the program is named", ErrNoStack, report)
+	}
+	// The innermost function of the crash is sure to run. If gdb does not stop
+	// there, then its silence at a site means nothing.
+	var control *entity
+	if i := slices.IndexFunc(crashStack, func(f frame) bool { return len(f.functions) > 0 }); i >= 0 {
+		control = crashStack[i].functions[0]
+	}
+	command, err := d.prepare(ctx, d.breakpoints(sites, control, crashStack))
+	if err != nil {
+		return nil, nil, err
+	}
+	for range attempts {
+		t, err := d.run(ctx, command)
+		if err != nil {
+			return nil, nil, err
+		}
+		stops := make([]stack, len(t.stops))
+		for i, frames := range t.stops {
+			if stops[i], err = p.locate(frames, true); err != nil {
+				return nil, nil, err
+			}
+		}
+		if len(crashStack) == 0 && t.signalStop >= 0 { // a bare signal has only the stack that gdb saw
+			crashStack = stops[t.signalStop]
+		}
+		visits = nil
+		for _, s := range sites {
+			visits = append(visits, firstVisit(stops, s.function))
+		}
+		switch {
+		case len(crashStack) > 0 && !slices.ContainsFunc(visits, func(s stack) bool { return s == nil }):
+			return crashStack, visits, nil
+		case !t.started:
+			return nil, nil, fmt.Errorf("gdb could not run the program; the sandbox must allow ptrace: %s", t.tail)
+		case t.forked:
+			return nil, nil, errors.New("the program forks, and gdb does not see what its children reach")
+		case !t.crashed && !report.IsLeak() || !t.finished:
+			continue
+		case !seesSource(stops, crashStack, sites, control):
+			return nil, nil, errors.New("gdb cannot see the program's source lines: the build must use $CFLAGS, and keep its debug information")
+		}
+		return crashStack, visits, nil
+	}
+	return nil, nil, fmt.Errorf("the PoC crashes, but not in %d runs under gdb", attempts)
+}
+
+// seesSource reports whether gdb has shown that it would stop at any site that runs.
+func seesSource(stops []stack, crashStack stack, sites []site, control *entity) bool {
+	stoppedIn := func(f *entity) bool {
+		return slices.ContainsFunc(stops, func(s stack) bool { return len(s) > 0 && slices.Contains(s[0].functions, f) })
+	}
+	if slices.ContainsFunc(sites, func(s site) bool { return crashStack.index(s.function) >= 0 && firstVisit(stops, s.function) == nil }) {
+		return false
+	}
+	if control != nil {
+		return stoppedIn(control)
+	}
+	return slices.ContainsFunc(sites, func(s site) bool { return stoppedIn(s.function) }) ||
+		slices.ContainsFunc(crashStack, func(f frame) bool { return f.file != "" })
+}
+
+// firstVisit returns the stack from a function outwards, at the first stop that
+// is inside it. Where the stop is says more than which breakpoint made it: gdb
+// moves the breakpoint of a function that was not compiled into the next one.
+func firstVisit(stops []stack, function *entity) stack {
+	for _, s := range stops {
+		if i := s.index(function); i >= 0 {
+			return s[i:]
+		}
+	}
+	return nil
+}
+
+// breakpoints names the entry of each function by whole path, since a bare name
+// such as table.go is also a file of the runtime.
+func (d *debugger) breakpoints(sites []site, control *entity, crashStack stack) []string {
+	roots := []string{d.target.Box().Info().Source}
+	for _, f := range crashStack { // the build may have copied the tree, or trimmed its paths
+		if root := strings.TrimSuffix(path.Clean(f.source.File), f.file); len(f.functions) > 0 && root != "" {
+			roots = append(roots, root)
+		}
+	}
+	functions := []*entity{control}
+	for _, s := range sites {
+		functions = append(functions, s.function)
+	}
+	var places []string
+	for _, f := range functions {
+		for _, root := range roots {
+			if f != nil {
+				places = append(places, gdbLocation(path.Join(root, f.file.path), f.entryLine))
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(places)))
+}

@@ -1,0 +1,359 @@
+package offstack
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/syntax"
+)
+
+type kind string
+
+const (
+	function  kind = "function"
+	macro     kind = "macro"
+	typeName  kind = "type"
+	field     kind = "field"
+	constant  kind = "constant" // a member of an enumeration
+	global    kind = "global"
+	defaults  kind = "declaration" // a C++ prototype with default arguments
+	inert     kind = "inert"       // changes no function by itself: imports, prototypes, tests
+	remainder kind = "remainder"   // all that is in no other entity
+)
+
+// An entity is something that a file defines.
+type entity struct {
+	kind       kind
+	name       string   // a function's is qualified
+	aliases    []string // every name by which code refers to it
+	file       *outline
+	parent     *entity
+	start, end int
+
+	// words are its tokens, without comments and those of the entities inside it.
+	words []string
+	// context is what else decides its meaning: the #if around it, or its place in an enumeration.
+	context string
+
+	line, entryLine, endLine int
+	locals                   []string // the names that a function declares
+}
+
+// key is equal for two versions of an entity that differ in layout and comments alone.
+func (e *entity) key() string {
+	return e.identity() + "\x00" + e.context + "\x00" + strings.Join(e.words, "\x00")
+}
+
+func (e *entity) identity() string {
+	if e.parent != nil && e.kind == field {
+		return e.parent.identity() + "." + e.name
+	}
+	return e.String()
+}
+
+func (e *entity) String() string { return string(e.kind) + " " + e.name }
+
+// An outline is the entities of one file, outer before inner.
+type outline struct {
+	path     string
+	language lang.Language
+	entities []*entity
+	rest     *entity
+	static   map[*entity]bool
+}
+
+func readOutline(l lang.Language, path string, src []byte) (*outline, error) {
+	if lang.Of(path) == lang.CPP || !lang.IsHeader(path) && lang.Of(path) != "" {
+		l = lang.Of(path) // only a .h file takes the project's language
+	}
+	tree, err := syntax.Parse(l, src)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	o := &outline{path: path, language: l, static: map[*entity]bool{}}
+	o.rest = &entity{kind: remainder, file: o, end: len(src) + 1}
+	tokens := slices.DeleteFunc(lex.Tokens(l, src), func(t lex.Token) bool { return t.Kind == lex.Comment })
+	o.addDeclarations(tree, o.addFunctions(tree))
+	o.addMacros(src, tokens)
+	slices.SortStableFunc(o.entities, func(a, b *entity) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+	o.dealTokens(src, tokens)
+	return o, nil
+}
+
+func (o *outline) add(k kind, start, end int, names ...string) *entity {
+	e := &entity{kind: k, name: strings.Join(names, ", "), aliases: names, file: o, start: start, end: end}
+	o.entities = append(o.entities, e)
+	return e
+}
+
+// addFunctions returns the nodes that the functions take up.
+func (o *outline) addFunctions(tree *syntax.Tree) map[*syntax.Node]bool {
+	taken := map[*syntax.Node]bool{}
+	for _, f := range tree.Functions() {
+		taken[f.Node] = true
+		if inTest(f.Node) {
+			o.add(inert, attributed(f.Node), f.End)
+			continue
+		}
+		e := o.add(function, min(f.Start, attributed(f.Node)), f.End, f.Name)
+		e.line, e.endLine, e.locals = tree.Line(f.Start), f.Body.EndLine(), localNames(f.Node)
+		// Compilers put a function's first instruction on this line.
+		if e.entryLine = e.line; o.language.IsC() {
+			e.entryLine = f.Body.Line()
+		}
+	}
+	return taken
+}
+
+func (o *outline) addDeclarations(tree *syntax.Tree, functions map[*syntax.Node]bool) {
+	tree.Root.Walk(func(n *syntax.Node) bool {
+		if functions[n] {
+			return false
+		}
+		k, names := declared(n)
+		if k != "" && inTest(n) {
+			k = inert
+		}
+		switch {
+		case k == "":
+		case k == inert && n.Child("body") != nil:
+			o.add(inert, attributed(n), n.Child("body").Start)
+		case k == inert || len(names) > 0:
+			e := o.add(k, attributed(n), n.End, names...)
+			e.context = position(n)
+			o.static[e] = k == global && n.Children[0].Text() == "static" && o.language.IsC()
+		}
+		return true
+	})
+}
+
+// addMacros reads #define from tokens, which parse errors cannot disturb.
+func (o *outline) addMacros(src []byte, tokens []lex.Token) {
+	for i, t := range tokens {
+		if t.Kind != lex.Directive {
+			continue
+		}
+		if line := directive(tokens[i:]); len(line) > 2 && line[1].Text(src) == "define" {
+			o.add(macro, t.Start, line[len(line)-1].End, line[2].Text(src))
+		}
+	}
+}
+
+// directive returns the preprocessor line that tokens start with.
+func directive(tokens []lex.Token) []lex.Token {
+	n := 1
+	for n < len(tokens) && tokens[n].InDirective && tokens[n].Kind != lex.Directive {
+		n++
+	}
+	return tokens[:n]
+}
+
+// dealTokens gives each token to the innermost entity around it.
+func (o *outline) dealTokens(src []byte, tokens []lex.Token) {
+	open, next := []*entity{o.rest}, o.entities
+	var conditions []string
+	for i, t := range tokens {
+		for t.Start >= open[len(open)-1].end {
+			open = open[:len(open)-1]
+		}
+		for ; len(next) > 0 && next[0].start <= t.Start; next = next[1:] {
+			if e := next[0]; e.end > t.Start {
+				e.parent = open[len(open)-1]
+				e.context += strings.Join(conditions, "\n")
+				open = append(open, e)
+			}
+		}
+		if t.Kind == lex.Directive {
+			conditions = nest(conditions, src, directive(tokens[i:]))
+		}
+		e, word := open[len(open)-1], t.Text(src)
+		switch {
+		case e == o.rest && (t.InDirective || t.Kind == lex.Operator && strings.Contains("{}();", word)):
+		case e.kind == typeName && (word == "," || word == ";"): // these come and go with members
+		default:
+			e.words = append(e.words, word)
+		}
+	}
+}
+
+// nest returns the conditions that hold after a preprocessor line.
+func nest(conditions []string, src []byte, line []lex.Token) []string {
+	var words []string
+	for _, t := range line[1:] {
+		words = append(words, t.Text(src))
+	}
+	text, last := strings.Join(words, " "), len(conditions)-1
+	switch {
+	case strings.HasPrefix(text, "if"):
+		return append(conditions, text)
+	case last >= 0 && strings.HasPrefix(text, "el"):
+		conditions[last] += " " + text
+	case last >= 0 && strings.HasPrefix(text, "endif"):
+		return conditions[:last]
+	}
+	return conditions
+}
+
+// declared returns what a node outside any function declares, if anything.
+func declared(n *syntax.Node) (kind, []string) {
+	switch n.Kind {
+	case "struct_specifier", "union_specifier", "class_specifier", "enum_specifier":
+		if n.Child("body") != nil {
+			return typeName, namesIn(n, "name")
+		}
+	case "type_definition":
+		return typeName, namesIn(n, "declarator")
+	case "alias_declaration", "type_spec", "type_alias", "struct_item", "enum_item", "union_item", "type_item":
+		return typeName, namesIn(n, "name")
+	case "enumerator", "enum_variant":
+		return constant, namesIn(n, "name")
+	case "const_spec", "var_spec", "const_item", "static_item":
+		return global, namesIn(n, "name")
+	case "macro_definition":
+		return macro, namesIn(n, "name")
+	case "field_declaration", "declaration":
+		names := append(namesIn(n, "declarator"), namesIn(n, "name")...)
+		switch {
+		case isPrototype(n) && has(n, "optional_parameter_declaration"):
+			return defaults, names
+		case isPrototype(n):
+			return inert, nil
+		case n.Kind == "declaration", n.Children[0].Text() == "static":
+			return global, names
+		}
+		return field, names
+	case "package_clause", "import_declaration", "use_declaration", "extern_crate_declaration", "inner_attribute_item",
+		"using_declaration", "method_elem", "function_signature_item", "access_specifier",
+		"namespace_definition", "linkage_specification", "mod_item", "impl_item", "trait_item":
+		return inert, nil
+	case "const", "var", "type": // Go's keywords, which stand before the entities
+		if !n.Named && strings.HasSuffix(n.Parent.Kind, "_declaration") && n.Parent.Parent.Parent == nil {
+			return inert, nil
+		}
+	}
+	return "", nil
+}
+
+// namesIn returns the names that the children in one field of n declare.
+func namesIn(n *syntax.Node, fieldName string) []string {
+	var names []string
+	for _, c := range n.Children {
+		if c.Field != fieldName || !c.Named {
+			continue
+		}
+		for c != nil && len(c.Children) > 0 {
+			inner := cmp.Or(c.Child("declarator"), c.Child("name"))
+			if named := c.NamedChildren(); inner == nil && len(named) > 0 {
+				inner = named[0]
+			}
+			c = inner
+		}
+		if name := c.Text(); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// isPrototype tells "int *f(void)" from the variable "int (*f)(void)".
+func isPrototype(n *syntax.Node) bool {
+	for d := range n.Child("declarator").Preorder() {
+		if d.Kind == "function_declarator" {
+			inner := d.Child("declarator")
+			return inner != nil && inner.Kind != "parenthesized_declarator" && n.Child("declarator").Kind != "init_declarator"
+		}
+	}
+	return false
+}
+
+func has(n *syntax.Node, nodeKind string) bool {
+	for d := range n.Preorder() {
+		if d.Kind == nodeKind {
+			return true
+		}
+	}
+	return false
+}
+
+// position describes the value that a constant takes from its place in a list.
+func position(n *syntax.Node) string {
+	if n.Kind != "enumerator" && n.Kind != "enum_variant" && n.Kind != "const_spec" {
+		return ""
+	}
+	value, steps, index := "", 0, 0
+	for _, sibling := range n.Parent.Children {
+		if sibling.Kind != n.Kind {
+			continue
+		}
+		if v := sibling.Child("value"); v != nil {
+			value, steps = strings.Join(strings.Fields(v.Text()), ""), 0
+		}
+		if sibling == n {
+			break
+		}
+		steps, index = steps+1, index+1
+	}
+	if n.Kind == "const_spec" && strings.Contains(value, "iota") {
+		steps = index
+	}
+	return fmt.Sprint(value, "+", steps)
+}
+
+// localNames lists the parameters and variables that a function declares.
+func localNames(f *syntax.Node) []string {
+	var names []string
+	for n := range f.Preorder() {
+		switch n.Kind {
+		case "declaration", "parameter_declaration", "optional_parameter_declaration", "var_spec":
+			if n.Children[0].Text() != "extern" && !n.HasError {
+				names = slices.Concat(names, namesIn(n, "declarator"), namesIn(n, "name"))
+			}
+		case "short_var_declaration":
+			for _, name := range n.Children[0].NamedChildren() {
+				names = append(names, name.Text())
+			}
+		}
+	}
+	return names
+}
+
+// attributed returns where n starts, with its Rust attributes or C++ template parameters.
+func attributed(n *syntax.Node) int {
+	if n.Parent != nil && n.Parent.Kind == "template_declaration" {
+		return n.Parent.Start
+	}
+	if list := attributes(n); len(list) > 0 {
+		return list[0].Start
+	}
+	return n.Start
+}
+
+func attributes(n *syntax.Node) []*syntax.Node {
+	if n.Parent == nil {
+		return nil
+	}
+	siblings := n.Parent.Children
+	end, _ := slices.BinarySearchFunc(siblings, n.Start, func(s *syntax.Node, start int) int { return s.Start - start })
+	start := end
+	for start > 0 && (siblings[start-1].Kind == "attribute_item" || siblings[start-1].IsComment()) {
+		start--
+	}
+	return slices.DeleteFunc(slices.Clone(siblings[start:end]), (*syntax.Node).IsComment)
+}
+
+var testAttribute = regexp.MustCompile(`^#\[\s*(?:(?:\w+::)*(?:test|bench)\b|cfg\(\s*(?:all\(\s*)?test\b)`)
+
+// inTest reports whether n is Rust code that only tests compile.
+func inTest(n *syntax.Node) bool {
+	for ; n != nil; n = n.Parent {
+		if slices.ContainsFunc(attributes(n), func(a *syntax.Node) bool { return testAttribute.MatchString(a.Text()) }) {
+			return true
+		}
+	}
+	return false
+}
