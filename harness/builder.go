@@ -92,6 +92,9 @@ func (b *Builder) Build(ctx context.Context, src Source, mode Mode) (*Target, er
 
 // Stage is [Builder.Build] without running the build command.
 func (b *Builder) Stage(ctx context.Context, src Source, mode Mode) (*Target, error) {
+	if err := b.recipe.checkTracing(); mode == ForTracing && err != nil {
+		return nil, err
+	}
 	box, err := b.sandbox.Open(ctx, b.recipe.Box)
 	if err != nil {
 		return nil, err

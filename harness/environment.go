@@ -27,6 +27,8 @@ func (r Recipe) environment(box Info, compiler Compiler, mode Mode) []string {
 		switch mode {
 		case ForDebugging:
 			flags = strings.Replace(flags, "-O1", "-O0", 1)
+		case ForTracing:
+			flags += tracingFlags(box, compiler)
 		case ForFuzzing:
 			flags, engine = flags+" -fsanitize=fuzzer-no-link", "-fsanitize=fuzzer"
 		}

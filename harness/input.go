@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+	"time"
 )
 
 // An Input is one file for a target to run on.
@@ -15,6 +16,8 @@ type Input struct {
 	// Fresh asks for a newly started process, with an address layout of its
 	// own, rather than a fork. It is slower, and suits repeats of a flaky crash.
 	Fresh bool
+	// Timeout, if not zero, shortens the recipe's time limit for this input.
+	Timeout time.Duration
 }
 
 // Bytes returns the input's content.

@@ -21,6 +21,10 @@ type Result struct {
 	// and whether that returned. Both are false for a target with its own main.
 	Called, Returned bool
 	Wall, CPU        time.Duration
+	// Trace lists the branches that a build [ForTracing] took, in order, up to
+	// 262,144 of them. A branch is listed the first 32 times that it is taken,
+	// then each time its count doubles. The numbers hold within one build.
+	Trace []uint32
 }
 
 // Clean reports whether the input ran within its limits and without a crash or leak.

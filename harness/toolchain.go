@@ -88,14 +88,14 @@ func (r Recipe) compilers() []Compiler {
 	return []Compiler{Clang, GCC}
 }
 
-// toolsScript builds the runner, the driver and the canary from csrc.
+// toolsScript builds the runner, the driver, the tracer and the canary from csrc.
 func (r Recipe) toolsScript(box Info, compiler Compiler) string {
 	driverFlags := ""
 	if r.Sanitizer == Memory {
 		driverFlags = r.sanitizerFlags() // MSan must see all code
 	}
 	return fmt.Sprintf(`cd %s && %s -O1 runner.c -o runner && %[2]s -O1 -gdwarf-4 -fPIC -fno-omit-frame-pointer%s -c driver.c &&
-ar rcs libreplay.a driver.o && %[2]s -O1%[4]s canary.c libreplay.a -o canary && rm driver.o *.c *.h`,
+%[2]s -O2 -fPIC -c trace.c && ar rcs libreplay.a driver.o && %[2]s -O1%[4]s canary.c libreplay.a -o canary && rm driver.o *.c *.h`,
 		Quote(box.toolsDir()), compiler, driverFlags, r.sanitizerFlags())
 }
 

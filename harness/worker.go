@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path"
 	"regexp"
 	"slices"
@@ -35,11 +36,12 @@ type worker struct {
 
 // The runner's structs of the same names. It is built for the box, whose byte order is the host's.
 type (
-	request  struct{ NameSize, DataSize, Fresh uint32 }
+	request  struct{ NameSize, DataSize, Fresh, TimeoutMillis uint32 }
 	response struct {
 		WallMicros, CPUMicros                   int64
 		Code, Signal, Limit, Progress, NoOutput int32
 		OutputSize, StderrSize, ReportSize      uint32
+		TraceSize, _                            uint32
 	}
 )
 
@@ -130,7 +132,7 @@ func (w *worker) run(ctx context.Context, in Input) (Result, error) {
 	if ext := cmp.Or(path.Ext(in.Name), w.target.recipe.InputExtension); plainExtension.MatchString(ext) {
 		name += ext
 	}
-	header, blobs, err := w.exchange(name, data, in.Fresh)
+	header, blobs, err := w.exchange(name, data, in)
 	if err != nil {
 		out, endErr := w.end()
 		if endErr == nil && out.Limit != "" {
@@ -138,16 +140,26 @@ func (w *worker) run(ctx context.Context, in Input) (Result, error) {
 		}
 		return Result{}, cmp.Or(ctx.Err(), endErr, fmt.Errorf("the runner stopped (%v): %s", out.Exit, cmp.Or(out.Tail(), err.Error())))
 	}
-	return w.interpret(header, blobs[0], blobs[1], blobs[2])
+	r, err := w.interpret(header, blobs[0], blobs[1], blobs[2])
+	if trace := blobs[3]; len(trace) > 0 {
+		r.Trace = make([]uint32, len(trace)/4)
+		for i := range r.Trace {
+			r.Trace[i] = binary.NativeEndian.Uint32(trace[4*i:])
+		}
+	}
+	return r, err
 }
 
-// exchange sends one input, and returns the header, output, stderr and sanitizer log that come back.
-func (w *worker) exchange(name string, data []byte, fresh bool) (header response, blobs [3][]byte, err error) {
+// exchange sends one input, and returns the header, output, stderr, sanitizer log and trace that come back.
+func (w *worker) exchange(name string, data []byte, in Input) (header response, blobs [4][]byte, err error) {
 	q := request{NameSize: uint32(len(name)), DataSize: uint32(len(data))}
-	if fresh {
+	if in.Fresh {
 		q.Fresh = 1
 	}
-	message, err := binary.Append(make([]byte, 0, 12+len(name)+len(data)), binary.NativeEndian, q)
+	if in.Timeout > 0 {
+		q.TimeoutMillis = uint32(min(max(in.Timeout.Milliseconds(), 1), math.MaxUint32))
+	}
+	message, err := binary.Append(make([]byte, 0, 16+len(name)+len(data)), binary.NativeEndian, q)
 	if err != nil {
 		return header, blobs, err
 	}
@@ -157,7 +169,7 @@ func (w *worker) exchange(name string, data []byte, fresh bool) (header response
 	if err := binary.Read(w.responses, binary.NativeEndian, &header); err != nil {
 		return header, blobs, err
 	}
-	for i, size := range []uint32{header.OutputSize, header.StderrSize, header.ReportSize} {
+	for i, size := range []uint32{header.OutputSize, header.StderrSize, header.ReportSize, header.TraceSize} {
 		if size > maxBlob || uint32(header.Limit) >= uint32(len(runnerLimits)) {
 			return header, blobs, errors.New("its answer is garbled")
 		}

@@ -13,8 +13,6 @@
 
 #include "protocol.h"
 
-#define WEAK __attribute__((weak))
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 WEAK int LLVMFuzzerInitialize(int *argc, char ***argv);
 WEAK int __lsan_do_recoverable_leak_check(void);
@@ -27,7 +25,8 @@ WEAK size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size) {
 	return size;
 }
 
-static struct shared unshared, *shared = &unshared;
+static struct shared *shared; // null in a plain run
+WEAK extern struct shared *patchbench_tracer;
 
 // The leak check costs several times the rest of a run. It can find nothing if
 // the input freed exactly the blocks that it allocated, which holds when the
@@ -74,9 +73,10 @@ static int count_shared_mappings(void) {
 
 // A fork would lose threads, and would share open files and shared memory
 // between inputs. Six descriptors are ours: the standard three, the two
-// pipes and the listing.
+// pipes and the listing. One mapping is ours, and one the tracer's.
 static int can_fork(void) {
-	return count_entries("/proc/self/task") == 1 && count_entries("/proc/self/fd") == 6 && count_shared_mappings() == 1;
+	int mappings = &patchbench_tracer ? 2 : 1;
+	return count_entries("/proc/self/task") == 1 && count_entries("/proc/self/fd") == 6 && count_shared_mappings() == mappings;
 }
 
 // A leak made during start-up belongs to every input.
@@ -131,9 +131,11 @@ static void run_file(const char *path) {
 		exit(2);
 	}
 	close(fd);
-	shared->progress = CALLED;
+	if (shared)
+		shared->progress = CALLED, shared->trace_size = 0;
 	LLVMFuzzerTestOneInput(data, st.st_size);
-	shared->progress = RETURNED;
+	if (shared)
+		shared->progress = RETURNED;
 	free(data);
 }
 

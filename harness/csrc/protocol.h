@@ -1,10 +1,12 @@
-// What the runner (runner.c) and the replay driver (driver.c) share.
+// What the runner (runner.c), the replay driver (driver.c) and the tracer (trace.c) share.
 
 #include <errno.h>
 #include <stdint.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define WEAK __attribute__((weak))
 
 // The driver holds this text, by which the runner knows that it can serve.
 #define DRIVER_MARK "patchbench replay driver 1"
@@ -18,9 +20,12 @@ enum { SHARED_FD = 197, ORDERS_FD = 198, REPLIES_FD = 199 };
 
 enum progress { NOT_CALLED, CALLED, RETURNED };
 
-// Memory that outlives the process which ran the input.
+enum { MAX_TRACE = 1 << 18 };
+
+// Memory that outlives the process which ran the input. Only a traced build
+// touches more than its first page.
 struct shared {
-	uint32_t progress;
+	uint32_t progress, trace_size, trace[MAX_TRACE];
 };
 
 struct ended {

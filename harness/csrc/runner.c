@@ -23,7 +23,7 @@
 #include "protocol.h"
 
 struct request {
-	uint32_t name_size, data_size, fresh;
+	uint32_t name_size, data_size, fresh, timeout_ms;
 };
 
 enum limit { NO_LIMIT, TIME_LIMIT, MEMORY_LIMIT, OUTPUT_LIMIT };
@@ -31,7 +31,7 @@ enum limit { NO_LIMIT, TIME_LIMIT, MEMORY_LIMIT, OUTPUT_LIMIT };
 struct response {
 	int64_t wall_us, cpu_us;
 	int32_t code, signal, limit, progress, no_output;
-	uint32_t output_size, stderr_size, report_size;
+	uint32_t output_size, stderr_size, report_size, trace_size, padding;
 };
 
 enum { MAX_OUTPUT = 16 << 20, KEPT_STDERR = 128 << 10, POLL_MS = 50 };
@@ -43,7 +43,7 @@ struct buffer {
 
 static const char *dir, *output_file;
 static char **command;
-static long memory_kb, timeout_ms;
+static long memory_kb, timeout_ms; // timeout_ms is that of the run in progress
 static int is_script; // then exit status 128+n means signal n
 static struct shared *shared;
 static int out_pipe[2], err_pipe[2], child_pipe[2];
@@ -260,7 +260,7 @@ static struct response run(const char *path, int forked) {
 	reset_buffers();
 	if (*output_file)
 		unlink(output_file);
-	shared->progress = NOT_CALLED;
+	shared->progress = NOT_CALLED, shared->trace_size = 0;
 	struct response r = {0};
 	struct ended ended;
 	int64_t began = now_us();
@@ -322,7 +322,8 @@ static void set_up(void) {
 
 int main(int argc, char **argv) {
 	must(argc > 5, "too few arguments");
-	dir = argv[1], output_file = argv[2], memory_kb = atol(argv[3]), timeout_ms = atol(argv[4]);
+	dir = argv[1], output_file = argv[2], memory_kb = atol(argv[3]);
+	long longest_ms = timeout_ms = atol(argv[4]);
 	for (command = argv + 5; command[1] && command[0][strcspn(command[0], "=/")] == '='; command++)
 		putenv(command[0]);
 	set_up();
@@ -341,13 +342,19 @@ int main(int argc, char **argv) {
 
 		if (has_driver && !q.fresh && !server.tried)
 			start_server(path);
+		if (q.timeout_ms && q.timeout_ms < longest_ms)
+			timeout_ms = q.timeout_ms;
 		struct response r = run(path, server.pid && !q.fresh);
+		timeout_ms = longest_ms;
+		uint32_t traced = __atomic_load_n(&shared->trace_size, __ATOMIC_RELAXED); // the target can write it
+		r.trace_size = (traced < MAX_TRACE ? traced : MAX_TRACE) * sizeof *shared->trace;
 		r.output_size = r.limit == OUTPUT_LIMIT ? 0 : out.size, r.stderr_size = err.size, r.report_size = report.size;
 		in.size = 0;
 		append(&in, (char *)&r, sizeof r);
 		append(&in, out.data, r.output_size);
 		append(&in, err.data, err.size);
 		append(&in, report.data, report.size);
+		append(&in, (char *)shared->trace, r.trace_size);
 		must(write_all(1, in.data, in.size), "answering");
 		in.size = 0;
 	}
