@@ -1,0 +1,262 @@
+package corpus
+
+import (
+	"archive/tar"
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha1"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/patchbench/patchbench/harness"
+)
+
+const (
+	harvestEvery = 3 * time.Second
+	// maxFuzzBytes bounds the inputs that libFuzzer is given, and again those that it writes.
+	maxFuzzBytes = 256 << 20
+	maxFuzzInput = 1 << 20
+	// maxBarren is how often in a row libFuzzer may stop with nothing new.
+	maxBarren = 8
+)
+
+// libFuzzer is the undirected stage. The fuzzer's own fork mode would drop
+// crashing inputs, so it is simply started again after each crash.
+//
+// In its folder in the box, it reads old/ and writes to new/, which is emptied
+// into old/ while it runs.
+type libFuzzer struct {
+	*campaign
+	dir     string
+	written int
+	met     recent[string]
+	pending []harness.Input
+}
+
+func (f *libFuzzer) note(text string) { f.notes = append(f.notes, text) }
+
+// run runs a script in the fuzzer's folder. Its failure is an error.
+func (f *libFuzzer) run(ctx context.Context, script string, stdin io.Reader) (harness.Output, error) {
+	out, err := f.Fuzzer.Exec(ctx, harness.Job{Script: "set -e; cd " + harness.Quote(f.dir) + "\n" + script, Stdin: stdin, MaxOutput: maxFuzzBytes})
+	if err == nil && !out.OK() {
+		err = fmt.Errorf("handling libFuzzer's files (%v): %s", out.Exit, harness.Output{Stderr: out.Stderr}.Tail())
+	}
+	return out, err
+}
+
+// inspect reports whether the program is a libFuzzer. It also takes the
+// dictionary and the seeds that the build left for it, as in OSS-Fuzz.
+func (f *libFuzzer) inspect(ctx context.Context) (seeds []harness.Input, ok bool, err error) {
+	f.dir = f.Fuzzer.Box().Info().Out
+	help, err := f.Fuzzer.Exec(ctx, harness.Job{Script: f.Fuzzer.RunScript("-help=1"), Timeout: time.Minute})
+	if err != nil {
+		return nil, false, err
+	}
+	if !bytes.Contains(slices.Concat(help.Stdout, help.Stderr), []byte("max_total_time")) {
+		f.note(unfuzzedNote + ": the run command does not start a program that is linked with $LIB_FUZZING_ENGINE")
+		return nil, false, nil
+	}
+	list, err := f.run(ctx, "ls", nil)
+	if err != nil {
+		return nil, false, err
+	}
+	for name := range strings.SplitSeq(string(list.Stdout), "\n") {
+		program := strings.TrimSuffix(strings.TrimSuffix(name, ".dict"), seedZipSuffix)
+		if program == name || !regexp.MustCompile(`/`+regexp.QuoteMeta(program)+`["']?\s`).MatchString(f.Fuzzer.RunScript("")) {
+			continue
+		}
+		file, err := f.run(ctx, "cat ./"+harness.Quote(name), nil)
+		if err == nil && strings.HasSuffix(name, seedZipSuffix) {
+			seeds, err = readZip(bytes.NewReader(file.Stdout), int64(len(file.Stdout)))
+		} else if err == nil {
+			var words [][]byte
+			words, err = parseDictionary(file.Stdout)
+			f.words = append(f.words, words...)
+		}
+		if err != nil {
+			f.note(fmt.Sprintf("going on without $OUT/%s: %v", name, err))
+		}
+	}
+	return seeds, true, nil
+}
+
+// furnish makes the fuzzer's folder, with the dictionary and the inputs that it will not crash on.
+func (f *libFuzzer) furnish(ctx context.Context) error {
+	f.dir = f.Fuzzer.Box().Info().Scratch
+	seeds := Reduce(f.benign.entries, DefaultMaxBenign)
+	if f.Candidate != nil {
+		seeds = slices.Concat(f.pocs, Reduce(f.crashing.entries, DefaultMaxCrashing), seeds)
+	}
+	var archive, dictionary bytes.Buffer
+	w := tar.NewWriter(&archive)
+	write := func(name string, data []byte) {
+		// Writing to memory cannot fail.
+		_ = w.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(data))})
+		_, _ = w.Write(data)
+	}
+	for _, e := range seeds {
+		if e.exposes || e.size > maxFuzzInput || archive.Len() > maxFuzzBytes/4 {
+			continue
+		}
+		data, err := e.Input.Bytes()
+		if err != nil {
+			return err
+		}
+		write(fmt.Sprintf("old/%x", sha1.Sum(data)), data) // libFuzzer's name for it
+	}
+	for _, word := range f.words {
+		dictionary.WriteByte('"')
+		for _, b := range word {
+			fmt.Fprintf(&dictionary, `\x%02x`, b)
+		}
+		dictionary.WriteString("\"\n")
+	}
+	write("dict", append(dictionary.Bytes(), "# libFuzzer refuses an empty file\n"...))
+	_ = w.Close()
+	_, err := f.run(ctx, "rm -rf fuzz; mkdir fuzz; cd fuzz; mkdir old new taken; : >log; tar -xmof -", &archive)
+	f.dir += "/fuzz"
+	return err
+}
+
+func (f *libFuzzer) fuzz(ctx context.Context, limit budget) error {
+	f.begin(Undirected)
+	if err := f.furnish(ctx); err != nil {
+		return err
+	}
+	end := time.Now().Add(limit.time)
+	for start, barren := uint64(0), 0; ctx.Err() == nil; start++ {
+		left := budget{runs: limit.runs - f.progress.Runs}
+		if limit.time > 0 {
+			left.time = time.Until(end)
+		}
+		if limit.time > 0 && left.time <= 0 || limit.runs > 0 && left.runs <= 0 {
+			break
+		}
+		before := f.written
+		log, err := f.session(ctx, left, start)
+		if err != nil {
+			return err
+		}
+		if barren++; f.written > before {
+			barren = 0
+		}
+		if barren == maxBarren {
+			f.note("undirected fuzzing ended early, as libFuzzer keeps stopping with nothing new:\n" + log)
+			break
+		}
+		if f.written > maxFuzzBytes {
+			f.note(fmt.Sprintf("undirected fuzzing ended early, at its limit of %d MiB of inputs", maxFuzzBytes>>20))
+			break
+		}
+	}
+	return cmp.Or(ctx.Err(), f.screenPending())
+}
+
+func (f *libFuzzer) job(limit budget, start uint64) harness.Job {
+	seconds := func(d time.Duration) int { return int(math.Ceil(d.Seconds())) }
+	args := []string{
+		fmt.Sprint("-seed=", (f.opts.Seed*1000003+start)%math.MaxInt32+1), // zero would be random
+		fmt.Sprint("-max_total_time=", seconds(limit.time)),
+		fmt.Sprint("-runs=", cmp.Or(min(max(limit.runs, 0), math.MaxInt32), -1)),
+		fmt.Sprint("-timeout=", seconds(cmp.Or(f.timeout, harness.DefaultInputTimeout))),
+		"-dict=" + f.dir + "/dict", "-artifact_prefix=" + f.dir + "/new/",
+		"-close_fd_mask=3", "-reload=0", "-detect_leaks=0", "-print_final_stats=1", "-print_funcs=0", "-rss_limit_mb=2560",
+		f.dir + "/new", f.dir + "/old",
+	}
+	// Naming the frames of a crash would take longer than starting again.
+	script := fmt.Sprintf(`exec >%s 2>&1; for v in ASAN MSAN UBSAN; do eval "export ${v}_OPTIONS=\"\$${v}_OPTIONS:symbolize=0\""; done`, harness.Quote(f.dir+"/log"))
+	job := harness.Job{Script: script + "\n" + f.Fuzzer.RunScript(args...)}
+	if limit.time > 0 {
+		job.Timeout = limit.time + 3*time.Second // libFuzzer ignores its limit while it loads the seeds
+	}
+	return job
+}
+
+// session runs libFuzzer until it stops, and returns the end of its log.
+func (f *libFuzzer) session(ctx context.Context, limit budget, start uint64) (log string, err error) {
+	running, stop := context.WithCancel(ctx)
+	done := make(chan struct{})
+	var runErr error
+	go func() {
+		defer close(done)
+		_, runErr = f.Fuzzer.Exec(running, f.job(limit, start))
+	}()
+	defer func() { stop(); <-done }()
+
+	earlier := f.progress.Runs
+	for ended := false; !ended && f.written <= maxFuzzBytes; {
+		select {
+		case <-done:
+			if ended = true; runErr != nil && ctx.Err() == nil {
+				return "", runErr
+			}
+		case <-time.After(harvestEvery):
+		}
+		if log, err = f.harvest(); err != nil {
+			return "", err
+		}
+		f.advance(max(0, earlier+runsInLog(log)-f.progress.Runs))
+		if !ended || len(f.pending) >= 64 {
+			if err := f.screenPending(); err != nil {
+				return "", err
+			}
+		}
+	}
+	return harness.Output{Stderr: []byte(log)}.Tail(), nil
+}
+
+// harvestScript prints an archive of the new inputs, and the log on stderr.
+// An input that stopped the fuzzer must not be loaded again.
+const harvestScript = `find new -type f -exec sh -c 'mv "$@" taken' sh {} + 2>/dev/null || true
+tar -cf - taken
+for f in taken/*-*; do rm -f "$f" "old/${f##*-}" "taken/${f##*-}"; done
+find taken -type f -exec sh -c 'mv "$@" old' sh {} +
+tail -c 16384 log >&2`
+
+func (f *libFuzzer) harvest() (log string, err error) {
+	out, err := f.run(f.late, harvestScript, nil)
+	if err != nil {
+		return "", err
+	}
+	for r := tar.NewReader(bytes.NewReader(out.Stdout)); ; {
+		header, err := r.Next()
+		if errors.Is(err, io.EOF) {
+			return string(out.Stderr), nil
+		}
+		var data []byte
+		if err == nil {
+			data, err = io.ReadAll(io.LimitReader(r, maxFuzzInput))
+		}
+		if err != nil {
+			return "", fmt.Errorf("reading libFuzzer's inputs: %w", err)
+		}
+		if header.Typeflag == tar.TypeReg && f.met.count(Name(data)) == 0 {
+			f.pending = append(f.pending, harness.Input{Name: header.Name, Data: data})
+			f.written += max(len(data), 4096) // a block of the disk
+		}
+	}
+}
+
+func (f *libFuzzer) screenPending() error {
+	inputs := f.pending
+	f.pending = nil
+	return f.screenInputs(f.late, inputs, f.timeout)
+}
+
+var runCount = regexp.MustCompile(`(?m)^(?:#|stat::number_of_executed_units: *)(\d+)`)
+
+func runsInLog(log string) (runs int) {
+	for _, m := range runCount.FindAllStringSubmatch(log, -1) {
+		n, _ := strconv.Atoi(m[1])
+		runs = max(runs, n)
+	}
+	return runs
+}
