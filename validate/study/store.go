@@ -1,0 +1,154 @@
+package study
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// A result's file is TASK/AGENT.DIGEST.json. One that is not settled has a name
+// of its own, so that copying it over another folder cannot replace a verdict.
+const (
+	settledSuffix = ".json"
+	retrySuffix   = ".retry.json"
+)
+
+var (
+	resultName = regexp.MustCompile(`^[^.]+\.[0-9a-f]{32}(\.retry)?\.json$`)
+	unsafeRun  = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+)
+
+// slug makes a name safe for a path. Several names may share a slug.
+func slug(name string) string {
+	s := strings.TrimLeft(unsafeRun.ReplaceAllString(name, "_"), "-")
+	return cmp.Or(s[:min(len(s), 80)], "_")
+}
+
+// Load reads the results in and below each folder that [Run] wrote, and returns
+// each agent's latest for each task, sorted by task and agent. To hold many in
+// little memory it leaves out the evidence; see [Result.WithEvidence].
+//
+// It returns all that it could read, with an error that names each file that it could not.
+func Load(dirs ...string) ([]Result, error) {
+	var files []string
+	var problems []error
+	for _, dir := range dirs {
+		found, err := findResults(dir)
+		if err == nil && len(found) == 0 {
+			err = fmt.Errorf("%s holds no results", dir)
+		}
+		files, problems = append(files, found...), append(problems, err)
+	}
+	results, errs := make([]Result, len(files)), make([]error, len(files))
+	var pool errgroup.Group
+	workers := runtime.GOMAXPROCS(0)
+	for worker := range workers {
+		pool.Go(func() error {
+			for i := worker; i < len(files); i += workers {
+				results[i], errs[i] = readResult(files[i])
+				results[i].leaveEvidence(files[i])
+			}
+			return nil
+		})
+	}
+	_ = pool.Wait()
+	results = slices.DeleteFunc(results, func(r Result) bool { return r.Format == 0 })
+	return latest(results), errors.Join(append(problems, errs...)...)
+}
+
+func findResults(dir string) (files []string, problems error) {
+	// The separator makes the walk follow dir if it is a link.
+	_ = filepath.WalkDir(dir+string(filepath.Separator), func(path string, d fs.DirEntry, err error) error {
+		if err != nil {
+			problems = errors.Join(problems, err)
+		} else if !d.IsDir() && resultName.MatchString(d.Name()) {
+			files = append(files, path)
+		}
+		return nil
+	})
+	return files, problems
+}
+
+func readResult(file string) (Result, error) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return Result{}, err
+	}
+	var r Result
+	err = json.Unmarshal(data, &r)
+	switch {
+	case r.Format > ResultFormat:
+		return Result{}, fmt.Errorf("%s has format %d; this version reads format %d", file, r.Format, ResultFormat)
+	case err == nil && (r.Format != ResultFormat || r.Key == "" || r.Verdict.Outcome == ""):
+		err = errors.New("it holds no verdict")
+	}
+	if err != nil {
+		return Result{}, fmt.Errorf("%s is damaged; delete it and run the study again: %w", file, err)
+	}
+	return r, nil
+}
+
+// latest keeps one result for each task and agent, and sorts them: the last
+// saved, unless that is a fault in grading what an earlier one graded well.
+func latest(results []Result) []Result {
+	slices.SortFunc(results, func(a, b Result) int {
+		return cmp.Or(cmp.Compare(a.Task, b.Task), cmp.Compare(a.Agent, b.Agent), b.Saved.Compare(a.Saved), cmp.Compare(a.Key, b.Key))
+	})
+	kept := results[:0]
+	for _, r := range results {
+		if len(kept) == 0 {
+			kept = append(kept, r)
+		} else if last := &kept[len(kept)-1]; last.Task != r.Task || last.Agent != r.Agent {
+			kept = append(kept, r)
+		} else if last.Key == r.Key && last.Invalid == r.Invalid && !last.settled() && r.settled() {
+			*last = r
+		}
+	}
+	return kept
+}
+
+// saveResult writes r at stem plus its suffix, whole or not at all.
+func saveResult(stem string, r *Result) error {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	if !r.settled() {
+		return writeWhole(stem+retrySuffix, data)
+	}
+	if err := writeWhole(stem+settledSuffix, data); err != nil {
+		return err
+	}
+	_ = os.Remove(stem + retrySuffix) // if it stays, Load passes over it
+	return nil
+}
+
+func writeWhole(name string, data []byte) error {
+	dir := filepath.Dir(name)
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	f, err := os.Create(filepath.Join(dir, ".partial-"+rand.Text()))
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(append(data, '\n'))
+	if err = cmp.Or(err, f.Sync(), f.Close()); err == nil {
+		err = os.Rename(f.Name(), name)
+	}
+	if err != nil {
+		_ = os.Remove(f.Name())
+	}
+	return err
+}

@@ -1,0 +1,204 @@
+package study
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/patchbench/patchbench/validate"
+)
+
+// A queue hands out jobs. A worker stays with its task, then starts another, and
+// joins a task in progress only when none is left to start; so few tasks are open
+// at once, and nobody waits for an oracle while there is other work.
+type queue struct {
+	mu      sync.Mutex
+	waiting []*batch
+	open    []*batch
+	start   func(*batch)
+}
+
+// next returns a job and its batch, or nil, for a worker that was on b, which may
+// be nil. It also returns b as finished if this was the last worker on it.
+func (q *queue) next(b *batch, stopping bool) (_ *job, next, finished *batch) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if b != nil && (stopping || len(b.jobs) == 0) {
+		if b.workers--; b.workers == 0 {
+			q.open, finished = slices.DeleteFunc(q.open, func(other *batch) bool { return other == b }), b
+		}
+		b = nil
+	}
+	if stopping {
+		return nil, nil, finished
+	}
+	if b == nil {
+		if len(q.waiting) > 0 {
+			b, q.waiting[0], q.waiting = q.waiting[0], nil, q.waiting[1:]
+			q.open = append(q.open, b)
+			q.start(b)
+		} else if len(q.open) > 0 {
+			b = slices.MaxFunc(q.open, func(a, b *batch) int { return cmp.Compare(len(a.jobs), len(b.jobs)) })
+		}
+		if b == nil || len(b.jobs) == 0 {
+			return nil, nil, finished
+		}
+		b.workers++
+	}
+	j := b.jobs[0]
+	b.jobs = b.jobs[1:]
+	return j, b, finished
+}
+
+// A scheduler ends a job by signalling all its processes, so a compiler or a
+// target may die a moment before ctx ends, and a sound patch seem to fail. A
+// failure is therefore saved only after grace, while its worker goes on.
+const (
+	grace   = 500 * time.Millisecond
+	maxHeld = 256
+)
+
+func (r *runner) work(ctx context.Context, batches []*batch) {
+	r.started = time.Now()
+	r.report(nil, false)
+	q := &queue{waiting: batches, start: func(b *batch) { r.start(ctx, b) }}
+	var workers sync.WaitGroup
+	var held errgroup.Group
+	held.SetLimit(maxHeld)
+	for range min(r.opts.Workers, r.total) {
+		workers.Go(func() {
+			var j *job
+			var b, finished *batch
+			for {
+				if j, b, finished = q.next(b, ctx.Err() != nil); finished != nil && finished.err == nil {
+					r.warn(errors.Join(finished.grader.Close(), finished.gauge.close()))
+				}
+				if j == nil {
+					return
+				}
+				r.do(ctx, b, j, &held)
+			}
+		})
+	}
+	workers.Wait()
+	_ = held.Wait()
+}
+
+func (r *runner) start(ctx context.Context, b *batch) {
+	if b.err != nil {
+		return
+	}
+	opts := validate.Options{
+		Sandbox: b.sandbox, Fast: r.opts.Fast, CacheDir: r.opts.CacheDir,
+		Workers: max(runtime.GOMAXPROCS(0)/r.opts.Workers, 1),
+	}
+	if r.opts.NewGrader != nil {
+		b.grader = r.opts.NewGrader(b.task, opts)
+	} else {
+		b.grader = validate.NewGrader(b.task, opts)
+	}
+	b.gauge = newGauge(ctx, b.task, b.sandbox, r.opts.Columns)
+}
+
+// do grades and measures a job's patch, and saves its results unless ctx has ended.
+func (r *runner) do(ctx context.Context, b *batch, j *job, held *errgroup.Group) {
+	result, graded := b.grade(ctx, j)
+	var problems []error
+	if b.err == nil {
+		problems = b.gauge.fill(ctx, &result, j.rows[0].Patch)
+	}
+	save := func() error {
+		if ctx.Err() != nil {
+			return nil
+		}
+		for _, err := range problems {
+			r.warn(err)
+		}
+		for i, row := range j.rows {
+			saved := row.complete(result, b.after)
+			if err := saveResult(row.stem, saved); err != nil {
+				r.stop(fmt.Errorf("saving a result (those saved so far are safe): %w", err))
+				break
+			}
+			r.report(saved, i == 0 && j.known == nil)
+		}
+		return nil
+	}
+	if v := result.Verdict; !graded || v.Outcome != validate.Failed || v.Check(validate.BuildCheck).Status == validate.Skipped {
+		_ = save()
+		return
+	}
+	held.Go(func() error {
+		select {
+		case <-ctx.Done():
+		case <-time.After(grace):
+		}
+		return save()
+	})
+}
+
+// grade returns what the job's results have in common, and whether a grader made it.
+func (b *batch) grade(ctx context.Context, j *job) (r Result, graded bool) {
+	r, p := b.common, j.rows[0]
+	r.Key = j.key
+	if err := cmp.Or(b.err, p.Err); err != nil {
+		r.Verdict = validate.ErrorVerdict(r.Task, p.Agent, err)
+	} else if known, ok := j.recall(); ok {
+		r.Verdict, r.Columns, r.Unmeasured = known.Verdict, known.Columns, known.Unmeasured
+	} else {
+		r.Verdict, graded = unlessDiskFull(b.grader.Grade(ctx, p.Agent, p.Patch)), true
+	}
+	if b.task != nil {
+		r.Lacks = lacking(b.task, r.Verdict, r.Setup.Fast)
+	}
+	return r, graded
+}
+
+func (j *job) recall() (Result, bool) {
+	if j.known == nil {
+		return Result{}, false
+	}
+	r, err := readResult(j.known.file)
+	return r, err == nil
+}
+
+// unlessDiskFull turns a failure that a full disk explains into an error, so that
+// it is not kept. A patch that only prints those words gains nothing by it.
+func unlessDiskFull(v validate.Verdict) validate.Verdict {
+	for _, c := range v.Checks {
+		detail := strings.ToLower(c.Detail)
+		for _, sign := range []string{"no space left on device", "disk quota exceeded"} {
+			if c.Status == validate.Fail && c.Name != validate.PatchCheck && strings.Contains(detail, sign) {
+				return validate.ErrorVerdict(v.Task, v.Patch, fmt.Errorf("%s during %s\n%s", sign, c.Name, c.Detail))
+			}
+		}
+	}
+	return v
+}
+
+// complete adds to r what is the row's own. It is dated later than after, whatever the clock says.
+func (p row) complete(r Result, after time.Time) *Result {
+	const maxStoredPatch = 1 << 20
+	r.Agent, r.Verdict.Patch, r.Invalid = p.Agent, p.Agent, p.Invalid
+	r.NoPatch = p.Err == nil && len(bytes.TrimSpace(p.Patch)) == 0
+	r.Patch = clip(string(p.Patch), maxStoredPatch)
+	if p.Run != nil {
+		run := *p.Run
+		r.Tokens, r.Dollars = run.Spent()
+		run.Calls = nil
+		r.Run, r.Invalid = &run, cmp.Or(r.Invalid, run.Invalid)
+	}
+	if r.Saved = time.Now().UTC(); !r.Saved.After(after) {
+		r.Saved = after.Add(time.Nanosecond)
+	}
+	return &r
+}
