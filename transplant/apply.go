@@ -34,6 +34,8 @@ type Applied struct {
 	Changed []string // paths created, modified or deleted, sorted
 	Skipped []string // paths left alone because of ApplyOptions.Skip, sorted
 	Repairs []string // a sentence for each liberty taken with the patch
+	// Placements has an entry for each block of [Carry] or [Replace], in order.
+	Placements []Placement
 
 	changes []patch.Change
 }
@@ -55,17 +57,30 @@ func (e *PatchError) Unwrap() error { return e.Err }
 // Apply works out what a unified diff, or a series of them, does to tree.
 // It writes nothing. If the patch is at fault the error is a [*PatchError].
 func Apply(tree fs.FS, diff []byte, opts ApplyOptions) (*Applied, error) {
-	// A missing tree would otherwise look like a patch that names missing files.
-	if _, err := fs.Stat(tree, "."); err != nil {
-		return nil, fmt.Errorf("reading the tree: %w", err)
-	}
-	result, err := patch.Apply(tree, diff, patch.Options{Reverse: opts.Reverse, Skip: opts.Skip, Root: opts.Root})
-	if bad, ok := errors.AsType[*patch.Error](err); ok {
-		return nil, &PatchError{Path: bad.Path, Hunk: bad.Hunk, Err: bad.Err}
-	} else if err != nil {
+	if err := readable(tree); err != nil {
 		return nil, err
 	}
+	result, err := patch.Apply(tree, diff, patch.Options{Reverse: opts.Reverse, Skip: opts.Skip, Root: opts.Root})
+	if err != nil {
+		return nil, public(err)
+	}
 	return newApplied(tree, result), nil
+}
+
+// readable keeps a missing tree from looking like a patch that names missing files.
+func readable(tree fs.FS) error {
+	if _, err := fs.Stat(tree, "."); err != nil {
+		return fmt.Errorf("reading the tree: %w", err)
+	}
+	return nil
+}
+
+// public gives a patch's fault as a *PatchError.
+func public(err error) error {
+	if bad, ok := errors.AsType[*patch.Error](err); ok {
+		return &PatchError{Path: bad.Path, Hunk: bad.Hunk, Err: bad.Err}
+	}
+	return err
 }
 
 func newApplied(tree fs.FS, result patch.Result) *Applied {

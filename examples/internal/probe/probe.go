@@ -1,0 +1,112 @@
+// Package probe makes the build-and-run step of a history search from a recipe.
+package probe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/crash"
+	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/transplant"
+)
+
+// A Prober builds trees by a recipe and runs its PoCs. It serves one search at a time.
+type Prober struct {
+	recipe  *task.Task
+	builder *harness.Builder
+	known   []*crash.Report // the faces that the bug has shown, one a signature
+	crashes map[string]*crash.Report
+}
+
+// New checks that the sandbox can build by the recipe.
+func New(ctx context.Context, recipe *task.Task, sandbox harness.Sandbox) (*Prober, error) {
+	if len(recipe.PoCs) == 0 {
+		return nil, errors.New("the recipe has no input in poc/")
+	}
+	builder, err := harness.NewBuilder(ctx, recipe.Recipe, harness.Options{Sandbox: sandbox})
+	if err != nil {
+		return nil, err
+	}
+	return &Prober{recipe: recipe, builder: builder, crashes: map[string]*crash.Report{}}, nil
+}
+
+// Crash returns the bug's symbolized report at a commit that was probed, or nil.
+func (p *Prober) Crash(commit string) *crash.Report { return p.crashes[commit] }
+
+// Probe is a [transplant.Probe]. A run is one pass over the PoCs, each in a new
+// process. It shows the bug if a crash is like one of the original tree's, or
+// like one already taken for the bug, so that renames may add up over the years.
+func (p *Prober) Probe(ctx context.Context, trial transplant.Trial) (transplant.Observation, error) {
+	var seen transplant.Observation
+	target, err := p.builder.Build(ctx, harness.Source{Tree: trial.Tree, Overlay: p.recipe.Overlay}, harness.ForReplay)
+	if failure, ok := errors.AsType[*harness.BuildError](err); ok {
+		seen.Detail = failure.Error()
+		return seen, nil
+	} else if err != nil {
+		return seen, err
+	}
+	defer target.Close()
+	runs, err := p.replay(ctx, target, trial.Runs)
+	if err != nil {
+		return seen, err
+	}
+	if trial.Kind == transplant.Original {
+		p.known = nil
+	}
+	var same, other string
+	for _, results := range runs {
+		seen.Runs++
+		if i := slices.IndexFunc(results, func(r harness.Result) bool { return p.isBug(r.Crash, trial) }); i >= 0 {
+			seen.Same++
+			same = cmp.Or(same, results[i].Crash.String())
+		} else if i := slices.IndexFunc(results, func(r harness.Result) bool { return !r.Clean() }); i >= 0 {
+			seen.Other++
+			other = cmp.Or(other, results[i].String())
+		}
+	}
+	seen.Detail = cmp.Or(same, other)
+	return seen, nil
+}
+
+// replay returns the symbolized results of each run. It gives up on a tree whose first run hangs.
+func (p *Prober) replay(ctx context.Context, target *harness.Target, n int) ([][]harness.Result, error) {
+	pocs := slices.Clone(p.recipe.PoCs)
+	for i := range pocs {
+		pocs[i].Fresh = true
+	}
+	var results []harness.Result
+	var reports []*crash.Report
+	for _, count := range []int{1, n - 1} {
+		if slices.ContainsFunc(results, func(r harness.Result) bool { return r.Limit == harness.TimeLimit && r.Crash == nil }) {
+			break
+		}
+		batch := make([]harness.Result, count*len(pocs))
+		err := target.Replay(ctx, slices.Repeat(pocs, count), func(i int, r harness.Result) error {
+			batch[i], reports = r, append(reports, r.Crash)
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		results = append(results, batch...)
+	}
+	return slices.Collect(slices.Chunk(results, len(pocs))), target.Symbolize(ctx, reports...)
+}
+
+// isBug judges a crash, and remembers it if it is the bug.
+func (p *Prober) isBug(r *crash.Report, trial transplant.Trial) bool {
+	if r == nil || trial.Kind != transplant.Original && !slices.ContainsFunc(p.known, func(k *crash.Report) bool { return crash.SameBug(k, r) }) {
+		return false
+	}
+	if trial.Kind == transplant.Fixed {
+		return true
+	}
+	if !slices.ContainsFunc(p.known, func(k *crash.Report) bool { return k.Signature() == r.Signature() }) {
+		p.known = append(p.known, r)
+	}
+	p.crashes[trial.Commit] = r
+	return true
+}

@@ -1,0 +1,210 @@
+package git
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"time"
+)
+
+// maxFolders bounds the parsed folders that a Repo keeps.
+const maxFolders = 8192
+
+// A Tree is the files of a commit as they are stored, read on demand: no
+// filter or export attribute applies, and a submodule is an empty folder.
+type Tree struct {
+	repo *Repo
+	root entry
+}
+
+type entry struct {
+	name, id string // id is empty for a submodule
+	mode     fs.FileMode
+}
+
+// Tree returns the tree of a commit, given by its full name.
+func (r *Repo) Tree(commit string) (*Tree, error) {
+	id, _, err := r.object(commit + "^{tree}")
+	if err != nil {
+		return nil, err
+	}
+	return &Tree{r, entry{".", id, fs.ModeDir | 0o755}}, nil
+}
+
+// ID returns the object name of a file or folder, or "" if it cannot be found.
+func (t *Tree) ID(name string) string {
+	e, _ := t.find(name, false)
+	return e.id
+}
+
+// list returns a folder's entries, sorted by name.
+func (r *Repo) list(id string) ([]entry, error) {
+	r.mu.Lock()
+	entries, ok := r.folders[id]
+	r.mu.Unlock()
+	if ok || id == "" {
+		return entries, nil
+	}
+	_, data, err := r.object(id)
+	if err != nil {
+		return nil, err
+	}
+	for size := len(id) / 2; len(data) > 0; {
+		head, rest, _ := bytes.Cut(data, []byte{0})
+		mode, name, _ := strings.Cut(string(head), " ")
+		if len(rest) < size || !fs.ValidPath(name) || name == "." || strings.Contains(name, "/") {
+			return nil, fmt.Errorf("the folder %s holds a name that is not a file name in UTF-8: %q", id, name)
+		}
+		e := entry{name, hex.EncodeToString(rest[:size]), 0o644}
+		switch strings.TrimLeft(mode, "0") {
+		case "40000":
+			e.mode = fs.ModeDir | 0o755
+		case "160000":
+			e.id, e.mode = "", fs.ModeDir|0o755
+		case "120000":
+			e.mode = fs.ModeSymlink | 0o777
+		case "100755":
+			e.mode = 0o755
+		}
+		entries, data = append(entries, e), rest[size:]
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.folders) >= maxFolders {
+		clear(r.folders)
+	}
+	r.folders[id] = entries
+	return entries, nil
+}
+
+// find looks name up. It follows links within the tree: the last one only if asked.
+func (t *Tree) find(name string, follow bool) (entry, error) {
+	fail := func(err error) (entry, error) { return entry{}, &fs.PathError{Op: "open", Path: name, Err: err} }
+	if !fs.ValidPath(name) {
+		return fail(fs.ErrInvalid)
+	}
+	const maxLinks = 40
+	at, dir, rest := t.root, ".", name
+	for links := 0; rest != "." && rest != ""; {
+		var step string
+		step, rest, _ = strings.Cut(rest, "/")
+		if !at.mode.IsDir() {
+			return fail(fs.ErrNotExist)
+		}
+		entries, err := t.repo.list(at.id)
+		if err != nil {
+			return fail(err)
+		}
+		i, ok := slices.BinarySearchFunc(entries, step, func(e entry, s string) int { return strings.Compare(e.name, s) })
+		if !ok {
+			return fail(fs.ErrNotExist)
+		}
+		if at = entries[i]; at.mode&fs.ModeSymlink == 0 || rest == "" && !follow {
+			dir = path.Join(dir, step)
+			continue
+		}
+		_, target, err := t.repo.object(at.id)
+		if links++; err != nil {
+			return fail(err)
+		} else if links > maxLinks || path.IsAbs(string(target)) {
+			return fail(fs.ErrNotExist)
+		}
+		at, dir, rest = t.root, ".", path.Join(dir, string(target), rest)
+	}
+	at.name = path.Base(name)
+	return at, nil
+}
+
+// Open implements [fs.FS].
+func (t *Tree) Open(name string) (fs.File, error) {
+	e, err := t.find(name, true)
+	if err != nil {
+		return nil, err
+	}
+	if e.mode.IsDir() {
+		entries, err := t.repo.list(e.id)
+		return &folder{info{t.repo, e}, entries}, err
+	}
+	_, data, err := t.repo.object(e.id)
+	return &file{info{t.repo, e}, bytes.NewReader(data)}, err
+}
+
+// Lstat implements [fs.ReadLinkFS].
+func (t *Tree) Lstat(name string) (fs.FileInfo, error) {
+	e, err := t.find(name, false)
+	if err != nil {
+		return nil, err
+	}
+	return info{t.repo, e}, nil
+}
+
+// ReadLink implements [fs.ReadLinkFS].
+func (t *Tree) ReadLink(name string) (string, error) {
+	e, err := t.find(name, false)
+	if err != nil {
+		return "", err
+	}
+	if e.mode&fs.ModeSymlink == 0 {
+		return "", &fs.PathError{Op: "readlink", Path: name, Err: fs.ErrInvalid}
+	}
+	_, target, err := t.repo.object(e.id)
+	return string(target), err
+}
+
+type info struct {
+	repo *Repo
+	entry
+}
+
+func (i info) Name() string       { return i.name }
+func (i info) Mode() fs.FileMode  { return i.mode }
+func (i info) IsDir() bool        { return i.mode.IsDir() }
+func (i info) ModTime() time.Time { return time.Time{} }
+func (i info) Sys() any           { return nil }
+
+func (i info) Size() int64 {
+	if i.IsDir() {
+		return 0
+	}
+	_, data, _ := i.repo.object(i.id) // reading the file reports the error
+	return int64(len(data))
+}
+
+type file struct {
+	info
+	*bytes.Reader
+}
+
+func (f *file) Size() int64                { return f.Reader.Size() }
+func (f *file) Stat() (fs.FileInfo, error) { return f, nil }
+func (f *file) Close() error               { return nil }
+
+type folder struct {
+	info
+	unread []entry
+}
+
+func (d *folder) Stat() (fs.FileInfo, error) { return d.info, nil }
+func (d *folder) Close() error               { return nil }
+
+func (d *folder) Read([]byte) (int, error) {
+	return 0, &fs.PathError{Op: "read", Path: d.name, Err: errors.New("is a folder")}
+}
+
+func (d *folder) ReadDir(n int) ([]fs.DirEntry, error) {
+	if n > 0 && len(d.unread) == 0 {
+		return nil, io.EOF
+	}
+	var entries []fs.DirEntry
+	for ; len(d.unread) > 0 && (n <= 0 || len(entries) < n); d.unread = d.unread[1:] {
+		entries = append(entries, fs.FileInfoToDirEntry(info{d.repo, d.unread[0]}))
+	}
+	return entries, nil
+}

@@ -1,0 +1,201 @@
+package transplant
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/lex"
+)
+
+// exact finds the text of Search between the given context, with its own line ends or the file's.
+func (e *edit) exact(f *source, before, after string) []*spot {
+	var found []*spot
+	for _, ends := range []func(string) string{func(s string) string { return s }, f.lineEnds(0)} {
+		head, middle := ends(before), ends(e.Search)
+		text := head + middle + ends(after)
+		if text == "" && f.text == "" {
+			return []*spot{{edit: e, file: f, method: Exact, byText: true}}
+		}
+		for next := 0; text != ""; {
+			n := strings.Index(f.text[next:], text)
+			if n < 0 {
+				break
+			}
+			start := next + n
+			if next = start + 1; e.aligned(f.text, span{start, start + len(text)}) {
+				bytes := span{start + len(head), start + len(head) + len(middle)}
+				found = append(found, &spot{edit: e, file: f, method: Exact, byText: true, bytes: bytes, at: f.index(bytes.from),
+					left: e.core.from - e.context.from, right: e.context.to - e.core.to})
+			}
+		}
+		if len(found) > 0 {
+			break
+		}
+	}
+	return found
+}
+
+// aligned reports whether a match is of whole lines, or for a block of less, of whole words.
+func (e *edit) aligned(text string, match span) bool {
+	if e.wholeLines {
+		return (match.from == 0 || match.from == lineStart(text, match.from)) && (match.to == len(text) || text[match.to-1] == '\n')
+	}
+	splits := func(i int) bool { return i > 0 && i < len(text) && isWordByte(text[i-1]) && isWordByte(text[i]) }
+	return !splits(match.from) && !splits(match.to)
+}
+
+// narrow chooses among exact copies by the block's line number.
+func (e *edit) narrow(found []*spot) []*spot {
+	line, counted := 1, 0
+	for _, s := range found {
+		line, counted = line+strings.Count(s.file.text[counted:s.bytes.from], "\n"), s.bytes.from
+		if line == e.Line {
+			return []*spot{s}
+		}
+	}
+	return found
+}
+
+// scan finds core at each token of the spans, with as many lines of context as match.
+func (e *edit) scan(f *source, spans []span, core []token, context span, rename *renamer) []*spot {
+	var found []*spot
+	same := func(want []token, at int) bool {
+		if at < 0 || at+len(want) > len(f.tokens) {
+			return false
+		}
+		if rename != nil {
+			return rename.match(want, at)
+		}
+		return sameWords(want, f.tokens[at:at+len(want)])
+	}
+	o := e.origin
+	for _, within := range spans {
+		for at := within.from; at < within.to; at++ {
+			rename.reset()
+			if !same(core, at) {
+				continue
+			}
+			from, to := e.core.from, e.core.to
+			for i := from - 1; i >= context.from; i-- {
+				if i == context.from || o.startsLine(i) {
+					if !same(o.tokens[i:from], at-(e.core.from-i)) {
+						break
+					}
+					from = i
+				}
+			}
+			for i := to + 1; i <= context.to; i++ {
+				if i == context.to || o.startsLine(i) {
+					if !same(o.tokens[to:i], at+len(core)+to-e.core.to) {
+						break
+					}
+					to = i
+				}
+			}
+			if len(core) > 0 || from < to {
+				found = append(found, &spot{edit: e, file: f, at: at, left: e.core.from - from, right: to - e.core.to, renames: rename.learned()})
+			}
+		}
+	}
+	return found
+}
+
+// whole reports whether all the context matches.
+func (s *spot) whole() bool {
+	m := s.matched()
+	return m.from <= s.context.from && m.to >= s.context.to
+}
+
+// beats reports whether s matches all the context that t does, and more that means something.
+func (s *spot) beats(t *spot) bool {
+	o, a, b := s.origin, s.matched(), t.matched()
+	more := func(a, b span) int {
+		return weight(o.slice(span{min(a.from, b.from), b.from})) + weight(o.slice(span{b.to, max(a.to, b.to)}))
+	}
+	return more(a, b) > 0 && more(b, a) == 0
+}
+
+// leaders returns the spot that beats all others, or else the rivals.
+func leaders(found []*spot) []*spot {
+	if len(found) == 0 {
+		return nil
+	}
+	best := slices.MaxFunc(found, func(a, b *spot) int {
+		return weight(a.origin.slice(a.matched())) - weight(b.origin.slice(b.matched()))
+	})
+	return slices.DeleteFunc(slices.Clone(found), func(s *spot) bool { return s != best && best.beats(s) })
+}
+
+// seated reports whether the code begins and ends here as it did in the origin:
+// not, say, as the body of a new if, or as the front of a longer expression.
+func (s *spot) seated() bool {
+	f, o := s.file, s.origin
+	if o.lang == "" {
+		return s.whole() || s.left > 0 && s.right > 0
+	}
+	if !s.wholeLines {
+		return true
+	}
+	edge := func(matched, here, there, outside int) bool {
+		return matched > 0 || f.startsLine(here) && (f.word(here+outside) == o.word(there+outside) || there+outside < 0 ||
+			f.opensStatement(here) == o.opensStatement(there))
+	}
+	return edge(s.left, s.at, s.core.from, -1) && edge(s.right, s.at+s.core.len(), s.core.to, 0)
+}
+
+// opensStatement reports whether a statement or declaration may start at token i.
+func (s *source) opensStatement(i int) bool {
+	if i == 0 || s.lang == "go" && i < len(s.tokens) && s.spacing(i) {
+		return true
+	}
+	last := s.tokens[i-1]
+	return s.word(i) != "else" && (last.directive || last.kind == lex.Operator && strings.Contains("; { } :", last.text))
+}
+
+// distinct reports whether what matched is found nowhere else in the given
+// spans of the origin. If it is, the spot may be the other one's.
+func (s *spot) distinct(spans []span) bool {
+	for _, twin := range s.scan(s.origin, spans, s.origin.slice(s.core), s.matched(), nil) {
+		if twin.at != s.core.from && twin.left == s.left && twin.right == s.right {
+			return false
+		}
+	}
+	return true
+}
+
+// nearest returns the place in the spans that shares the most lines with the block.
+func (e *edit) nearest(f *source, spans []span) []Place {
+	lineOf := func(s *source, tokens span, each func(key string, first int)) {
+		for from := tokens.from; from < min(tokens.to, len(s.tokens)); {
+			to := from + 1
+			for !s.startsLine(to) {
+				to++
+			}
+			if weight(s.tokens[from:to]) > 0 {
+				each(strings.Join(strings.Fields(s.text[s.tokens[from].start:s.tokens[to-1].end()]), ""), from)
+			}
+			from = to
+		}
+	}
+	start := int32(1 + strings.Count(e.origin.text[:e.search.from], "\n"))
+	offsets := map[string]int32{}
+	lineOf(e.origin, e.context, func(key string, first int) { offsets[key] = e.origin.tokens[first].line - start })
+	votes, best := map[int32]int{}, int32(0)
+	for _, within := range spans {
+		lineOf(f, within, func(key string, first int) {
+			if offset, ok := offsets[key]; ok {
+				line := max(f.tokens[first].line-offset, 1)
+				if votes[line]++; votes[line] > votes[best] {
+					best = line
+				}
+			}
+		})
+	}
+	switch {
+	case best > 0:
+		return []Place{f.place(min(len(firstLines(f.text, int(best)-1)), len(f.text)-1))}
+	case len(spans) > 0 && spans[0].from > 0:
+		return []Place{f.place(f.tokens[spans[0].from-1].start)}
+	}
+	return nil
+}

@@ -1,0 +1,336 @@
+package transplant
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/lex"
+)
+
+// How many distinct names and literals must match where less than the whole block does.
+const (
+	enoughInFunction = 2
+	enoughInFile     = 3
+	enoughInTree     = 4
+)
+
+// A placer finds the one place for each edit.
+type placer struct {
+	tree, base *sources
+	paths      []string // the tree's files; listed on demand
+}
+
+var errApplied = errors.New("is already applied")
+
+// place returns no spot for an edit that is dropped.
+func (p *placer) place(e *edit) (*spot, error) {
+	base, err := p.base.read(e.Path, "")
+	if err != nil {
+		return nil, err
+	}
+	e.prepare(base)
+	f, err := p.tree.read(e.Path, "")
+	if err != nil {
+		return nil, err
+	}
+	var found []*spot
+	if f != nil {
+		if e.Before+e.Search+e.After == "" && f.text != "" {
+			return nil, e.refuse("has no text to search for: give it context")
+		}
+		found, err = e.inFile(f)
+	} else if _, err := fs.Lstat(p.tree.tree, e.Path); err == nil {
+		return nil, e.refuse("is for a regular file, and this is not one")
+	}
+	if len(found) == 0 && (f == nil || !e.cosmetic && len(f.named(e.Function)) == 0) {
+		found, err = p.elsewhere(e, f == nil)
+	}
+	switch {
+	case errors.Is(err, errApplied):
+		return nil, e.refuse(err.Error(), placesOf(found)...)
+	case err != nil:
+		return nil, err
+	case len(found) == 1:
+		if !found[0].cosmetic && found[0].local {
+			found[0].learnRenames()
+		}
+		return found[0], nil
+	case e.cosmetic && (f != nil || e.origin.lang != ""):
+		return nil, nil
+	case len(found) > 1:
+		return nil, e.refuse(fmt.Sprintf("fits %d places", len(found)), placesOf(found)...)
+	case f == nil:
+		return nil, e.refuse("is for a file that is gone, and fits no other")
+	}
+	near := e.nearest(f, f.named(e.Function))
+	if near == nil {
+		near = e.nearest(f, f.all())
+	}
+	if near == nil {
+		return nil, e.refuse("fits nowhere")
+	}
+	return nil, e.refuse("fits nowhere; the nearest place is shown", near...)
+}
+
+func (s *source) all() []span { return []span{{0, len(s.tokens) + 1}} }
+
+// inFile returns the edit's place in a file, its rival places, or none.
+func (e *edit) inFile(f *source) ([]*spot, error) {
+	if e.cosmetic {
+		return e.cosmeticIn(f), nil
+	}
+	own := f.named(e.Function)
+	if len(own) > 0 {
+		if found, err := e.inSpans(f, own, enoughInFunction, func(*spot) bool { return true }); len(found) > 0 {
+			return found, err
+		}
+	}
+	// Another function may hold a look-alike, so it must be shown to be the edit's own.
+	found, err := e.inSpans(f, f.all(), enoughInFile, func(s *spot) bool {
+		name := f.functionAt(s.at).name
+		switch {
+		case s.byText && len(e.narrow([]*spot{s, s})) == 1 && !e.based:
+			return true
+		case e.based && name == e.Function:
+			return true
+		case e.based:
+			return s.distinct(e.origin.all()) && (s.whole() && len(s.renames) == 0 || name != "" && len(e.origin.named(name)) == 0 && s.left+s.right > 0)
+		case name == "":
+			return true
+		case e.Function == "":
+			return s.left+s.right > 0 || s.whole()
+		}
+		return len(own) == 0 && s.whole()
+	})
+	for _, s := range found {
+		if name := f.functionAt(s.at).name; name != "" && e.Function != "" && name != e.Function && s.method != Renamed {
+			s.method = Moved
+		}
+	}
+	return found, err
+}
+
+// inSpans tries each method in turn, on the spots in the spans that are allowed.
+func (e *edit) inSpans(f *source, spans []span, enough int, allowed func(*spot) bool) ([]*spot, error) {
+	exact := keep(e.exact(f, e.Before, e.After), func(s *spot) bool {
+		return slices.ContainsFunc(spans, func(in span) bool { return in.holds(s.at) }) && !s.commentedOut() && allowed(s)
+	})
+	if len(exact) > 1 && !e.based {
+		exact = e.narrow(exact)
+	}
+	if !e.local || e.Before+e.Search+e.After == "" {
+		return e.narrow(exact), nil
+	}
+	core, home := e.origin.slice(e.core), e.origin.all()
+	if e.based && len(f.named(e.Function)) > 0 {
+		home = e.origin.named(e.Function)
+	}
+	if len(exact) == 1 && (!e.based || exact[0].distinct(home)) {
+		return exact, e.unlessApplied(exact[0])
+	}
+	// The base has more context to tell copies apart by.
+	context := e.context
+	if e.based {
+		const reach = 400
+		context = span{max(e.core.from-reach, 0), min(e.core.to+reach, len(e.origin.tokens))}
+	}
+	all := e.scan(f, spans, core, context, nil)
+	if whole := keep(all, func(s *spot) bool { return s.whole() && s.seated() && allowed(s) }); len(whole) > 0 {
+		if len(whole) > 1 && e.based {
+			whole = leaders(whole)
+		}
+		if e.based && len(whole) > 1 && f.text == e.origin.text {
+			return e.narrow(exact), nil
+		}
+		if len(whole) > 1 || !e.based || whole[0].distinct(home) || f.text == e.origin.text {
+			if i := slices.IndexFunc(exact, func(s *spot) bool { return s.at == whole[0].at }); i >= 0 && len(whole) == 1 {
+				return exact[i : i+1], nil
+			}
+			return label(whole, Tokens), e.unlessApplied(whole[0])
+		}
+	}
+	if len(exact) > 1 {
+		return exact, nil
+	}
+	done := keep(e.scan(f, spans, e.added, context, nil), func(s *spot) bool { return s.left+s.right > 0 })
+	if whole := keep(done, func(s *spot) bool { return s.whole() && allowed(s) }); len(whole) > 0 && weight(e.origin.slice(e.context)) > weight(core) {
+		return whole, errApplied
+	}
+	sound := func(s *spot) bool {
+		return weight(e.origin.slice(s.matched())) >= enough+len(s.renames)/2 && s.seated() && s.distinct(home) && allowed(s)
+	}
+	fewer := label(leaders(all), LessContext)
+	if len(fewer) != 1 || !sound(fewer[0]) {
+		renamed := leaders(e.scan(f, spans, core, context, newRenamer(e, f)))
+		if len(renamed) > 0 && len(renamed[0].renames) > 0 && (renamed[0].whole() || renamed[0].left+renamed[0].right > 0) {
+			fewer = label(renamed, Renamed)
+		}
+	}
+	switch {
+	case !slices.ContainsFunc(fewer, sound):
+		return nil, nil
+	case len(fewer) > 1:
+		return fewer, nil
+	}
+	s := fewer[0]
+	if done = keep(done, func(d *spot) bool {
+		return len(e.added) > 0 && (d.beats(s) || !s.beats(d) && len(e.added) > len(core) && d.left+d.right >= s.left+s.right)
+	}); len(done) > 0 {
+		return done, errApplied
+	}
+	return fewer, nil
+}
+
+// unlessApplied catches an addition that is there already, though the context matches, as it will at the end of a file.
+func (e *edit) unlessApplied(s *spot) error {
+	if len(e.added) <= e.core.len() || e.context.from < e.core.from && e.core.to < e.context.to || e.context == e.core {
+		return nil
+	}
+	at := s.at
+	if e.context.from == e.core.from {
+		at -= len(e.added) - e.core.len()
+	}
+	if at >= 0 && weight(e.added) > 0 && slices.ContainsFunc(e.scan(s.file, []span{{at, at + 1}}, e.added, e.context, nil), (*spot).whole) {
+		return errApplied
+	}
+	return nil
+}
+
+// commentedOut reports whether code was found as the text of a comment.
+func (s *spot) commentedOut() bool {
+	looksLikeCode := s.based || strings.ContainsAny(s.Search+s.Replace, ";{}=") || !s.wholeLines
+	inside := s.file.inComment(s.bytes.from) || s.bytes.len() > 0 && len(s.file.commentsIn(span{s.bytes.from, s.bytes.from + 1})) > 0 && s.file.within(s.bytes).len() < s.core.len()
+	return inside && looksLikeCode && !s.origin.inComment(s.search.from) && s.core.len()+len(s.added) > 0
+}
+
+// cosmeticIn finds the very text that a change of layout or comments is for.
+func (e *edit) cosmeticIn(f *source) []*spot {
+	own := f.named(e.Function)
+	for i, context := range [][2]string{{e.Before, e.After}, {lastLines(e.Before, 2), firstLines(e.After, 2)}, {lastLines(e.Before, 1), firstLines(e.After, 1)}, {}} {
+		found := keep(e.exact(f, context[0], context[1]), func(s *spot) bool {
+			return (len(own) == 0 || !e.based && i == 0 || slices.ContainsFunc(own, func(in span) bool { return in.holds(s.at) })) &&
+				f.rewrite(s.bytes, e.Replace).cosmetic
+		})
+		if i == 0 {
+			found = e.narrow(found)
+		} else if len(strings.Fields(context[0]+e.Search+context[1])) < enoughInFile {
+			break
+		} else {
+			label(found, LessContext)
+		}
+		if len(found) > 0 {
+			return found
+		}
+	}
+	return nil
+}
+
+// elsewhere looks in the other files of the same kind. One that has the name of
+// a file that is gone, or the function, is searched by every method; in any
+// other the whole block must match.
+func (p *placer) elsewhere(e *edit, gone bool) ([]*spot, error) {
+	if err := p.list(); err != nil {
+		return nil, err
+	}
+	needed := ""
+	for _, t := range e.origin.slice(e.context) {
+		if t.kind == lex.Ident && len(t.text) > len(needed) {
+			needed = t.text
+		}
+	}
+	var tiers [3][]*spot
+	l, role := lang.Of(e.Path), roleOf(e.Path)
+	for _, name := range p.paths {
+		namesake := gone && path.Base(name) == path.Base(e.Path)
+		if other := lang.Of(name); name == e.Path || !namesake && (e.cosmetic || l == "" || other != l && (!other.IsC() || !l.IsC())) || roleOf(name) != role {
+			continue
+		}
+		word := e.Function
+		if namesake {
+			word = ""
+		}
+		var f *source
+		var err error
+		if namesake || word != "" {
+			f, err = p.tree.read(name, word)
+		}
+		if f == nil && err == nil {
+			f, err = p.tree.read(name, needed)
+		}
+		if err != nil {
+			return nil, err
+		} else if f == nil {
+			continue
+		}
+		found, err := e.inFile(f)
+		tier := 2
+		if namesake {
+			tier = 0
+		} else if len(found) > 0 && e.Function != "" && f.functionAt(found[0].at).name == e.Function {
+			tier = 1
+		}
+		if found = keep(found, func(s *spot) bool {
+			return tier == 0 || tier == 1 && (s.left+s.right > 0 || s.whole()) ||
+				s.whole() && len(s.renames) == 0 && weight(e.origin.slice(e.context)) >= enoughInTree
+		}); len(found) == 0 {
+			continue
+		}
+		// What the base had here as well did not move here.
+		if was, readErr := p.base.read(name, ""); readErr != nil {
+			return nil, readErr
+		} else if was != nil {
+			if before, _ := e.inFile(was); len(before) > 0 {
+				continue
+			}
+		}
+		if err != nil {
+			return found, err
+		}
+		tiers[tier] = append(tiers[tier], label(found, Moved)...)
+	}
+	for _, found := range tiers {
+		if len(found) > 0 {
+			return found, nil
+		}
+	}
+	return nil, nil
+}
+
+func (p *placer) list() error {
+	if p.paths != nil {
+		return nil
+	}
+	return fs.WalkDir(p.tree.tree, ".", func(name string, d fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case d.IsDir() && name != "." && strings.HasPrefix(d.Name(), "."):
+			return fs.SkipDir
+		case d.Type().IsRegular():
+			p.paths = append(p.paths, name)
+		}
+		return nil
+	})
+}
+
+func keep(spots []*spot, ok func(*spot) bool) []*spot {
+	var kept []*spot
+	for _, s := range spots {
+		if ok(s) {
+			kept = append(kept, s)
+		}
+	}
+	return kept
+}
+
+func label(spots []*spot, method Method) []*spot {
+	for _, s := range spots {
+		s.method = method
+	}
+	return spots
+}

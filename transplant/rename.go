@@ -1,0 +1,201 @@
+package transplant
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/lex"
+)
+
+// renames maps the origin's identifiers to the file's. A member's name is written after a dot.
+type renames map[string]string
+
+// key returns the name of identifier i as renames spells it.
+func key(tokens []token, i int) string {
+	if i > 0 && (tokens[i-1].text == "." || tokens[i-1].text == "->") {
+		return "." + tokens[i].text
+	}
+	return tokens[i].text
+}
+
+// A renamer matches tokens whose identifiers may have been renamed.
+//
+// A pair of names is a rename only if the old is gone from the file and the new
+// was not in the origin: otherwise it is other code of the same shape. For what
+// may be a local variable, only the function counts.
+type renamer struct {
+	*edit
+	file  *source
+	pairs [][2]string
+	names map[nameScope]map[string]bool
+}
+
+type nameScope struct {
+	file   *source
+	tokens span
+}
+
+func newRenamer(e *edit, f *source) *renamer {
+	return &renamer{edit: e, file: f, names: map[nameScope]map[string]bool{}}
+}
+
+func (r *renamer) reset() {
+	if r != nil {
+		r.pairs = r.pairs[:0]
+	}
+}
+
+func (r *renamer) learned() renames {
+	if r == nil || len(r.pairs) == 0 {
+		return nil
+	}
+	all := renames{}
+	for _, p := range r.pairs {
+		all[p[0]] = p[1]
+	}
+	return all
+}
+
+// match reports whether want is at a token of the file. If not, it learns nothing.
+func (r *renamer) match(want []token, at int) bool {
+	got := r.file.tokens[at : at+len(want)]
+	if !slices.EqualFunc(want, got, func(a, b token) bool { return a.kind == b.kind && (a.kind == lex.Ident || a.text == b.text) }) {
+		return false
+	}
+	known := len(r.pairs)
+	for i := range want {
+		if want[i].text != got[i].text && !r.pair(want[i].text, at+i) {
+			r.pairs = r.pairs[:known]
+			return false
+		}
+	}
+	return true
+}
+
+// pair notes that the file's token i stands for an old name, if it can.
+func (r *renamer) pair(old string, i int) bool {
+	now := key(r.file.tokens, i)
+	member := now[0] == '.'
+	if member {
+		old = "." + old
+	}
+	for _, p := range r.pairs {
+		if p[0] == old || p[1] == now {
+			return p == [2]string{old, now}
+		}
+	}
+	here, there := r.file.functionAt(i).span, r.origin.functionAt(r.core.from).span
+	if member || r.file.word(i+1) == "(" || len(old) > 1 && old == strings.ToUpper(old) {
+		here, there = span{0, len(r.file.tokens)}, span{0, len(r.origin.tokens)}
+	}
+	if r.file.word(i-1) == "#" || r.has(r.file, here, old) || r.has(r.origin, there, now) {
+		return false
+	}
+	for n := range r.added {
+		if key(r.added, n) == now {
+			return false
+		}
+	}
+	r.pairs = append(r.pairs, [2]string{old, now})
+	return true
+}
+
+func (r *renamer) has(s *source, tokens span, name string) bool {
+	scope := nameScope{s, span{tokens.from, min(tokens.to, len(s.tokens))}}
+	names := r.names[scope]
+	if names == nil {
+		names = map[string]bool{}
+		for i := scope.tokens.from; i < scope.tokens.to; i++ {
+			if s.tokens[i].kind == lex.Ident {
+				names[key(s.tokens, i)] = true
+			}
+		}
+		r.names[scope] = names
+	}
+	return names[name]
+}
+
+// learnRenames looks up each name of the replacement that the function has
+// lost: the origin's lines that use it show, if they agree, what it is now.
+func (s *spot) learnRenames() {
+	r, o := newRenamer(s.edit, s.file), s.origin
+	here, there := s.file.functionAt(s.at), o.functionAt(s.core.from)
+	if here.name == "" {
+		here.span, there.span = span{max(s.at-(s.core.from-s.context.from), 0), s.at + s.context.to - s.core.from}, s.context
+	}
+	asked := map[string]bool{}
+	for n, t := range s.added {
+		name := key(s.added, n)
+		if t.kind != lex.Ident || asked[name] || s.renames[name] != "" || r.has(s.file, here.span, name) {
+			continue
+		}
+		asked[name] = true
+		answers := map[string]bool{}
+		for i := there.from; i < min(there.to, len(o.tokens)); i++ {
+			if key(o.tokens, i) != name {
+				continue
+			}
+			line := o.within(span{lineStart(o.text, o.tokens[i].start), lineEnd(o.text, o.tokens[i].start)})
+			for at := max(here.from-line.len(), 0); line.len() > 3 && at < here.to && at+line.len() <= len(s.file.tokens); at++ {
+				if r.reset(); s.file.startsLine(at) && r.match(o.slice(line), at) && 2*len(r.pairs) <= weight(o.slice(line))+1 {
+					answers[r.learned()[name]] = true
+				}
+			}
+		}
+		for now := range answers {
+			if len(answers) == 1 && now != "" {
+				s.learn(renames{name: now})
+			}
+		}
+	}
+}
+
+func (s *spot) learn(more renames) {
+	all := maps.Clone(more)
+	if all != nil {
+		maps.Copy(all, s.renames)
+		s.renames = all
+	}
+}
+
+// shareRenames tells each spot what the others in its function have learned.
+func shareRenames(spots []*spot) {
+	for _, teacher := range spots {
+		if teacher == nil || len(teacher.renames) == 0 {
+			continue
+		}
+		scope := teacher.file.functionAt(teacher.at)
+		for _, s := range spots {
+			if s != nil && s != teacher && s.file == teacher.file && scope.name != "" && scope.holds(s.at) {
+				s.learn(teacher.renames)
+			}
+		}
+	}
+}
+
+// renamed returns the replacement and its tokens with the file's names.
+func (s *spot) renamed() (string, []token) {
+	if len(s.renames) == 0 {
+		return s.Replace, s.added
+	}
+	var text strings.Builder
+	tokens, end := slices.Clone(s.added), 0
+	for i, t := range s.added {
+		text.WriteString(s.Replace[end:t.start])
+		if now := s.renames[key(s.added, i)]; now != "" && t.kind == lex.Ident {
+			if tokens[i].text = strings.TrimPrefix(now, "."); s.method != Moved {
+				s.method = Renamed
+			}
+		}
+		tokens[i].start, end = text.Len(), t.end()
+		text.WriteString(tokens[i].text)
+	}
+	if s.method == Renamed || s.method == Moved {
+		s.carried = map[string]string{}
+		for old, now := range s.renames {
+			s.carried[strings.TrimPrefix(old, ".")] = strings.TrimPrefix(now, ".")
+		}
+	}
+	return text.String() + s.Replace[end:], tokens
+}
