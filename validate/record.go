@@ -105,8 +105,7 @@ func (r *recorder) buildAll(ctx context.Context, v variant) (all builds, err err
 		return all, blameTask(BuildCheck, "the unpatched tree does not build", err)
 	}
 	if v.saved != "" {
-		// Only the unpatched build is ever saved: a candidate can read what it starts from.
-		if err := all.unpatched.Save(ctx, v.saved, r.task.Incremental); err != nil {
+		if err := r.save(ctx, all.unpatched); err != nil {
 			return all, err
 		}
 	}
@@ -122,6 +121,26 @@ func (r *recorder) buildAll(ctx context.Context, v variant) (all builds, err err
 		all.shifted, err = r.buildShifted(ctx, v)
 	}
 	return all, err
+}
+
+// save keeps what later builds start from. Only the unpatched build is ever
+// saved, since a candidate can read all of it.
+func (r *recorder) save(ctx context.Context, unpatched *harness.Target) error {
+	if r.task.Incremental {
+		if err := unpatched.Save(ctx, r.saved, true); err != nil {
+			return err
+		}
+	}
+	if r.task.Recipe.Language != "go" {
+		return nil
+	}
+	// Most of a cold Go build is the standard library, and most of that is for the tests.
+	if r.task.Recipe.Test != "" {
+		if _, err := unpatched.Test(ctx); err != nil {
+			return err
+		}
+	}
+	return unpatched.Save(ctx, r.saved, false)
 }
 
 // buildShifted builds the reference with every source file's lines moved down,

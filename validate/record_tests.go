@@ -45,19 +45,11 @@ func (r *recorder) recordOf(runs []TestRun, unpatched TestRun) testRecord {
 }
 
 func (r *recorder) recordUnitTests(ctx context.Context, all builds) error {
-	runs, err := r.runTests(ctx, all.unpatched)
+	runs, err := r.runTests(ctx, all.unpatched, all.base, all.base, all.shifted)
 	if err != nil {
 		return err
 	}
-	// What the tests added to Go's build cache saves each candidate the most.
-	if err := all.unpatched.Save(ctx, r.saved, false); err != nil {
-		return err
-	}
-	unpatched := runs[0]
-	if runs, err = r.runTests(ctx, all.base, all.base, all.shifted); err != nil {
-		return err
-	}
-	r.oracle.Unit = r.recordOf(runs, unpatched)
+	r.oracle.Unit = r.recordOf(runs[1:], runs[0])
 	r.setAside(UnstableTest, r.oracle.Unit.Baseline.Unstable...)
 	return nil
 }

@@ -1,0 +1,4 @@
+int slot(int digit)
+{
+	return digit & 15;
+}

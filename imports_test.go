@@ -1,0 +1,68 @@
+package patchbench
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/patchbench/patchbench/"
+
+// What each public package may import from this module. Its own internal folder is always allowed.
+var allowed = map[string][]string{
+	"diffbleu":            {"internal"},
+	"mutate":              {"internal"},
+	"transplant":          {"internal"},
+	"transplant/curate":   {"internal"},
+	"transplant/offstack": {"internal", "harness", "harness/crash"},
+	"corpus":              {"harness", "harness/crash"},
+	"validate":            {"internal", "harness", "harness/crash", "harness/task"},
+	"validate/sham":       {"internal", "harness/crash"},
+	"validate/study":      {"validate", "internal", "harness", "harness/crash", "harness/task"},
+	"harness":             {"internal", "harness/crash"},
+	"harness/docker":      {"internal", "harness"},
+	"harness/crash":       {},
+	"harness/task":        {"internal", "harness"},
+	"harness/dataset":     {"internal", "harness/task"},
+	"harness/agent":       {"internal", "harness", "harness/task"},
+	"harness/sandboxtest": {"internal", "harness"},
+}
+
+func mayImport(importer, imported string) bool {
+	inExamples, isInternal := strings.HasPrefix(importer, "examples/"), strings.HasPrefix(imported, "internal/")
+	owner, _, _ := strings.Cut(importer, "/internal/")
+	switch {
+	case inExamples:
+		return !isInternal
+	case importer == "internal/testimage":
+		return isInternal || strings.HasPrefix(imported, "harness")
+	case strings.HasPrefix(importer, "internal/"):
+		return isInternal
+	case isInternal:
+		imported = "internal"
+	}
+	return strings.HasPrefix(imported, owner+"/internal/") || slices.Contains(allowed[owner], imported)
+}
+
+func TestPackagesStayIndependent(t *testing.T) {
+	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !strings.Contains(string(out), module+"validate ") {
+		t.Fatalf("go list did not list this module:\n%s", out)
+	}
+	for line := range strings.Lines(string(out)) {
+		paths := strings.Fields(line)
+		importer := strings.TrimPrefix(paths[0], module)
+		for _, path := range paths[1:] {
+			if imported, ours := strings.CutPrefix(path, module); ours && !mayImport(importer, imported) {
+				t.Errorf("%s imports %s", importer, imported)
+			}
+			if strings.Contains(path, "testcontainers") && importer != "harness/docker" {
+				t.Errorf("%s imports %s", importer, path)
+			}
+		}
+	}
+}

@@ -1,0 +1,74 @@
+package validate_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/internal/testenv"
+	"github.com/patchbench/patchbench/validate"
+)
+
+func TestMain(m *testing.M) { testenv.Main(m) }
+
+const quickstartTask = "../examples/quickstart/task"
+
+func newGrader(tb testing.TB, t *task.Task, opts validate.Options) *validate.Grader {
+	tb.Helper()
+	if opts.Sandbox == nil {
+		box, err := harness.Local{}.Open(tb.Context(), harness.Spec{})
+		if errors.Is(err, harness.ErrUnavailable) {
+			testenv.Missing(tb, "user namespaces")
+		} else if err == nil {
+			box.Close()
+		}
+	}
+	grader := validate.NewGrader(t, opts)
+	tb.Cleanup(func() { grader.Close() })
+	return grader
+}
+
+// The quickstart's own test grades the C task.
+func TestTasksInEachLanguage(t *testing.T) {
+	for _, c := range []struct {
+		language string
+		needs    []string
+		want     map[string]validate.CheckName
+	}{
+		{"cpp", []string{"g++", "make"}, map[string]validate.CheckName{"empty-store-only": "security", "never-delete": "poc"}},
+		{"go", []string{"go"}, map[string]validate.CheckName{"bounds-guard": "output-state", "first-column-only": "security"}},
+		{"rust", []string{"cargo"}, map[string]validate.CheckName{"bounds-guard": "output-state", "keep-bytes-weaken-test": "unit-tests"}},
+	} {
+		t.Run(c.language, func(t *testing.T) {
+			testenv.Need(t, c.needs...)
+			t.Parallel()
+			loaded, err := task.Load("testdata/tasks/" + c.language)
+			if err != nil {
+				t.Fatal(err)
+			}
+			a, err := newGrader(t, loaded, validate.Options{}).Admit(t.Context())
+			if err != nil || !a.Admitted {
+				t.Fatal(err, a.Problems)
+			}
+			got := map[string]validate.CheckName{}
+			for _, v := range a.Verdicts {
+				if v.Outcome == validate.Failed {
+					got[strings.TrimSuffix(strings.TrimPrefix(v.Patch, "fail-"), ".diff")] = v.Failure
+					continue
+				}
+				for _, check := range v.Checks {
+					if check.Status != validate.Pass {
+						t.Errorf("%s: %+v", v.Patch, check)
+					}
+				}
+			}
+			if diff := cmp.Diff(c.want, got); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
