@@ -146,8 +146,9 @@ func (d *debugger) observe(ctx context.Context, p *project, sites []site, report
 	if crashStack, err = p.locate(report.Frames, true); err != nil {
 		return nil, nil, err
 	}
-	if len(crashStack) == 0 && report.Tool != crash.Signal {
-		return nil, nil, fmt.Errorf("%w: the PoC ends with %v, and no function of the program is named", ErrNoStack, report)
+	errNoStack := fmt.Errorf("%w: the PoC ends with %v, which names no function of the program", ErrNoStack, report)
+	if report.Tool == "" { // only an exit status
+		return nil, nil, errNoStack
 	}
 	// The innermost function of the crash is sure to run. If gdb does not stop
 	// there, then its silence at a site means nothing.
@@ -186,6 +187,8 @@ func (d *debugger) observe(ctx context.Context, p *project, sites []site, report
 			return nil, nil, errors.New("the program forks, and gdb does not see what its children reach")
 		case !t.crashed && !report.IsLeak() || !t.finished:
 			continue
+		case len(crashStack) == 0:
+			return nil, nil, fmt.Errorf("%w; is it stripped?", errNoStack)
 		case !seesSource(stops, crashStack, sites, control):
 			return nil, nil, errors.New("gdb cannot see the program's source lines: the build must use $CFLAGS, and keep its debug information")
 		}
@@ -205,8 +208,9 @@ func seesSource(stops []stack, crashStack stack, sites []site, control *entity) 
 	if control != nil {
 		return stoppedIn(control)
 	}
-	return slices.ContainsFunc(sites, func(s site) bool { return stoppedIn(s.function) }) ||
-		slices.ContainsFunc(crashStack, func(f frame) bool { return f.file != "" })
+	top := crashStack[0] // in the fuzz target, or of a bare signal
+	return top.file != "" || top.isEntry && top.source.File != "" ||
+		slices.ContainsFunc(sites, func(s site) bool { return stoppedIn(s.function) })
 }
 
 // firstVisit returns the stack from a function outwards, at the first stop that

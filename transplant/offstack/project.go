@@ -3,7 +3,9 @@ package offstack
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
+	"go/token"
 	"io/fs"
 	"path"
 	"regexp"
@@ -27,7 +29,7 @@ func newProject(tree fs.FS, language string) (*project, error) {
 		return nil, fmt.Errorf("unknown language %q: use c, cpp, go or rust", language)
 	}
 	if tree == nil {
-		return nil, fmt.Errorf("there is no tree: unpack the one that the image holds")
+		return nil, errors.New("there is no tree: unpack the one that the image holds")
 	}
 	return &project{tree: tree, language: l, outlines: map[string]*outline{}}, nil
 }
@@ -107,7 +109,7 @@ func (p *project) isFileLocal(e *entity) bool {
 func (e *entity) uses(other *entity) bool {
 	l := e.file.language
 	elsewhere := l == lang.Go && path.Dir(e.file.path) != path.Dir(other.file.path)
-	if other.kind == macro && slices.ContainsFunc(strings.Fields(e.context), func(w string) bool { return w == other.name }) {
+	if other.kind == macro && slices.Contains(strings.Fields(e.context), other.name) {
 		return e.kind != macro || e.name != other.name // it stands under an #if that tests the macro
 	}
 	for i, word := range e.words {
@@ -125,7 +127,7 @@ func (e *entity) uses(other *entity) bool {
 		bare := !selected && !slices.Contains(e.locals, word)
 		var ok bool
 		switch {
-		case elsewhere && strings.ToLower(word[:1]) == word[:1] && word[0] < 0x80: // unexported
+		case elsewhere && !token.IsExported(word):
 		case other.kind == macro, other.kind == defaults:
 			ok = true
 		case other.kind != field:

@@ -140,8 +140,7 @@ func (p *project) affectedBy(e *entity) ([]*entity, error) {
 			return nil, err
 		}
 		// "typedef struct tag {...} name" uses the struct without a word of its own.
-		if outer := queue[0].parent; queue[0].kind == typeName && outer != nil && outer.kind != remainder && outer.kind != inert &&
-			outer.file == p.outlines[outer.file.path] {
+		if outer := queue[0].parent; queue[0].kind == typeName && outer.kind != remainder && outer.kind != inert {
 			users = append(users, outer)
 		}
 		for _, user := range users {
@@ -236,7 +235,7 @@ func reordered(old, now *outline) []*entity {
 	var types []*entity
 	last := map[*entity]int{}
 	for _, e := range old.entities {
-		if i, ok := place[e.identity()]; ok && i >= 0 && e.kind == field && e.parent != nil && e.parent.kind == typeName {
+		if i, ok := place[e.identity()]; ok && i >= 0 && e.kind == field && e.parent.kind == typeName {
 			if i < last[e.parent] {
 				types = append(types, e.parent)
 			}

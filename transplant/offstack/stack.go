@@ -73,7 +73,7 @@ func (o *outline) functionsAt(name string, line int, exact bool) []*entity {
 		if e.isNamed(name) {
 			named = append(named, e)
 		}
-		if e.line <= line && line <= e.endLine && (len(around) == 0 || !around[0].isNamed(name) || e.isNamed(name)) {
+		if e.holds(name, line) && (len(around) == 0 || !around[0].isNamed(name) || e.isNamed(name)) {
 			around = []*entity{e}
 		}
 	}
@@ -82,6 +82,16 @@ func (o *outline) functionsAt(name string, line int, exact bool) []*entity {
 		return around
 	}
 	return named
+}
+
+// holds reports whether a frame may lie in the function. In Go and Rust the name
+// must agree too, or a dependency's file would pass for the tree's of the same name.
+func (e *entity) holds(name string, line int) bool {
+	if line < e.line || line > e.endLine {
+		return false
+	}
+	last := func(s string) string { return s[strings.LastIndexAny(s, ".:")+1:] }
+	return e.file.language.IsC() || last(e.name) == last(name)
 }
 
 func (e *entity) isNamed(name string) bool {
