@@ -1,0 +1,223 @@
+package diffbleu
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/syntax"
+)
+
+// declaration handles the nodes that bring variables into scope.
+func (t *tracer) declaration(n *syntax.Node) bool {
+	switch n.Kind {
+	case "declaration", "parameter_declaration": // C, C++; a parameter here is a catch clause's
+		t.walk(n.Child("value"))
+		for _, d := range n.Children {
+			if d.Field == "declarator" {
+				for inner := d; inner != nil; inner = innerDeclarator(inner) {
+					t.walk(cmp.Or(inner.Child("value"), inner.Child("size")))
+				}
+				t.bindDeclarator(d)
+			}
+		}
+	case "var_spec", "const_spec": // Go
+		t.walk(n.Child("value"))
+		for _, name := range n.Children {
+			if name.Field == "name" && name.Named {
+				t.bind(name, 0)
+			}
+		}
+	case "let_declaration", "let_condition": // Rust
+		t.walk(n.Child("value"))
+		t.try(t.later(n.Child("alternative"))) // it cannot fall through
+		t.bindPattern(n.Child("pattern"))
+	default:
+		return false
+	}
+	return true
+}
+
+func innerDeclarator(d *syntax.Node) *syntax.Node {
+	if d.Kind == "reference_declarator" || d.Kind == "parenthesized_declarator" {
+		if named := d.NamedChildren(); len(named) > 0 {
+			return named[0]
+		}
+	}
+	return d.Child("declarator")
+}
+
+func declaratorNames(d *syntax.Node) []*syntax.Node {
+	for ; d != nil; d = innerDeclarator(d) {
+		switch d.Kind {
+		case "identifier":
+			return []*syntax.Node{d}
+		case "structured_binding_declarator":
+			return d.NamedChildren()
+		}
+	}
+	return nil
+}
+
+// patternNames takes a capital letter for the mark of a variant or a constant.
+func patternNames(pattern *syntax.Node) (names []*syntax.Node) {
+	pattern.Walk(func(n *syntax.Node) bool {
+		if n.Field == "type" || n.Field == "condition" || n.Kind == "scoped_identifier" {
+			return false
+		}
+		if (n.Kind == "identifier" || n.Kind == "shorthand_field_identifier" || n.Kind == "self") && n.Named && !n.Missing && !unicode.IsUpper(rune(n.Text()[0])) {
+			names = append(names, n)
+		}
+		return true
+	})
+	return names
+}
+
+func (t *tracer) parameterNames(p *syntax.Node) []*syntax.Node {
+	switch {
+	case t.language == lang.Rust:
+		return patternNames(p)
+	case t.language == lang.Go:
+		return slices.DeleteFunc(p.NamedChildren(), func(n *syntax.Node) bool { return n.Field != "name" })
+	}
+	return declaratorNames(cmp.Or(p.Child("declarator"), p)) // an old-style parameter is a bare name
+}
+
+func (t *tracer) bindDeclarator(d *syntax.Node) {
+	for _, name := range declaratorNames(d) {
+		t.bind(name, 0)
+	}
+}
+
+func (t *tracer) bindPattern(pattern *syntax.Node) {
+	for _, name := range patternNames(pattern) {
+		t.bind(name, 0)
+	}
+}
+
+// bind declares a variable. Parameters have a position, from 1.
+func (t *tracer) bind(name *syntax.Node, position id) {
+	t.write(t.declare(name.Text()), name, position, true)
+}
+
+// write describes a definition by the shape of its statement, not by a name.
+func (t *tracer) write(v *variable, at *syntax.Node, position id, total bool) {
+	if i := t.outline.tokenAt(at); i >= 0 && v != nil {
+		owner := t.outline.owners[i]
+		t.define(v, definition{owner, t.outline.statements[owner].shape.then(position)}, total)
+	}
+}
+
+// read describes a use by its statement's kind and its place in its expression.
+func (t *tracer) read(v *variable, at *syntax.Node) {
+	if i := t.outline.tokenAt(at); i >= 0 && v != nil {
+		owner := t.outline.owners[i]
+		manner := t.outline.statements[owner].kind.then(idOf(at.Parent.Kind)).then(idOf(at.Field))
+		if len(at.Parent.Children) <= 3 { // only these have an operator, and a list may be long
+			manner = manner.then(idOf(at.Parent.Child("operator").Text()))
+		}
+		t.use(v, owner, manner)
+	}
+}
+
+// expression handles the nodes that read and write variables.
+func (t *tracer) expression(n *syntax.Node) bool {
+	switch n.Kind {
+	case "identifier", "self", "this", "field_expression", "selector_expression":
+		t.read(t.variable(n), n)
+	case "assignment_expression", "compound_assignment_expr", "assignment_statement", "short_var_declaration", "receive_statement":
+		t.assignment(n)
+	case "update_expression", "inc_statement", "dec_statement":
+		for _, target := range n.NamedChildren() {
+			t.assign(target, true)
+		}
+	case "pointer_expression", "unary_expression", "reference_expression":
+		named := n.NamedChildren()
+		if len(named) == 0 || n.Children[0].Kind != "&" || t.language == lang.Rust && named[0].Kind != "mutable_specifier" {
+			return false
+		}
+		// Whoever gets the address may write through it.
+		operand := named[len(named)-1]
+		t.write(t.readBase(operand), operand, 0, false)
+	case "qualified_identifier", "scoped_identifier", "preproc_def", "preproc_function_def", "attribute_item", "use_declaration", "function_declarator":
+	default:
+		return false
+	}
+	return true
+}
+
+// variable returns the variable that n names, or nil, and reads what leads to it.
+func (t *tracer) variable(n *syntax.Node) *variable {
+	switch n.Kind {
+	case "identifier", "self", "this":
+		name := n.Text()
+		// In these places a name that is not a local is seldom a variable.
+		doubtful := n.Field == "function" || n.Field == "macro" || n.Field == "name" || n.Parent.Kind == "token_tree" || n.Parent.Kind == "literal_element"
+		if name == "_" || n.Missing || doubtful && !t.isLocal(name) {
+			return nil
+		}
+		return t.lookup(name)
+	case "field_expression", "selector_expression":
+		base := t.variable(n.Children[0])
+		t.read(base, n.Children[0])
+		if base == nil || n.Field == "function" {
+			return nil
+		}
+		return base.member(n.Child("field").Text())
+	}
+	t.walk(n)
+	return nil
+}
+
+// readBase reads n and returns the variable it is, or is an element or the pointee of.
+func (t *tracer) readBase(n *syntax.Node) *variable {
+	if named := n.NamedChildren(); len(named) > 0 {
+		switch n.Kind {
+		case "subscript_expression", "index_expression", "pointer_expression", "unary_expression", "parenthesized_expression":
+			for _, index := range named[1:] {
+				t.walk(index)
+			}
+			return t.readBase(named[0])
+		}
+	}
+	v := t.variable(n)
+	t.read(v, n)
+	return v
+}
+
+func (t *tracer) assign(target *syntax.Node, alsoReads bool) {
+	switch target.Kind {
+	case "identifier", "field_expression", "selector_expression":
+		v := t.variable(target)
+		if alsoReads {
+			t.read(v, target)
+		}
+		t.write(v, target, 0, true)
+	case "expression_list", "tuple_expression":
+		for _, each := range target.NamedChildren() {
+			t.assign(each, alsoReads)
+		}
+	default:
+		t.write(t.readBase(target), target, 0, false)
+	}
+}
+
+func (t *tracer) assignment(n *syntax.Node) {
+	t.walk(n.Child("right"))
+	left := n.Child("left")
+	switch {
+	case left == nil:
+	case slices.ContainsFunc(n.Children, func(c *syntax.Node) bool { return c.Kind == ":=" }):
+		for _, name := range left.NamedChildren() {
+			if v := t.names[name.Text()]; v != nil && v.scope == t.depth {
+				t.assign(name, false) // Go reuses a variable of the same scope
+			} else {
+				t.bind(name, 0)
+			}
+		}
+	default:
+		t.assign(left, strings.TrimSuffix(n.Child("operator").Text(), "=") != "")
+	}
+}

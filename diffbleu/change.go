@@ -1,0 +1,172 @@
+package diffbleu
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/patchbench/patchbench/internal/patch"
+)
+
+// A change is one patch, ready to compare. It is not modified once read.
+type change struct {
+	hunks        []*hunk
+	index        index
+	sites        []*site
+	stringsCount bool
+	structure    structure // with only its own unparsed hunks left to tokens
+}
+
+// A hunk is a run of changed units, less what their two sides share at each end.
+type hunk struct {
+	Hunk
+	removed, added []token
+	at             int // the index of added among the site's tokens
+	key            id  // of all the tokens
+	grams          ngrams
+}
+
+func readChange(found excerpts, stringsCount bool) (*change, error) {
+	before, after := 0, 0
+	for _, e := range found.list {
+		before, after = before+len(e.before), after+len(e.after)
+	}
+	if size := max(before, after); size > MaxCodeSize {
+		return nil, fmt.Errorf("%w: the patch touches %d bytes of code and the limit is 4 MiB: leave generated files out of it", ErrTooLarge, size)
+	}
+	c := &change{stringsCount: stringsCount}
+	for _, e := range found.list {
+		l := languageOf(e.path)
+		old, patched := normalize(l, e.before, stringsCount), normalize(l, e.after, stringsCount)
+		hunks, err := findHunks(e, old.tokens, patched.tokens)
+		if err == nil && len(hunks) > 0 {
+			var s *site
+			s, err = newSite(l, patched, hunks)
+			c.hunks, c.sites = append(c.hunks, hunks...), append(c.sites, s)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s is %w: %w", e.path, ErrTooLarge, err)
+		}
+	}
+	slices.SortStableFunc(c.hunks, func(a, b *hunk) int { return cmp.Or(cmp.Compare(a.Path, b.Path), a.Line-b.Line) })
+	c.index = newIndex(c.hunks)
+	c.structure = c.slice(func(h *hunk) bool { return h.Unparsed })
+	return c, nil
+}
+
+// units are tokens divided into what would be lines in a fixed layout.
+type units struct {
+	tokens []token
+	starts []int // of each unit, and then the end
+	ids    []id
+}
+
+func newUnits(tokens []token) units {
+	u := units{tokens: tokens, starts: []int{0}}
+	var unit id
+	for i, t := range tokens {
+		if unit = unit.then(t.id); t.ends {
+			u.ids, u.starts, unit = append(u.ids, unit), append(u.starts, i+1), 0
+		}
+	}
+	return u
+}
+
+func (u units) span(start, end int) []token { return u.tokens[u.starts[start]:u.starts[end]] }
+
+func (u units) asLines() []byte {
+	var text []byte
+	for _, unit := range u.ids {
+		text = append(strconv.AppendUint(text, uint64(unit), 32), '\n')
+	}
+	return text
+}
+
+// findHunks diffs the code afresh, so that how the patch was written cannot matter.
+func findHunks(e excerpt, before, after []token) ([]*hunk, error) {
+	a, b := newUnits(before), newUnits(after)
+	spans, err := patch.Lines(a.asLines(), b.asLines())
+	if err != nil {
+		return nil, err
+	}
+	var hunks []*hunk
+	var previous patch.Span
+	for i, s := range spans {
+		next := patch.Span{OldStart: len(a.ids) + 1, NewStart: len(b.ids) + 1}
+		if i+1 < len(spans) {
+			next = spans[i+1]
+		}
+		up, down, by := s.OldStart-previous.OldEnd, next.OldStart-s.OldEnd-1, 0
+		if s.OldStart == s.OldEnd {
+			by = b.slide(s.NewStart, s.NewEnd, up, down)
+		} else if s.NewStart == s.NewEnd {
+			by = a.slide(s.OldStart, s.OldEnd, up, down)
+		}
+		s = patch.Span{OldStart: s.OldStart + by, OldEnd: s.OldEnd + by, NewStart: s.NewStart + by, NewEnd: s.NewEnd + by}
+		previous = s
+
+		h := &hunk{removed: a.span(s.OldStart, s.OldEnd), added: b.span(s.NewStart, s.NewEnd), at: b.starts[s.NewStart]}
+		if slices.EqualFunc(h.removed, h.added, func(x, y token) bool { return x.id == y.id }) {
+			continue // only divided differently
+		}
+		h.trim()
+		h.Hunk = Hunk{Path: e.path, Line: e.line, Removed: len(h.removed), Added: len(h.added)}
+		if len(h.removed) > 0 {
+			h.Line += h.removed[0].line - 1
+		} else if at := a.starts[s.OldStart]; at > 0 {
+			h.Line += before[at-1].line
+		}
+		h.key, h.grams = id(len(h.removed)), newNgrams(h.removed, h.added)
+		for _, t := range slices.Concat(h.removed, h.added) {
+			h.key = h.key.then(t.id).then(id(t.kind))
+		}
+		hunks = append(hunks, h)
+	}
+	return hunks, nil
+}
+
+// maxSlide is how many units a run is moved to balance its braces.
+const maxSlide = 8
+
+// slide returns how far to move the inserted or deleted units [start, end) so that
+// they are whole blocks. A run between equal units can be placed in several ways.
+func (u units) slide(start, end, up, down int) int {
+	first, last := 0, 0
+	for -first < min(up, maxSlide) && u.ids[start+first-1] == u.ids[end+first-1] {
+		first--
+	}
+	for last < min(down, maxSlide) && u.ids[start+last] == u.ids[end+last] {
+		last++
+	}
+	for by := last; by >= first && first < last; by-- {
+		depth := 0
+		if !slices.ContainsFunc(u.span(start+by, end+by), func(t token) bool {
+			if t.opens() {
+				depth++
+			} else if t.closes() {
+				depth--
+			}
+			return depth < 0
+		}) {
+			return by
+		}
+	}
+	return last
+}
+
+// trim drops the tokens that both sides start and end with, so that two different
+// changes to one long statement do not look alike. It keeps one at each end, so
+// that the same operator changed in two different expressions does not either.
+func (h *hunk) trim() {
+	r, a := h.removed, h.added
+	head, tail, shorter := 0, 0, min(len(r), len(a))
+	for head < shorter && r[head].id == a[head].id {
+		head++
+	}
+	for head+tail < shorter && r[len(r)-1-tail].id == a[len(a)-1-tail].id {
+		tail++
+	}
+	head, tail = max(head-1, 0), max(tail-1, 0)
+	h.removed, h.added, h.at = r[head:len(r)-tail], a[head:len(a)-tail], h.at+head
+}

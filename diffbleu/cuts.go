@@ -1,0 +1,92 @@
+package diffbleu
+
+import (
+	"bytes"
+
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/lex"
+)
+
+// definitionCuts returns, in order and from 0, the lines that start between
+// definitions. It goes by tokens, so that a large file is never parsed whole and
+// a macro cannot mislead it far.
+func definitionCuts(l lang.Language, src []byte) []int {
+	s := cutter{language: l, src: src}
+	cuts := []int{0}
+	line, between := 0, false // where the last token ended, and whether a definition did
+	var previous lex.Token
+	for t := range lex.Scan(l, src) {
+		if between && t.Line > line && (!previous.InDirective || !t.InDirective || t.Kind == lex.Directive) {
+			cuts = append(cuts, line)
+		}
+		line = t.Line + bytes.Count(src[t.Start:t.End], []byte("\n"))
+		switch {
+		case t.Kind == lex.Comment:
+		case t.InDirective:
+			if previous.Kind == lex.Directive {
+				s.directive(t.Text(src))
+			}
+			between = s.depth == 0
+		default:
+			if between = s.endsDefinition(t); between && l != lang.Go {
+				s.container, s.function = false, false
+			}
+		}
+		previous = t
+	}
+	return cuts
+}
+
+// A cutter counts brackets, but not those of containers of definitions: C++
+// namespaces and classes, and Rust modules, traits and impls.
+type cutter struct {
+	language  lang.Language
+	src       []byte
+	depth     int
+	atIf      []int // the depth at each open #if
+	container bool  // the definition so far has a container's keyword
+	function  bool  // it has what only a function or a variable has
+}
+
+// directive lets each branch of an #if start from the same depth.
+func (s *cutter) directive(name string) {
+	open := len(s.atIf)
+	switch {
+	case name == "if" || name == "ifdef" || name == "ifndef":
+		s.atIf = append(s.atIf, s.depth)
+	case open > 0 && (name == "else" || name == "elif"):
+		s.depth = s.atIf[open-1]
+	case open > 0 && name == "endif":
+		s.atIf = s.atIf[:open-1]
+	}
+}
+
+func (s *cutter) endsDefinition(t lex.Token) bool {
+	mark := markOf(t, s.src)
+	if s.depth == 0 {
+		switch string(s.src[t.Start:t.End]) {
+		case "namespace", "class", "struct":
+			s.container = s.container || s.language == lang.CPP
+		case "mod", "trait", "impl":
+			s.container = s.container || s.language == lang.Rust
+		case "extern":
+			s.container = s.language != lang.Go
+		case "(", "=":
+			s.function = s.function || s.language != lang.Rust
+		case "fn":
+			s.function = s.function || s.language == lang.Rust
+		case ":":
+			return s.language == lang.CPP && !s.container && !s.function // after "public"
+		case "{":
+			if s.container && !s.function {
+				return true
+			}
+		}
+	}
+	if isOpener(mark) {
+		s.depth++
+	} else if isCloser(mark) {
+		s.depth = max(s.depth-1, 0)
+	}
+	return s.depth == 0 && (mark == ';' || mark == '}' || s.language == lang.Go && endsGoLine(t, s.src))
+}

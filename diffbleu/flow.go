@@ -1,0 +1,173 @@
+package diffbleu
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/syntax"
+)
+
+// A tracer walks a tree in the order of execution. The four grammars share many
+// kinds and never use one name for unlike things, so one walk serves them all.
+type tracer struct {
+	state
+	outline  *outline
+	language lang.Language
+}
+
+func traceFlow(tree *syntax.Tree, o *outline) ([]definition, []use) {
+	t := &tracer{outline: o, language: tree.Language}
+	t.names, t.definitions = map[string]*variable{}, []definition{outside: {}}
+	t.scope(func() { t.walk(tree.Root) })
+	return t.definitions, t.uses
+}
+
+func (t *tracer) walk(n *syntax.Node) {
+	if n != nil && n.Named && !t.control(n) && !t.declaration(n) && !t.expression(n) {
+		t.children(n)
+	}
+}
+
+// children walks the children of n that are not in the given fields.
+func (t *tracer) children(n *syntax.Node, except ...string) {
+	for _, c := range n.Children {
+		if !slices.Contains(except, c.Field) {
+			t.walk(c)
+		}
+	}
+}
+
+func (t *tracer) later(n *syntax.Node) func() { return func() { t.walk(n) } }
+
+// control handles the nodes that open scopes or steer execution.
+func (t *tracer) control(n *syntax.Node) bool {
+	switch n.Kind {
+	case "function_definition", "function_declaration", "method_declaration", "function_item":
+		t.try(func() { t.function(n) })
+	case "lambda_expression", "func_literal", "closure_expression":
+		t.branch(false, func() { t.function(n) })
+	case "compound_statement", "block", "switch_statement":
+		t.scope(func() { t.children(n) })
+	case "if_statement", "if_expression", "conditional_expression":
+		t.scope(func() { t.conditional(n) })
+	case "preproc_if", "preproc_ifdef", "preproc_elif", "preproc_elifdef":
+		t.preprocessor(n)
+	case "case_statement", "catch_clause": // may be skipped, and may run on into the next
+		t.unscoped(func() { t.children(n) })
+	case "expression_switch_statement", "type_switch_statement", "select_statement", "match_expression":
+		t.scope(func() { t.selection(n) })
+	case "for_statement", "while_statement", "do_statement", "for_range_loop", "for_expression", "while_expression", "loop_expression":
+		t.scope(func() { t.iteration(n) })
+	case "return_statement", "return_expression", "throw_statement":
+		t.children(n)
+		t.returned = true
+	case "labeled_statement":
+		t.returned = false
+		t.children(n)
+	default:
+		return false
+	}
+	return true
+}
+
+func (t *tracer) function(n *syntax.Node) {
+	lists := []*syntax.Node{n.Child("receiver"), n.Child("parameters"), n.Child("result")}
+	for d := n.Child("declarator"); d != nil; d = innerDeclarator(d) {
+		lists[1] = cmp.Or(d.Child("parameters"), lists[1])
+	}
+	position := id(0)
+	for _, list := range lists {
+		if list == nil || !strings.Contains(list.Kind, "parameter") {
+			continue
+		}
+		for _, p := range list.NamedChildren() {
+			for _, name := range t.parameterNames(p) {
+				position++
+				t.bind(name, position)
+			}
+		}
+	}
+	t.children(n, "receiver", "parameters", "result", "declarator", "name", "body")
+	if body := n.Child("body"); body != nil && isList(body.Kind) {
+		t.children(body) // in the scope of the parameters
+	} else {
+		t.walk(body)
+	}
+}
+
+func (t *tracer) conditional(n *syntax.Node) {
+	consequence := t.later(n.Child("consequence"))
+	if condition := n.Child("condition"); condition != nil && strings.HasPrefix(condition.Kind, "let_") {
+		// What Rust's "if let" binds is not in scope after "else".
+		consequence = func() { t.children(n, "alternative") }
+	} else {
+		t.children(n, "consequence", "alternative")
+	}
+	t.branch(true, consequence, t.later(n.Child("alternative")))
+}
+
+// unscoped walks code that may be skipped but whose declarations outlive it.
+func (t *tracer) unscoped(walk func()) {
+	mark, returned := len(t.trail), t.returned
+	walk()
+	for _, r := range t.trail[mark:len(t.trail):len(t.trail)] {
+		r.variable.reaching = union(r.variable.reaching, r.definitions)
+	}
+	t.returned = returned
+}
+
+func (t *tracer) preprocessor(n *syntax.Node) {
+	t.unscoped(func() { t.children(n, "condition", "name", "alternative") })
+	t.unscoped(t.later(n.Child("alternative")))
+}
+
+// selection handles Go's switch and select and Rust's match, whose arms exclude each other.
+func (t *tracer) selection(n *syntax.Node) {
+	t.walk(n.Child("initializer"))
+	t.walk(n.Child("value"))
+	for _, name := range n.Child("alias").NamedChildren() {
+		t.bind(name, 0)
+	}
+	var arms []func()
+	exhaustive := n.Kind == "match_expression"
+	for _, arm := range cmp.Or(n.Child("body"), n).Children {
+		if arm.Kind == "match_arm" || strings.HasSuffix(arm.Kind, "_case") {
+			exhaustive = exhaustive || arm.Kind == "default_case"
+			arms = append(arms, func() {
+				t.bindPattern(arm.Child("pattern"))
+				t.walk(arm.Child("pattern").Child("condition"))
+				t.children(arm, "pattern")
+			})
+		}
+	}
+	t.branch(exhaustive, arms...)
+}
+
+func (t *tracer) iteration(n *syntax.Node) {
+	head, body := n, n.Child("body")
+	if i := slices.IndexFunc(n.Children, func(c *syntax.Node) bool { return c.Kind == "for_clause" || c.Kind == "range_clause" }); i >= 0 {
+		head = n.Children[i]
+	}
+	t.walk(head.Child("initializer"))
+	t.loop(func() {
+		switch head.Kind {
+		case "for_range_loop":
+			t.walk(head.Child("right"))
+			t.bindDeclarator(head.Child("declarator"))
+		case "for_expression":
+			t.walk(head.Child("value"))
+			t.bindPattern(head.Child("pattern"))
+		case "range_clause":
+			t.assignment(head)
+		case "do_statement":
+			t.children(head)
+			return
+		default:
+			t.children(head, "initializer", "update", "body")
+		}
+		t.walk(body)
+		t.walk(head.Child("update"))
+	})
+}

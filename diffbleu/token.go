@@ -1,0 +1,172 @@
+package diffbleu
+
+import (
+	"path"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/lex"
+)
+
+func isSource(name string) bool {
+	l := lang.Of(name)
+	if l == "" {
+		l = lang.C // for assembly
+	}
+	return lang.IsSource(l, name)
+}
+
+// languageOf reads a .h file as C++, whose grammar also covers C headers.
+func languageOf(name string) lang.Language {
+	if path.Ext(name) == ".h" {
+		return lang.CPP
+	}
+	return lang.Of(name)
+}
+
+type token struct {
+	id     id
+	kind   lex.Kind
+	mark   byte // the character, if it is one of ()[]{};,
+	ends   bool // it is the last of a unit: roughly, a statement
+	line   int  // from 1
+	offset int  // in code.text
+}
+
+// shape is the id of a token without its name or value.
+func (t token) shape() id {
+	if t.kind == lex.Keyword || t.kind == lex.Operator {
+		return t.id
+	}
+	return id(t.kind)
+}
+
+func (t token) opens() bool  { return isOpener(t.mark) }
+func (t token) closes() bool { return isCloser(t.mark) }
+
+func isOpener(mark byte) bool { return mark == '(' || mark == '[' || mark == '{' }
+func isCloser(mark byte) bool { return mark == ')' || mark == ']' || mark == '}' }
+
+func markOf(t lex.Token, src []byte) byte {
+	if t.Kind == lex.Operator && t.End == t.Start+1 && strings.IndexByte("()[]{};,", src[t.Start]) >= 0 {
+		return src[t.Start]
+	}
+	return 0
+}
+
+// endsGoLine reports whether Go puts a semicolon at a line end after t.
+func endsGoLine(t lex.Token, src []byte) bool {
+	switch string(src[t.Start:t.End]) {
+	case "break", "continue", "fallthrough", "return", "++", "--", ")", "]", "}":
+		return true
+	}
+	return t.Kind != lex.Keyword && t.Kind != lex.Operator
+}
+
+// code is source without what must not count. The parser is given text, so that
+// not even its recovery from errors can depend on layout.
+type code struct {
+	tokens []token
+	text   []byte
+	// unopened and unclosed are the brackets without partners, in order.
+	unopened, unclosed []byte
+	depth              int // of the deepest bracket
+}
+
+func normalize(l lang.Language, src []byte, stringsCount bool) *code {
+	c := &code{tokens: make([]token, 0, len(src)/4), text: make([]byte, 0, len(src))}
+	var previous lex.Token
+	for t := range lex.Scan(l, src) {
+		if t.Kind == lex.Comment {
+			continue
+		}
+		newLine := t.Kind == lex.Directive || previous.InDirective && !t.InDirective ||
+			l == lang.Go && t.Line > previous.Line && previous.End > 0 && endsGoLine(previous, src) &&
+				t.Line > previous.Line+strings.Count(string(src[previous.Start:previous.End]), "\n")
+		spelling, mark := t.Bytes(src), markOf(t, src)
+		next := token{id: idOf(spelling), kind: t.Kind, mark: mark, line: t.Line}
+		if t.Kind == lex.String {
+			if spelling = []byte(`""`); !stringsCount {
+				next.id = idOf(spelling)
+			}
+		}
+		last := c.last()
+		switch {
+		case newLine:
+			last.ends = true
+			c.text = append(c.text, '\n')
+		case t.Kind == lex.String && previous.Kind == lex.String:
+			if stringsCount {
+				last.id = last.id.then(next.id)
+			}
+			continue // the pieces of one literal
+		case next.closes() && last.mark == ',' && last.offset == len(c.text)-1:
+			// Formatters add this comma when they break a line.
+			c.text, c.tokens = c.text[:last.offset], c.tokens[:len(c.tokens)-1]
+		case t.InDirective, mark == 0 && markOf(previous, src) == 0 && (t.Kind == lex.Operator) == (previous.Kind == lex.Operator):
+			c.text = append(c.text, ' ')
+		}
+		previous, next.offset = t, len(c.text)
+		c.text = append(c.text, spelling...)
+		if l == lang.Go && mark == ';' {
+			c.last().ends = true // the same as a line end
+			continue
+		}
+		if !t.InDirective {
+			c.punctuate(&next)
+		}
+		c.tokens = append(c.tokens, next)
+	}
+	c.last().ends = true
+	c.text = append(c.text, '\n')
+	return c
+}
+
+func (c *code) last() *token {
+	if len(c.tokens) == 0 {
+		return &token{}
+	}
+	return &c.tokens[len(c.tokens)-1]
+}
+
+// punctuate follows brackets and marks the ends of units.
+func (c *code) punctuate(t *token) {
+	open := len(c.unclosed)
+	switch {
+	case t.opens():
+		c.unclosed, c.depth = append(c.unclosed, t.mark), max(c.depth, open+1)
+	case t.closes() && open > 0:
+		c.unclosed = c.unclosed[:open-1]
+	case t.closes():
+		c.unopened = append(c.unopened, t.mark)
+	}
+	switch t.mark {
+	case '}':
+		c.last().ends, t.ends = true, true
+	case '{', ';':
+		t.ends = true
+	case ',':
+		t.ends = open == 0 || c.unclosed[open-1] == '{'
+	}
+}
+
+// balanced returns the text with the brackets that a fragment lacks, and how many
+// bytes were put before it.
+func (c *code) balanced() (text []byte, shift int) {
+	for i := len(c.unopened) - 1; i >= 0; i-- {
+		switch c.unopened[i] {
+		case '}':
+			text = append(text, "if(_){"...) // an else may follow
+		case ')':
+			text = append(text, "_("...)
+		default:
+			text = append(text, "_["...)
+		}
+	}
+	shift = len(text)
+	text = append(text, c.text...)
+	for i := len(c.unclosed) - 1; i >= 0; i-- {
+		text = append(text, ")]}"[strings.IndexByte("([{", c.unclosed[i])])
+	}
+	return append(text, '\n'), shift
+}
