@@ -12,6 +12,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -26,11 +27,13 @@ import (
 const Label = "patchbench.box"
 
 // A Sandbox opens each box as a container with no network. The image's ENV is
-// kept; its ENTRYPOINT, CMD, USER, WORKDIR and HEALTHCHECK are ignored.
+// kept; its ENTRYPOINT, CMD, USER and HEALTHCHECK are ignored. Commands start in
+// the tree, and find the image's WORKDIR in $IMAGE_WORKDIR.
 type Sandbox struct {
 	// Image is used when [harness.Spec.Image] is empty.
 	Image string
 	// ReadOnly lists host folders that commands see at the same path.
+	// The bin folder of each is put on PATH, after the image's own.
 	ReadOnly []string
 	// Env holds NAME=value pairs, which override the image's.
 	Env []string
@@ -75,7 +78,7 @@ func (s Sandbox) open(ctx context.Context, spec harness.Spec) (_ *box, err error
 	}
 
 	identity := fmt.Appendf(nil, "%s %q %t %q %d %d %q %q",
-		image, spec.Source, spec.Root, spec.Scrub, spec.Memory, spec.Processes, s.ReadOnly, s.Env)
+		image.id, spec.Source, spec.Root, spec.Scrub, spec.Memory, spec.Processes, s.ReadOnly, s.Env)
 	b.info = harness.Info{
 		Identity: fmt.Sprintf("docker:%x", sha256.Sum256(identity)),
 		Source:   spec.Source,
@@ -86,15 +89,32 @@ func (s Sandbox) open(ctx context.Context, spec harness.Spec) (_ *box, err error
 	if spec.Root {
 		b.uid, home = 0, "/root"
 	}
-	b.env = append([]string{"HOME=" + home}, s.Env...)
+	b.env = append([]string{"HOME=" + home, "IMAGE_WORKDIR=" + image.workDir, s.path(image.env)}, s.Env...)
 
-	if err := b.start(ctx, containerOptions(image, spec, mounts)); err != nil {
+	if err := b.start(ctx, containerOptions(image.id, spec, mounts)); err != nil {
 		return nil, fmt.Errorf("starting image %s: %w", spec.Image, err)
 	}
 	if err := b.supervisor.prepare(ctx, spec.Scrub, b.uid, b.info.Source, b.info.Out, b.info.Scratch, home); err != nil {
 		return nil, fmt.Errorf("preparing image %s, which must hold /bin/sh, mkdir, rm, chown and chmod: %w", spec.Image, err)
 	}
 	return b, nil
+}
+
+// path returns the variable PATH for an image that has the given environment.
+func (s Sandbox) path(imageEnv []string) string {
+	dirs := "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin" // Docker's default
+	for _, pair := range imageEnv {
+		if own, ok := strings.CutPrefix(pair, "PATH="); ok {
+			dirs = own
+		}
+	}
+	for _, dir := range s.ReadOnly {
+		bin := path.Join(dir, "bin")
+		if _, err := os.Stat(bin); err == nil && !slices.Contains(strings.Split(dirs, ":"), bin) {
+			dirs += ":" + bin
+		}
+	}
+	return "PATH=" + dirs
 }
 
 // check refuses what Docker would misread, such as a negative limit for none.
@@ -122,20 +142,29 @@ func checkEnv(env []string) error {
 	return nil
 }
 
-// findImage returns the id of an image that the daemon already holds.
-func findImage(ctx context.Context, api *client.Client, name string) (string, error) {
+type imageInfo struct {
+	id, workDir string
+	env         []string
+}
+
+// findImage describes an image that the daemon already holds.
+func findImage(ctx context.Context, api *client.Client, name string) (imageInfo, error) {
 	pingCtx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
 	if _, err := api.Ping(pingCtx, client.PingOptions{NegotiateAPIVersion: true}); err != nil {
-		return "", fmt.Errorf("%w: no daemon answers at %s; start Docker or set DOCKER_HOST: %w",
+		return imageInfo{}, fmt.Errorf("%w: no daemon answers at %s; start Docker or set DOCKER_HOST: %w",
 			harness.ErrUnavailable, api.DaemonHost(), err)
 	}
 	image, err := api.ImageInspect(ctx, name)
 	if errdefs.IsNotFound(err) {
-		return "", fmt.Errorf("image %s is missing and is never pulled for you; build it or run: docker pull %[1]s", name)
+		return imageInfo{}, fmt.Errorf("image %s is missing and is never pulled for you; build it or run: docker pull %[1]s", name)
 	}
 	if err != nil {
-		return "", fmt.Errorf("image %s: %w", name, err)
+		return imageInfo{}, fmt.Errorf("image %s: %w", name, err)
 	}
-	return image.ID, nil
+	info := imageInfo{id: image.ID}
+	if image.Config != nil {
+		info.workDir, info.env = image.Config.WorkingDir, image.Config.Env
+	}
+	return info, nil
 }
