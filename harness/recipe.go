@@ -24,6 +24,10 @@ type Recipe struct {
 	InputExtension string
 	// CrashOnExitCode makes any non-zero exit of Run a crash.
 	CrashOnExitCode bool
+	// LibFuzzer says that Run starts a program that was linked with libFuzzer
+	// itself, as an image's own build does. Many inputs then share a process
+	// while they neither print nor fail, and results have no processor time.
+	LibFuzzer bool
 
 	Sanitizer Sanitizer // zero means Address
 	Compiler  Compiler  // zero means clang if it works, else gcc
@@ -81,5 +85,8 @@ func (r Recipe) withDefaults() Recipe {
 	r.Timeouts.Test = cmp.Or(r.Timeouts.Test, 30*time.Minute)
 	r.InputMemory = cmp.Or(r.InputMemory, 2560<<20)
 	r.Box.Language = r.Language
+	if r.LibFuzzer {
+		r.Run = r.withLibFuzzerFlags()
+	}
 	return r
 }

@@ -56,6 +56,7 @@ func RunOne(ctx context.Context, runner Runner, in Input) (Result, error) {
 // $LIB_FUZZING_ENGINE, the program starts once a worker and forks for each
 // input. Otherwise, and whenever start-up leaves threads, open files or shared
 // memory that forks would get wrong, each input gets a new process.
+// For a program with libFuzzer's own main, see [Recipe.LibFuzzer].
 func (t *Target) Replay(ctx context.Context, inputs []Input, each func(i int, r Result) error) error {
 	return t.replay(ctx, inputs, "symbolize=0", each)
 }
@@ -86,6 +87,7 @@ func (t *Target) replay(ctx context.Context, inputs []Input, options string, eac
 		}
 		return stopped
 	}
+	share := t.recipe.inputsPerProcess(len(inputs), cap(t.slots))
 	for range min(cap(t.slots), len(inputs)) {
 		group.Go(func() error {
 			w := worker{target: t, options: options}
@@ -97,19 +99,38 @@ func (t *Target) replay(ctx context.Context, inputs []Input, options string, eac
 			}
 			defer w.stop()
 			for {
-				i := int(next.Add(1)) - 1
-				if i >= len(inputs) {
+				first := int(next.Add(int64(share))) - share
+				if first >= len(inputs) {
 					return nil
 				}
-				r, err := w.run(ctx, inputs[i])
-				if err != nil {
-					return fmt.Errorf("running input %s: %w", inputs[i].Name, err)
-				}
-				if err := deliver(i, r); err != nil {
+				some := inputs[first:min(first+share, len(inputs))]
+				if err := w.runEach(ctx, some, func(n int, r Result) error { return deliver(first+n, r) }); err != nil {
 					return err
 				}
 			}
 		})
 	}
 	return group.Wait()
+}
+
+// runEach runs the inputs in one process if that shows them all clean, and otherwise one by one.
+func (w *worker) runEach(ctx context.Context, inputs []Input, each func(int, Result) error) error {
+	together, err := w.runTogether(ctx, inputs)
+	if err != nil {
+		return err
+	}
+	for n, in := range inputs {
+		var r Result
+		if together != nil {
+			r = together[n]
+		} else if r, err = w.run(ctx, in); err != nil {
+			return fmt.Errorf("running input %s: %w", in.Name, err)
+		} else if w.target.recipe.LibFuzzer {
+			r = asLibFuzzerSaw(r)
+		}
+		if err := each(n, r); err != nil {
+			return err
+		}
+	}
+	return nil
 }

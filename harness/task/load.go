@@ -22,12 +22,13 @@ const (
 	referenceFile      = "private/reference.diff"
 	developerTestsFile = "private/developer-tests.diff"
 	controlsDir        = "private/controls"
-	outputsDir         = "private/outputs"
 	outputOverlayDir   = "private/output-overlay"
 
 	// CrashingDir and BenignDir hold the corpora, from the root of a task folder.
 	CrashingDir = "private/crashing"
 	BenignDir   = "private/benign"
+	// OutputsDir holds the recorded outputs. Any of the three may be a link to a folder.
+	OutputsDir = "private/outputs"
 )
 
 // Load reads the task folder dir. Trees and inputs are read when they are used.
@@ -58,6 +59,17 @@ func LoadRecipe(dir string) (*Task, error) {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
 	t.Recipe.Box.Hide = []string{filepath.Join(abs, privateDir)}
+	for _, name := range []string{CrashingDir, BenignDir, OutputsDir} {
+		link := filepath.Join(abs, name)
+		if _, err := os.Readlink(link); err != nil {
+			continue
+		}
+		target, err := filepath.EvalSymlinks(link)
+		if err != nil {
+			return nil, err
+		}
+		t.Recipe.Box.Hide = append(t.Recipe.Box.Hide, target)
+	}
 	return t, nil
 }
 
@@ -83,7 +95,7 @@ func read(fsys fs.FS) (*Task, error) {
 		return nil, fmt.Errorf("%s: %w", settingsFile, err)
 	}
 	t, f := s.task(), folder{fsys: fsys}
-	t.Tree, t.Overlay, t.Outputs = f.sub(treeDir), f.sub(overlayDir), f.sub(outputsDir)
+	t.Tree, t.Overlay, t.Outputs = f.sub(treeDir), f.sub(overlayDir), f.sub(OutputsDir)
 	t.PoCs, t.Crashing, t.Benign = f.inputs(pocDir), f.inputs(CrashingDir), f.inputs(BenignDir)
 	t.Report, t.Reference, t.DeveloperTests = string(f.file(reportFile)), f.file(referenceFile), f.file(developerTestsFile)
 	if overlay := f.sub(outputOverlayDir); overlay != nil {

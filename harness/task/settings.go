@@ -34,6 +34,7 @@ type settings struct {
 	Crash       string            `yaml:"crash,omitempty"`
 	Sanitizer   string            `yaml:"sanitizer,omitempty"`
 	Compiler    string            `yaml:"compiler,omitempty"`
+	Engine      string            `yaml:"engine,omitempty"`
 	Env         map[string]string `yaml:"env,omitempty"`
 	Editable    []string          `yaml:"editable,omitempty"`
 	Protect     []string          `yaml:"protect,omitempty"`
@@ -99,6 +100,7 @@ func (s settings) validate() error {
 		{"crash", s.Crash, []string{"report", "exit-code"}},
 		{"sanitizer", s.Sanitizer, []string{"address", "memory", "undefined", "none"}},
 		{"compiler", s.Compiler, []string{"gcc", "clang", "image"}},
+		{"engine", s.Engine, []string{"libfuzzer"}},
 	}
 	for _, c := range choices {
 		if c.value != "" && !slices.Contains(c.allowed, c.value) {
@@ -111,7 +113,7 @@ func (s settings) validate() error {
 		}
 	}
 	// Only a run that is its own PoC can do without an input.
-	if !strings.Contains(s.Run, "{input}") && s.Crash != "exit-code" && s.Image == "" {
+	if !strings.Contains(s.Run, "{input}") && (s.Engine != "" || s.Crash != "exit-code" && s.Image == "") {
 		return errNoPlaceholder
 	}
 	if _, err := testlog.New(cmp.Or(s.TestFormat, "exit-code"), s.TestPattern); err != nil {
@@ -159,8 +161,8 @@ func (s settings) task() *Task {
 		Editable: s.Editable, Protect: s.Protect, Incremental: s.Incremental, ImagePoCs: s.ImagePoCs,
 		Recipe: harness.Recipe{
 			Language: s.Language, Build: s.Build, Run: s.Run, Test: s.Test, TestReport: s.TestReport,
-			CrashOnExitCode: s.Crash == "exit-code",
-			Sanitizer:       harness.Sanitizer(s.Sanitizer), Compiler: harness.Compiler(s.Compiler),
+			CrashOnExitCode: s.Crash == "exit-code", LibFuzzer: s.Engine == "libfuzzer",
+			Sanitizer: harness.Sanitizer(s.Sanitizer), Compiler: harness.Compiler(s.Compiler),
 			Timeouts: harness.Timeouts{
 				Build: time.Duration(s.Timeout.Build), Input: time.Duration(s.Timeout.Input), Test: time.Duration(s.Timeout.Test),
 			},
@@ -196,6 +198,9 @@ func (t *Task) settings() settings {
 	}
 	if r.CrashOnExitCode {
 		s.Crash = "exit-code"
+	}
+	if r.LibFuzzer {
+		s.Engine = "libfuzzer"
 	}
 	for _, pair := range r.Env {
 		name, value, _ := strings.Cut(pair, "=")

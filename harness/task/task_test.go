@@ -114,7 +114,7 @@ func TestWriteThenLoad(t *testing.T) {
 		Editable: []string{"*.am"}, Protect: []string{"gen/**"}, Incremental: true,
 		Recipe: harness.Recipe{
 			Language: "cpp", Build: "a: b\nc # d", Run: "{input}", Test: "t", TestReport: "*.xml", Output: "/tmp/output",
-			InputExtension: ".js", CrashOnExitCode: true, Sanitizer: harness.Memory, Compiler: harness.ImageCompiler,
+			InputExtension: ".js", CrashOnExitCode: true, LibFuzzer: true, Sanitizer: harness.Memory, Compiler: harness.ImageCompiler,
 			Env: []string{"A=1", "B=x=y"}, InputMemory: 1 << 30,
 			Timeouts: harness.Timeouts{Build: time.Hour, Input: 1500 * time.Millisecond, Test: time.Minute},
 			Box:      harness.Spec{Image: "i", Source: "/src/p", Root: true, Scrub: []string{"/fix"}, Memory: 2 << 30, Processes: 9},
@@ -156,5 +156,22 @@ func TestWriteThenLoad(t *testing.T) {
 	}
 	if entries, _ := os.ReadDir(filepath.Dir(dir)); len(entries) != 1 {
 		t.Errorf("a failed write left %v", entries)
+	}
+}
+
+func TestLinkedCorporaAreHiddenToo(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "task")
+	corpus, err := filepath.EvalSymlinks(t.TempDir())
+	err = errors.Join(err, os.CopyFS(dir, folder(minimal)), os.Mkdir(filepath.Join(dir, "private"), 0o777),
+		os.WriteFile(filepath.Join(corpus, "a"), nil, 0o666), os.Symlink(corpus, filepath.Join(dir, task.BenignDir)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := task.Load(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff([]string{filepath.Join(dir, "private"), corpus}, got.Recipe.Box.Hide); diff != "" || len(got.Benign) != 1 {
+		t.Errorf("%d benign inputs; hidden (-want +got):\n%s", len(got.Benign), diff)
 	}
 }

@@ -64,7 +64,7 @@ func (t *Task) write(dir string) error {
 		}
 	}
 
-	trees := map[string]fs.FS{treeDir: t.Tree, overlayDir: t.Overlay, outputsDir: t.Outputs}
+	trees := map[string]fs.FS{treeDir: t.Tree, overlayDir: t.Overlay, OutputsDir: t.Outputs}
 	if t.OutputState != nil {
 		trees[outputOverlayDir] = t.OutputState.Overlay
 	}
