@@ -151,7 +151,7 @@ func provoke(ctx context.Context, runner harness.Runner, in harness.Input, refer
 func (c *campaign) blamePoC(ctx context.Context, poc harness.Input, reference tally) error {
 	if ext := path.Ext(poc.Name); ext != "" {
 		if _, crashed, err := provoke(ctx, c.Vulnerable, poc, reference); crashed && err == nil {
-			return fmt.Errorf("the PoC %s crashes only under its extension, and corpus files have none: set the task's input extension to %s", poc.Name, ext)
+			return fmt.Errorf("the PoC %s crashes only under its extension, and corpus files have none: set the recipe's InputExtension to %s", poc.Name, ext)
 		}
 	}
 	return cmp.Or(ctx.Err(), fmt.Errorf("the vulnerable build does not crash on the PoC %s", poc.Name))

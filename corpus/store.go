@@ -4,9 +4,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/patchbench/patchbench/harness"
 )
@@ -31,28 +33,39 @@ func Add(dir string, inputs []harness.Input) (added int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	have := map[string]bool{}
-	for _, in := range present {
-		data, err := os.ReadFile(filepath.Join(dir, in.Name))
-		if err != nil {
-			return 0, err
-		}
-		have[Name(data)] = true
+	all, err := Merge(present, inputs)
+	if err != nil {
+		return 0, fmt.Errorf("adding to %s: %w", dir, err)
 	}
-	for _, in := range inputs {
+	for _, in := range all[len(present):] {
 		data, err := in.Bytes()
 		if err != nil {
 			return added, err
 		}
-		if name := Name(data); !have[name] {
-			if err := writeNew(filepath.Join(dir, name), data); err != nil {
-				return added, err
-			}
-			have[name] = true
-			added++
+		if err := writeNew(filepath.Join(dir, Name(data)), data); err != nil {
+			return added, err
 		}
+		added++
 	}
 	return added, nil
+}
+
+// Merge is [Add] for a list: it returns all of present, then each of more whose content is new.
+func Merge(present, more []harness.Input) ([]harness.Input, error) {
+	have := map[string]bool{}
+	all := slices.Clone(present)
+	for i, in := range slices.Concat(present, more) {
+		data, err := in.Bytes()
+		if err != nil {
+			return nil, err
+		}
+		name := Name(data)
+		if i >= len(present) && !have[name] {
+			all = append(all, in)
+		}
+		have[name] = true
+	}
+	return all, nil
 }
 
 // writeNew writes through a dot file, which no reader takes for an input.

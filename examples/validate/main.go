@@ -23,6 +23,7 @@ Gives each patch a verdict: solved, plausible, failed, or error (could not grade
 Exits with 0 if all are solved or plausible, 1 if one failed, 2 on any error.
 
   validate -json tasks/ring-overflow fix.diff other.diff
+  validate -fuzz 1m tasks/ring-overflow fix.diff
 `
 
 var (
@@ -49,11 +50,12 @@ func run(ctx context.Context) (int, error) {
 		}
 		return cli.Trouble, err
 	}
-	grader := validate.NewGrader(t, validate.Options{
+	opts := validate.Options{
 		Sandbox:  sandbox.For(t.Recipe),
 		Fast:     *fast,
 		Progress: func(p validate.Progress) { bar.Describe(cli.Text(p.Patch + " " + p.Step)) },
-	})
+	}
+	grader := validate.NewGrader(t, opts)
 	defer grader.Close()
 	if *admit {
 		return admitTask(ctx, grader)
@@ -65,7 +67,7 @@ func run(ctx context.Context) (int, error) {
 		if diff, err := cli.ReadFile(name, validate.MaxPatchSize); err != nil {
 			v = validate.ErrorVerdict(t.ID, name, err)
 		} else {
-			v = grader.Grade(ctx, name, diff)
+			v = grade(ctx, grader, t, opts, name, diff)
 		}
 		show(v)
 		switch v.Outcome {

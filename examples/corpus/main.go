@@ -1,0 +1,110 @@
+// Corpus grows a task's crashing and benign corpora from its PoC.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/patchbench/patchbench/corpus"
+	"github.com/patchbench/patchbench/examples/internal/cli"
+	"github.com/patchbench/patchbench/examples/internal/sandboxflag"
+	"github.com/patchbench/patchbench/examples/internal/taskpocs"
+	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/validate"
+)
+
+const usage = `usage: corpus [flags] TASK [SEEDS...]
+
+Fuzzes from the task's PoC, splits the inputs against the reference fix, and adds
+them to private/crashing and private/benign. SEEDS are files, folders or zips.
+With -time 0 it only splits SEEDS. Interrupting keeps what was found.
+
+  corpus -time 2m tasks/ring-overflow seeds/ afl-out/
+`
+
+var (
+	opts       corpus.Options
+	dictionary = flag.String("dict", "", "a dictionary `file` for AFL or libFuzzer")
+	sandbox    = sandboxflag.Register()
+)
+
+func main() {
+	flag.DurationVar(&opts.Time, "time", corpus.DefaultTime, "how long to fuzz in all; no limit if only -runs is given")
+	flag.IntVar(&opts.Runs, "runs", 0, "how many inputs to try in all")
+	flag.Uint64Var(&opts.Seed, "seed", 1, "the seed of random choices")
+	flag.StringVar((*string)(&opts.Only), "only", "", "run one stage: `directed|undirected`")
+	flag.IntVar(&opts.MaxCrashing, "crashing", 0, fmt.Sprintf("the most crashing inputs to add (default %d; all with -time 0)", corpus.DefaultMaxCrashing))
+	flag.IntVar(&opts.MaxBenign, "benign", 0, fmt.Sprintf("the most benign inputs to add (default %d; all with -time 0)", corpus.DefaultMaxBenign))
+	cli.Parse(usage, func(n int) bool { return n > 0 })
+	timed := false
+	flag.Visit(func(f *flag.Flag) { timed = timed || f.Name == "time" })
+	if opts.Runs > 0 && !timed {
+		opts.Time = 0
+	}
+	cli.Main("corpus", func(ctx context.Context) (int, error) { return cli.Success, run(ctx, flag.Arg(0), flag.Args()[1:]) })
+}
+
+func run(ctx context.Context, dir string, seeds []string) error {
+	t, err := task.Load(dir)
+	if err != nil {
+		return err
+	}
+	if err := gather(dir, t, seeds); err != nil {
+		return err
+	}
+	pocs, err := taskpocs.Of(ctx, t, sandbox.For(t.Recipe))
+	if err != nil {
+		return err
+	}
+	grader := validate.NewGrader(t, validate.Options{Sandbox: sandbox.For(t.Recipe)})
+	defer grader.Close()
+	bar := cli.Bar(-1)
+	opts.Progress = func(p corpus.Progress) { bar.Describe(p.String()) }
+
+	grown, err := corpus.Grow(ctx, grader, t.Reference, pocs, opts)
+	_ = bar.Clear()
+	for _, note := range grown.Notes {
+		fmt.Fprintln(os.Stderr, "corpus:", cli.Text(note))
+	}
+	if err != nil && len(grown.Crashing)+len(grown.Benign) == 0 {
+		return err
+	}
+	return errors.Join(err, store(dir, grown))
+}
+
+// gather reads the dictionary and the seeds. Fuzzing also starts from what the task has already.
+func gather(dir string, t *task.Task, seeds []string) (err error) {
+	if *dictionary != "" {
+		if opts.Dictionary, err = os.ReadFile(*dictionary); err != nil {
+			return err
+		}
+	}
+	var present []harness.Input
+	if opts.Time > 0 || opts.Runs > 0 {
+		present = slices.Concat(t.Crashing, t.Benign)
+		if _, err := os.Stat(filepath.Join(dir, "seeds")); err == nil {
+			seeds = append(seeds, filepath.Join(dir, "seeds"))
+		}
+	}
+	given, err := corpus.Read(seeds...)
+	opts.Seeds = slices.Concat(present, given)
+	return err
+}
+
+func store(dir string, grown *corpus.Corpus) error {
+	crashing, crashingErr := corpus.Add(filepath.Join(dir, task.CrashingDir), grown.Crashing)
+	benign, benignErr := corpus.Add(filepath.Join(dir, task.BenignDir), grown.Benign)
+	fmt.Println("split:   ", grown.Seen)
+	fmt.Printf("crashing: %d kept, %d new; crash sites: %d", len(grown.Crashing), crashing, grown.Sites)
+	if grown.Traces > 0 {
+		fmt.Printf("; distinct traces: %d", grown.Traces)
+	}
+	fmt.Printf("\nbenign:   %d kept, %d new; the builds differ on %d\n", len(grown.Benign), benign, grown.Differing)
+	return errors.Join(crashingErr, benignErr)
+}
