@@ -21,6 +21,8 @@ type Job struct {
 	Timeout time.Duration
 	// MaxOutput is the most bytes that it may write to each stream. Zero means 32 MiB.
 	MaxOutput int
+	// Stdout and Stderr, if set, get a stream as it comes; it is then neither kept nor limited.
+	Stdout, Stderr io.Writer
 }
 
 // An Output is how a [Job] ended and what it wrote.
@@ -38,7 +40,14 @@ func Exec(ctx context.Context, box Box, job Job) (Output, error) {
 	}
 	stdout := cappedBuffer{room: cmp.Or(job.MaxOutput, 32<<20), full: func() { cancel(limitError(OutputLimit)) }}
 	stderr := stdout
-	exit, err := box.Run(running, Command{Script: job.Script, Env: job.Env, Stdin: job.Stdin, Stdout: &stdout, Stderr: &stderr})
+	cmd := Command{Script: job.Script, Env: job.Env, Stdin: job.Stdin, Stdout: &stdout, Stderr: &stderr}
+	if job.Stdout != nil {
+		cmd.Stdout = job.Stdout
+	}
+	if job.Stderr != nil {
+		cmd.Stderr = job.Stderr
+	}
+	exit, err := box.Run(running, cmd)
 	if limit, ok := errors.AsType[limitError](context.Cause(running)); ok && ctx.Err() == nil {
 		exit, err = Exit{Code: 137, Limit: Limit(limit)}, nil
 	}

@@ -34,6 +34,9 @@ func (l Local) Open(ctx context.Context, spec Spec) (Box, error) {
 		if path, err = filepath.Abs(path); err != nil {
 			return nil, err
 		}
+		if err := checkNotHidden(path, spec.Hide); err != nil {
+			return nil, err
+		}
 		tools.folders = append(tools.folders, path)
 		if bin := filepath.Join(path, "bin"); exists(bin) {
 			tools.bins = append(tools.bins, bin)
@@ -60,6 +63,20 @@ func (l Local) Open(ctx context.Context, spec Spec) (Box, error) {
 	return b, nil
 }
 
+// checkNotHidden refuses to show a path that is, or lies inside, a hidden one.
+func checkNotHidden(path string, hide []string) error {
+	shown, err := resolve(path)
+	if err != nil {
+		return fmt.Errorf("read-only folder: %w", err)
+	}
+	for _, name := range hide {
+		if hidden, err := resolve(name); err == nil && within(shown, hidden) {
+			return fmt.Errorf("read-only folder %s would show %s, which must stay hidden", path, hidden)
+		}
+	}
+	return nil
+}
+
 // furnish lays out the box's root folder and lists what is mounted on it.
 func furnish(b *hostBox, tools hostTools, hide []string) (err error) {
 	home := filepath.Join(b.dir, "home")
@@ -82,7 +99,8 @@ func furnish(b *hostBox, tools hostTools, hide []string) (err error) {
 	for _, path := range tools.folders {
 		r.mount(path, path, false)
 	}
-	for _, path := range hide {
+	// Inner paths first: once a folder is covered, nothing inside it can be mounted on.
+	for _, path := range innermostFirst(hide) {
 		r.hide(path)
 	}
 	r.allowReading()
@@ -162,12 +180,20 @@ func (r *rootFS) addSystem() {
 	r.link("/var/tmp", "/tmp")
 }
 
-// hide covers the host path wherever a read-only mount would show it.
-func (r *rootFS) hide(path string) {
-	path, err := resolve(path)
-	if err != nil {
-		return // nothing is there to see
+// innermostFirst resolves the paths that exist, and puts each before those that hold it.
+func innermostFirst(paths []string) (resolved []string) {
+	for _, path := range paths {
+		if path, err := resolve(path); err == nil {
+			resolved = append(resolved, path)
+		}
 	}
+	slices.Sort(resolved)
+	slices.Reverse(resolved)
+	return slices.Compact(resolved)
+}
+
+// hide covers a resolved host path wherever a read-only mount would show it.
+func (r *rootFS) hide(path string) {
 	cover := "/dev/null"
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		r.folder("/var/empty")
