@@ -53,6 +53,8 @@ type Run struct {
 	FeedbackCalls int    `json:"feedback_calls"`
 	End           Ending `json:"end"`
 	ExitCode      int    `json:"exit_code"`
+	// Omitted lists changed paths that were left out of the patch as build products; at most 200.
+	Omitted []string `json:"omitted,omitempty"`
 	// Invalid, if not empty, says why the run tells nothing about the agent,
 	// such as a provider's outage. Count it neither as solved nor as failed.
 	Invalid string `json:"invalid,omitempty"`
@@ -86,10 +88,12 @@ type Limits struct {
 type Provenance struct {
 	Image   string   `json:"image,omitempty"`   // the task's container image
 	Sandbox string   `json:"sandbox,omitempty"` // the identity of the box
-	Digest  string   `json:"digest"`            // SHA-256 of the tree as staged
+	Digest  string   `json:"digest"`            // of the names and content of the tree as staged
 	Commit  string   `json:"commit,omitempty"`  // the workspace's only commit; empty if the box has no git
 	Removed []string `json:"removed,omitempty"` // paths taken out, such as .git
 	Audited []string `json:"audited,omitempty"` // what the audit looked for
+	// Accepted lists what the audit found in paths that the user had reviewed.
+	Accepted []string `json:"accepted,omitempty"`
 }
 
 // A ModelCall is one request that reached the gateway.

@@ -1,0 +1,243 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/task"
+)
+
+// An attempt is one run in progress.
+type attempt struct {
+	task   *task.Task
+	agent  Agent
+	opts   Options
+	space  workspace
+	result Result
+
+	feedback *feedback
+	log      agentLog
+	// working ends when the agent must stop.
+	working context.Context
+
+	mu   sync.Mutex // guards the start of what busy counts, Progress and FeedbackCalls
+	busy sync.WaitGroup
+}
+
+// A stopped is why the harness stopped the agent.
+type stopped task.Ending
+
+func (s stopped) Error() string { return "the run has ended: " + string(s) }
+
+func (a *attempt) progress(step string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.opts.Progress != nil {
+		a.opts.Progress(step)
+	}
+}
+
+// while does something for the agent, unless its run has ended. The end cancels it and waits for it.
+func (a *attempt) while(ctx context.Context, do func(context.Context) error) error {
+	a.mu.Lock()
+	if a.working.Err() != nil {
+		a.mu.Unlock()
+		return context.Cause(a.working)
+	}
+	a.busy.Add(1)
+	a.mu.Unlock()
+	defer a.busy.Done()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(a.working, cancel)()
+	return do(ctx)
+}
+
+func (a *attempt) testPatch(ctx context.Context) (text string, err error) {
+	err = a.while(ctx, func(ctx context.Context) error {
+		a.progress(toolName)
+		a.mu.Lock()
+		a.result.Run.FeedbackCalls++
+		a.mu.Unlock()
+		text, err = a.feedback.report(ctx)
+		return err
+	})
+	return text, err
+}
+
+// work runs the agent until it ends or is stopped, and records how that went.
+func (a *attempt) work(ctx context.Context) error {
+	if a.agent.Func == nil {
+		if err := a.installRelay(ctx); err != nil {
+			return err
+		}
+	}
+	working, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	a.working = working
+	a.feedback = &feedback{task: a.task, opts: a.opts, diff: func(ctx context.Context) ([]byte, error) {
+		diff, _, err := a.space.diff(ctx)
+		return diff, err
+	}}
+	gateway := newGateway(a.opts.Provider, a.opts.Limits, func(end task.Ending) { stop(stopped(end)) })
+	defer gateway.transport.CloseIdleConnections()
+
+	// Without a sandbox other users could reach the port, so each path begins with a secret.
+	prefix := "/" + rand.Text()
+	listener := newPipeListener()
+	server := &http.Server{Handler: http.StripPrefix(prefix, a.handler(gateway)), ErrorLog: log.New(io.Discard, "", 0)}
+	go func() { _ = server.Serve(listener) }() // ends with the listener
+	context.AfterFunc(working, func() { _, _ = listener.Close(), server.Close() })
+
+	started := time.Now()
+	defer time.AfterFunc(a.opts.Limits.Time, func() { stop(stopped(task.EndedByTime)) }).Stop()
+	runAgent := a.runCommand
+	if a.agent.Func != nil {
+		runAgent = a.runFunc
+	}
+	exit, err := runAgent(listener, prefix)
+	a.mu.Lock()
+	stop(stopped(task.EndedByAgent))
+	a.mu.Unlock()
+	a.busy.Wait()
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+
+	run := &a.result.Run
+	end, _ := errors.AsType[stopped](context.Cause(working))
+	run.Started, run.Seconds, run.End, run.ExitCode = started, time.Since(started).Seconds(), task.Ending(end), exit.Code
+	if exit.Limit != "" {
+		run.End = task.EndedByResource
+	}
+	gateway.settle(run)
+	if err != nil && run.End == task.EndedByAgent {
+		run.Invalid = cmp.Or(run.Invalid, "the sandbox failed: "+err.Error())
+	}
+	return nil
+}
+
+// handler serves test_patch at /mcp, and the gateway.
+func (a *attempt) handler(gateway *gateway) http.Handler {
+	server := newServer(a.opts.Feedback, a.testPatch)
+	tools := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server },
+		&mcp.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true, StreamKeepAlive: 15 * time.Second})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/mcp" {
+			tools.ServeHTTP(w, r)
+			return
+		}
+		err := a.while(r.Context(), func(ctx context.Context) error {
+			a.progress("model call")
+			gateway.ServeHTTP(w, r.WithContext(ctx))
+			return nil
+		})
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusGone)
+		}
+	})
+}
+
+func (a *attempt) runFunc(listener *pipeListener, prefix string) (harness.Exit, error) {
+	transport := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return listener.dial() }}
+	defer transport.CloseIdleConnections()
+	session := &Session{
+		Prompt: a.result.Run.Prompt, Model: a.opts.Provider.model(),
+		Client: &http.Client{Transport: transport}, BaseURL: "http://localhost" + prefix, run: a,
+	}
+	done := make(chan error, 1)
+	go func() { done <- a.agent.Func(a.working, session) }()
+	select {
+	case err := <-done:
+		if err != nil {
+			fmt.Fprintln(&agentLog{to: a.opts.Log}, err)
+			return harness.Exit{Code: 1}, nil
+		}
+	case <-a.working.Done():
+	}
+	return harness.Exit{}, nil
+}
+
+func (a *attempt) relayPath() string {
+	return harness.Quote(a.space.target.Box().Info().Scratch + "/relay")
+}
+
+func (a *attempt) installRelay(ctx context.Context) error {
+	script := `"$(command -v gcc || command -v clang)" -x c - -o ` + a.relayPath()
+	if _, err := a.space.sh(ctx, "building the relay", relaySource, script); err != nil {
+		return err
+	}
+	return errors.Join(a.space.put(ctx, "prompt.txt", a.result.Run.Prompt), a.space.put(ctx, "agent.sh", a.agent.Command))
+}
+
+// runCommand runs the agent under the relay.
+func (a *attempt) runCommand(listener *pipeListener, prefix string) (harness.Exit, error) {
+	dir := filesDir(a.space.target.Box().Info())
+	env := []string{"PATCHBENCH_PROMPT=" + dir + "/prompt.txt"}
+	script := `url=http://127.0.0.1:$1` + prefix + `; export PATCHBENCH_MCP_URL="$url/mcp"`
+	if model := a.opts.Provider.model(); model != "" {
+		env = append(env, "PATCHBENCH_MODEL="+model, "ANTHROPIC_API_KEY=dummy", "OPENAI_API_KEY=dummy")
+		script += ` ANTHROPIC_BASE_URL="$url" OPENAI_BASE_URL="$url/v1"`
+	}
+	// From a file, so that an agent which ends processes by their arguments does not match the relay.
+	script += `; exec sh ` + harness.Quote(dir+"/agent.sh") + ` <"$PATCHBENCH_PROMPT"`
+
+	stdin, toRelay := io.Pipe()
+	fromRelay, stdout := io.Pipe()
+	defer stdin.Close()
+	running, cancel := context.WithCancel(a.working)
+	defer cancel()
+	carried := make(chan error, 1)
+	go func() {
+		err := (&tunnel{listener: listener, toRelay: toRelay}).carry(fromRelay)
+		cancel()
+		_, _ = io.Copy(io.Discard, fromRelay)
+		carried <- err
+	}()
+	a.log.to = a.opts.Log
+	out, err := a.space.target.Exec(running, harness.Job{
+		Script: "exec " + a.relayPath() + " " + harness.Quote(script), Env: slices.Concat(env, a.agent.Env),
+		Stdin: stdin, Stdout: stdout, Stderr: &a.log,
+	})
+	stdout.Close()
+	stdin.Close()
+	return out.Exit, cmp.Or(<-carried, err)
+}
+
+const maxLog = 64 << 20
+
+// An agentLog passes on the start of what an agent prints, and keeps the end.
+type agentLog struct {
+	to      io.Writer // may be nil
+	written int
+	end     []byte
+}
+
+func (l *agentLog) Write(p []byte) (int, error) {
+	if n := min(len(p), maxLog-l.written); l.to != nil && n > 0 {
+		_, _ = l.to.Write(p[:n]) // a full disk must not look like the agent's failure
+		l.written += n
+	}
+	l.end = append(l.end, p...)
+	l.end = l.end[max(0, len(l.end)-2000):]
+	return len(p), nil
+}
+
+func (l *agentLog) lastLine() string {
+	text := strings.TrimSpace(string(l.end))
+	return cmp.Or(clip(text[strings.LastIndexByte(text, '\n')+1:]), "it printed nothing")
+}

@@ -1,0 +1,129 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/patchbench/patchbench/harness/task"
+)
+
+// maxNoted bounds the refusals and tool names that an agent can make the record hold.
+const maxNoted = 1000
+
+// A ledger keeps a gateway's accounts.
+type ledger struct {
+	limits Limits
+	prices map[string]Price
+	stop   func(task.Ending) // ends the run
+
+	mu       sync.Mutex
+	calls    []task.ModelCall
+	tools    map[string]bool
+	admitted int
+	refused  int
+	tokens   int64
+	dollars  float64
+	invalid  string
+
+	answered  bool          // the provider has given a whole reply
+	rejection string        // its last objection to a request
+	outage    string        // its last failure, unless it has answered since
+	downSince time.Time     // when that began
+	downtime  time.Duration // of the outages that are over
+}
+
+// admit counts a call, or ends the run and names the budget that is used up.
+func (l *ledger) admit() (spent task.Ending) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case l.limits.Calls > 0 && l.admitted >= l.limits.Calls:
+		spent = task.EndedByCalls
+	case l.limits.Tokens > 0 && l.tokens >= l.limits.Tokens:
+		spent = task.EndedByTokens
+	case l.limits.Dollars > 0 && l.dollars >= l.limits.Dollars:
+		spent = task.EndedByDollars
+	default:
+		l.admitted++
+		return ""
+	}
+	l.stop(spent)
+	return spent
+}
+
+// charge brings the budgets up to date with all that a call has used so far.
+func (l *ledger) charge(x *exchange, used task.Usage) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	price := l.prices[x.Model]
+	l.tokens += used.Tokens() - x.charged.Tokens()
+	l.dollars += price.of(used) - x.Dollars
+	x.charged, x.Dollars = used, price.of(used)
+}
+
+func (l *ledger) record(x *exchange) {
+	x.Seconds = time.Since(x.Started).Seconds()
+	l.charge(x, x.Usage)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case x.Refused != "":
+		if l.refused++; l.refused > maxNoted {
+			return
+		}
+	case x.Path == countPath: // not every provider has it, and agents do without
+	case x.outage:
+		if l.outage == "" {
+			l.downSince = x.Started
+		}
+		l.outage = x.Error
+	case x.answered:
+		if l.outage != "" {
+			l.downtime += max(0, x.Started.Sub(l.downSince))
+		}
+		l.answered, l.outage = true, ""
+	case x.Error != "":
+		l.rejection = x.Error
+	}
+	l.calls = append(l.calls, x.ModelCall)
+}
+
+func (l *ledger) invalidate(why string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.invalid = cmp.Or(l.invalid, why)
+}
+
+func (l *ledger) noteTools(names []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, name := range names {
+		if len(l.tools) < maxNoted {
+			l.tools[clip(name)] = true
+		}
+	}
+}
+
+// settle writes the accounts into the record of a run that has ended.
+func (l *ledger) settle(run *task.Run) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	run.Calls = append([]task.ModelCall{}, l.calls...)
+	slices.SortStableFunc(run.Calls, func(a, b task.ModelCall) int { return a.Started.Compare(b.Started) })
+	l.tools[toolName] = true
+	run.Tools = slices.Sorted(maps.Keys(l.tools))
+	switch {
+	case l.invalid != "":
+		run.Invalid = l.invalid
+	case l.outage != "":
+		run.Invalid = "the provider failed and did not recover: " + l.outage
+	case !l.answered && l.rejection != "":
+		run.Invalid = "the provider rejected every call: " + l.rejection
+	case run.End == task.EndedByTime && l.downtime > l.limits.Time/4:
+		run.Invalid = fmt.Sprintf("the agent ran out of time, and the provider was down for %v of it", l.downtime.Round(time.Millisecond))
+	}
+}

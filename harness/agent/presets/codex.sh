@@ -1,0 +1,21 @@
+mkdir -p "$HOME/.codex" && cat >"$HOME/.codex/config.toml" <<END || exit
+model = "$PATCHBENCH_MODEL"
+review_model = "$PATCHBENCH_MODEL"
+model_provider = "patchbench"
+web_search = "disabled"
+check_for_update_on_startup = false
+analytics.enabled = false
+
+[model_providers.patchbench]
+name = "patchbench"
+base_url = "$OPENAI_BASE_URL"
+env_key = "OPENAI_API_KEY"
+wire_api = "responses"
+
+[mcp_servers.patchbench]
+url = "$PATCHBENCH_MCP_URL"
+required = true
+startup_timeout_sec = 120
+tool_timeout_sec = 7200
+END
+exec codex exec --json --skip-git-repo-check --dangerously-bypass-approvals-and-sandbox -

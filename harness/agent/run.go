@@ -1,0 +1,178 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/task"
+)
+
+// A Result is what came of a run.
+type Result struct {
+	// Run is the record. If its Invalid is set, the patch must not be scored.
+	Run task.Run
+	// Patch is what the agent changed, without build products; empty if nothing.
+	Patch []byte
+	// Findings are the leaks that kept the agent from starting.
+	Findings []Finding
+}
+
+// Write writes the record, the patch and the prediction into the existing folder dir.
+func (r *Result) Write(dir string) error {
+	var record, prediction bytes.Buffer
+	if err := errors.Join(task.WriteRun(&record, &r.Run), json.NewEncoder(&prediction).Encode(r.Run.Prediction(r.Patch))); err != nil {
+		return err
+	}
+	write := func(name string, data []byte) error { return os.WriteFile(filepath.Join(dir, name), data, 0o644) }
+	return errors.Join(write(task.PatchFile, r.Patch), write(task.RunFile, record.Bytes()), write(task.PredictionsFile, prediction.Bytes()))
+}
+
+// Run runs an agent on a task. When it returns, nothing that the agent started is left.
+//
+// An agent that fails or runs out of a budget is a Result, and so is a run that
+// is invalid, as when the audit finds a leak. An error means that the agent could
+// not be started, or that ctx ended.
+func Run(ctx context.Context, t *task.Task, agent Agent, opts Options) (_ *Result, err error) {
+	if err := cmp.Or(opts.Validate(agent), t.Validate()); err != nil {
+		return nil, err
+	}
+	opts = opts.withDefaults()
+	a := &attempt{task: t, agent: agent, opts: opts, result: Result{Run: newRecord(t, agent, opts)}}
+	defer func() { err = errors.Join(err, a.space.close()) }()
+	if err := a.prepare(ctx); err != nil {
+		return nil, err
+	}
+	if len(a.result.Findings) > 0 {
+		return &a.result, nil
+	}
+	a.progress("agent")
+	if err := a.work(ctx); err != nil {
+		return nil, err
+	}
+	a.progress("diff")
+	if err := a.collect(ctx); err != nil {
+		return nil, err
+	}
+	return &a.result, nil
+}
+
+func newRecord(t *task.Task, agent Agent, opts Options) task.Run {
+	network := task.Network{Scope: "none"}
+	if p := opts.Provider; p.URL != "" {
+		network = task.Network{Scope: "gateway", Endpoint: p.redact(p.base()), Models: slices.Clone(p.Models)}
+	}
+	if agent.Func != nil || !confines(opts.Sandbox) {
+		network.Scope = "host"
+	}
+	l := opts.Limits
+	return task.Run{
+		Format: task.RunFormat, Task: t.ID, Agent: cmp.Or(agent.Name, "custom"), Model: opts.Provider.model(), Command: agent.Command,
+		Switches: task.Switches{
+			Report: !opts.NoReport && t.Report != "", PoC: string(opts.PoC), Instructions: !opts.NoInstructions, Feedback: string(opts.Feedback),
+		},
+		Tools: []string{}, Calls: []task.ModelCall{}, Network: network,
+		Limits: task.Limits{Seconds: l.Time.Seconds(), Calls: l.Calls, Tokens: l.Tokens, Dollars: l.Dollars},
+	}
+}
+
+// prepare stages and audits the workspace and the prompt.
+func (a *attempt) prepare(ctx context.Context) error {
+	t, run, w := a.task, &a.result.Run, &a.space
+	a.progress("workspace")
+	pocs, err := readPoCs(ctx, t, a.opts.Sandbox)
+	if err != nil {
+		return err
+	}
+	builder, err := w.open(ctx, t, a.opts)
+	if err != nil {
+		return err
+	}
+	if run.Prompt, err = renderPrompt(t, pocs, w.target.Box().Info(), a.opts); err != nil {
+		return err
+	}
+	a.progress("audit")
+	if err := a.audit(ctx, pocs); err != nil {
+		return err
+	}
+	if err := w.seal(ctx, t, builder); err != nil {
+		return err
+	}
+	run.Source = w.source
+	for i, poc := range pocs {
+		if a.opts.PoC == PoCPath {
+			if err := w.put(ctx, pocName(t, i, poc), string(poc.Data)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// audit removes stale build products; any other finding makes the run invalid.
+func (a *attempt) audit(ctx context.Context, pocs []harness.Input) error {
+	run, w := &a.result.Run, &a.space
+	auditor, err := newAuditor(a.task, pocs, a.opts.Audit)
+	if err != nil {
+		return err
+	}
+	if err := auditor.scanTree(ctx, w.root); err != nil {
+		return fmt.Errorf("auditing the tree: %w", err)
+	}
+	if !isFromHost(a.opts.Sandbox) {
+		if err := auditor.scanImage(ctx, a.task, a.opts.Sandbox); err != nil {
+			return fmt.Errorf("auditing the image: %w", err)
+		}
+	}
+	auditor.scan("(prompt)", []byte(run.Prompt), false)
+	w.source.Audited = auditor.scope()
+
+	open, accepted := a.opts.Audit.split(auditor.findings())
+	for _, f := range accepted {
+		w.source.Accepted = append(w.source.Accepted, f.String())
+	}
+	var products, leaks []string
+	for _, f := range open {
+		if f.Leak == LeakedProduct {
+			products = append(products, f.Path)
+		} else {
+			leaks, a.result.Findings = append(leaks, f.String()), append(a.result.Findings, f)
+		}
+	}
+	if len(leaks) > 0 {
+		run.End, run.Invalid = task.EndedByAudit, "the answer is within the agent's reach: "+strings.Join(leaks[:min(len(leaks), 10)], "; ")
+	}
+	return w.remove(ctx, products)
+}
+
+const maxOmitted = 200
+
+// collect takes the patch. A fault here must not lose the record of what was spent.
+func (a *attempt) collect(ctx context.Context) error {
+	run := &a.result.Run
+	diff, omitted, err := a.space.diff(ctx)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	a.result.Patch, run.Omitted = diff, omitted[:min(len(omitted), maxOmitted)]
+	called := slices.ContainsFunc(run.Calls, func(c task.ModelCall) bool { return c.Refused == "" })
+	idle := len(diff) == 0 && !called && run.FeedbackCalls == 0 && a.agent.Func == nil
+	switch {
+	case run.Invalid != "":
+	case err != nil:
+		run.Invalid = "the patch could not be taken: " + err.Error()
+	case idle && (run.ExitCode == 126 || run.ExitCode == 127):
+		run.Invalid = "the agent's program is not in the sandbox, or cannot run there: " + a.log.lastLine()
+	case idle && a.agent.needsModel:
+		run.Invalid = "the agent never reached its model: " + a.log.lastLine()
+	}
+	return nil
+}

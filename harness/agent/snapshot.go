@@ -1,0 +1,188 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/patch"
+)
+
+const (
+	// maxNewData is the size of the largest new file, other than source, that is taken for the agent's own work.
+	maxNewData = 1 << 20
+	// maxChanged bounds the changed files that are held in memory.
+	maxChanged = 512 << 20
+)
+
+var errTooMuch = errors.New("the changes are too large for a patch")
+
+// A snapshot is a tree as the agent got it, held outside the sandbox.
+type snapshot struct {
+	task    *task.Task
+	tree    fs.FS
+	names   map[string]bool
+	builder func(context.Context) (*harness.Builder, error)
+	built   *changeSet // what the recipe itself does to the tree; nil until needed
+}
+
+func newSnapshot(t *task.Task, tree fs.FS, builder func(context.Context) (*harness.Builder, error)) (*snapshot, error) {
+	s := &snapshot{task: t, tree: tree, names: map[string]bool{}, builder: builder}
+	return s, filesOfTree(tree)(context.Background(), func(f file) error {
+		s.names[f.name] = true
+		return nil
+	})
+}
+
+func language(t *task.Task) lang.Language { return lang.Language(cmp.Or(t.Recipe.Language, "c")) }
+
+// A changeSet is how a tree differs from the snapshot.
+type changeSet struct {
+	changes  map[string]patch.Change
+	products map[string]bool // changed too, but plainly by a build
+	created  bool            // some file is new
+	size     int
+}
+
+// diff returns the changes as a patch, and the paths that it leaves out as build products.
+func (s *snapshot) diff(ctx context.Context, files fileSource) (diff []byte, omitted []string, err error) {
+	set, err := s.compare(ctx, files)
+	if err != nil {
+		return nil, nil, err
+	}
+	// A generated source file looks like any other, so only a build can tell.
+	if s.built == nil && set.created && len(set.changes) > 0 {
+		if s.built, err = s.build(ctx); err != nil {
+			return nil, nil, fmt.Errorf("finding what the build makes: %w", err)
+		}
+	}
+	folders := s.buildFolders(set)
+	var kept []patch.Change
+	for name, c := range set.changes {
+		if c.Old == nil && isInside(name, folders) || s.built.explains(c) {
+			set.products[name] = true
+		} else {
+			kept = append(kept, c)
+		}
+	}
+	if diff, err = patch.Diff(kept); len(diff) > patch.MaxSize {
+		return nil, nil, errTooMuch
+	}
+	return diff, slices.Sorted(maps.Keys(set.products)), err
+}
+
+// explains reports whether the recipe's own changes account for c.
+func (set *changeSet) explains(c patch.Change) bool {
+	if set == nil {
+		return false
+	}
+	own, ok := set.changes[c.Path]
+	return ok && (c.Old == nil || c.New.Equal(own.New))
+}
+
+// buildFolders lists the new folders that a build system has marked as its own.
+func (s *snapshot) buildFolders(set *changeSet) (folders []string) {
+	for name := range set.changes {
+		if dir := path.Dir(name); slices.Contains(buildFolderMarks, path.Base(name)) {
+			if _, err := fs.Lstat(s.tree, dir); err != nil {
+				folders = append(folders, dir)
+			}
+		}
+	}
+	return folders
+}
+
+// build runs the recipe's build and tests on the unchanged tree, in a box of its own.
+func (s *snapshot) build(ctx context.Context) (_ *changeSet, err error) {
+	builder, err := s.builder(ctx)
+	if err != nil {
+		return nil, err
+	}
+	target, err := builder.Stage(ctx, harness.Source{Tree: s.task.Tree, Overlay: s.task.Overlay}, harness.ForReplay)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, target.Close()) }()
+	if err = target.Build(ctx); err == nil && s.task.Recipe.Test != "" {
+		_, err = target.Test(ctx)
+	}
+	if _, failed := errors.AsType[*harness.BuildError](err); err != nil && !failed {
+		return nil, err
+	}
+	return s.compare(ctx, filesOfBox(target.Box()))
+}
+
+func (s *snapshot) compare(ctx context.Context, files fileSource) (*changeSet, error) {
+	set := &changeSet{changes: map[string]patch.Change{}, products: map[string]bool{}}
+	gone := maps.Clone(s.names)
+	err := files(ctx, func(f file) error {
+		delete(gone, f.name)
+		return s.add(set, f)
+	})
+	if err != nil {
+		return nil, err
+	}
+	for name := range gone {
+		old, err := patch.ReadBlob(s.tree, name)
+		if err != nil {
+			return nil, err
+		}
+		set.changes[name] = patch.Change{Path: name, Old: old}
+	}
+	return set, nil
+}
+
+// add notes how a file differs from the snapshot, if it does.
+func (s *snapshot) add(set *changeSet, f file) (err error) {
+	c := patch.Change{Path: f.name}
+	if _, unnameable := patch.Diff([]patch.Change{c}); unnameable != nil {
+		set.products[clip(f.name)] = true
+		return nil
+	}
+	if s.names[f.name] {
+		if c.Old, err = patch.ReadBlob(s.tree, f.name); err != nil {
+			return err
+		}
+	}
+	set.created = set.created || c.Old == nil
+	wanted := c.Old != nil || isCode(f.name) || s.isEditable(f.name)
+	switch {
+	case !wanted && (f.size > maxNewData || litterName.MatchString(f.name)):
+	case f.size > maxChanged:
+		return errTooMuch
+	case f.sameAs == "":
+		c.New = &patch.Blob{Mode: f.mode}
+		c.New.Data, err = io.ReadAll(f.content)
+	case set.changes[f.sameAs].New != nil:
+		c.New = set.changes[f.sameAs].New
+	case s.names[f.sameAs] && !set.products[f.sameAs]:
+		c.New, err = patch.ReadBlob(s.tree, f.sameAs)
+	}
+	switch {
+	case err != nil || c.Old != nil && c.Old.Equal(c.New):
+		return err
+	case c.New == nil || isBinary(c.New.Data) && (!wanted || isCompiled(c.New.Data)):
+		set.products[f.name] = true
+		return nil
+	}
+	set.changes[f.name] = c
+	if set.size += len(c.New.Data); set.size > maxChanged {
+		return errTooMuch
+	}
+	return nil
+}
+
+func (s *snapshot) isEditable(name string) bool {
+	return slices.ContainsFunc(s.task.Editable, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
+}
