@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/crash"
@@ -123,8 +124,16 @@ func Measure(ctx context.Context, bug Bug, opts Options) (_ *Result, err error) 
 	}
 	r.decide()
 	// A site that was missed could only turn Keep off, or be the one that is reached.
-	if len(unmapped) > 0 && (r.Keep || r.Rho == nil) {
+	if !r.Keep && r.Rho != nil {
+		return r, nil
+	}
+	if len(unmapped) > 0 {
 		return nil, unmappedError(unmapped)
+	}
+	for i, s := range sites {
+		if visits[i] == nil && strings.Contains(strings.Join(s.function.words, ""), "#[inline(always)]") {
+			return nil, fmt.Errorf("gdb did not stop in %s, but #[inline(always)] can leave it no code to stop at", s.Function)
+		}
 	}
 	return r, nil
 }

@@ -135,6 +135,34 @@ func TestMeasure(t *testing.T) {
 	}
 }
 
+func TestMeasureRust(t *testing.T) {
+	testenv.Need(t, "gdb", "rustc")
+	p := files{"main.rs": `trait Step { fn step(&self) -> usize; }
+struct Walk;
+impl Step for Walk {
+    fn step(&self) -> usize { (0..1).map(|_| get(pick() + base())).sum() }
+}
+fn pick() -> usize { 11 }
+#[inline(always)]
+fn base() -> usize { 12 }
+fn get(at: usize) -> usize { vec![1][at] }
+fn main() { Walk.step(); }
+`}
+	measure := func(old string) (*offstack.Result, error) {
+		recipe := harness.Recipe{Language: "rust", Build: "rustc -g main.rs -o $OUT/target", Run: "$OUT/target {input}"}
+		recipe.Timeouts.Input = 5 * time.Minute
+		bug := offstack.Bug{Recipe: recipe, Tree: p.tree(), Fix: p.edit(t, old, "0")}
+		return offstack.Measure(t.Context(), bug, offstack.Options{Sandbox: sandbox(t)})
+	}
+	// gdb and the panic spell a trait's method differently.
+	if r, err := measure("11"); err != nil || r.Rho == nil || *r.Rho != 1.0/3 {
+		t.Errorf("got %+v, %v; want rho 1/3", r, err)
+	}
+	if r, err := measure("12"); err == nil && r.Rho == nil || err != nil && !strings.Contains(err.Error(), "inline(always)") {
+		t.Errorf("a function that runs and has no code: got %+v, %v", r, err)
+	}
+}
+
 func sandbox(t *testing.T) harness.Sandbox {
 	box, err := harness.Local{}.Open(t.Context(), harness.Spec{})
 	if errors.Is(err, harness.ErrUnavailable) {

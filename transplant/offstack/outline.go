@@ -70,18 +70,34 @@ func readOutline(l lang.Language, path string, src []byte) (*outline, error) {
 	if lang.Of(path) == lang.CPP || !lang.IsHeader(path) && lang.Of(path) != "" {
 		l = lang.Of(path) // only a .h file takes the project's language
 	}
-	tree, err := syntax.Parse(l, src)
+	tokens := slices.DeleteFunc(lex.Tokens(l, src), func(t lex.Token) bool { return t.Kind == lex.Comment })
+	tree, err := syntax.Parse(l, withoutExportMacros(src, tokens))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	o := &outline{path: path, language: l, static: map[*entity]bool{}}
 	o.rest = &entity{kind: remainder, file: o, end: len(src) + 1}
-	tokens := slices.DeleteFunc(lex.Tokens(l, src), func(t lex.Token) bool { return t.Kind == lex.Comment })
 	o.addDeclarations(tree, o.addFunctions(tree))
 	o.addMacros(src, tokens)
 	slices.SortStableFunc(o.entities, func(a, b *entity) int { return cmp.Or(a.start-b.start, b.end-a.end) })
 	o.dealTokens(src, tokens)
 	return o, nil
+}
+
+// withoutExportMacros blanks the macro in "class API Name {", which would parse as a function.
+func withoutExportMacros(src []byte, tokens []lex.Token) []byte {
+	blanked := slices.Clone(src)
+	for ; len(tokens) > 3; tokens = tokens[1:] {
+		t := tokens[1]
+		if tokens[0].Kind != lex.Keyword || t.Kind != lex.Ident || tokens[2].Kind != lex.Ident || tokens[2].Text(src) == "final" {
+			continue
+		}
+		if slices.Contains([]string{"class", "struct"}, tokens[0].Text(src)) && slices.Contains([]string{"{", ":", "final"}, tokens[3].Text(src)) &&
+			t.Text(src) == strings.ToUpper(t.Text(src)) {
+			copy(blanked[t.Start:], strings.Repeat(" ", t.End-t.Start))
+		}
+	}
+	return blanked
 }
 
 func (o *outline) add(k kind, start, end int, names ...string) *entity {

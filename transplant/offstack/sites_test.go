@@ -82,7 +82,7 @@ int done(int tail) { return tail == DONE; }
 	},
 	"cpp": {
 		"box.h": `namespace ns {
-class Box {
+class NS_API Box {
  public:
   int get() const { return size_; }
   int get(int at) const { return at + 1; }
@@ -287,6 +287,7 @@ func TestTouches(t *testing.T) {
 		{"c", "not symbolized", "SIZE 8", "SIZE 9", at("", "", 0), false, offstack.ErrNoStack},
 		{"cpp", "overload", "at + 1", "at + 2", at("ns::Box::get(int) const", "/src/box.h", 5), true, nil},
 		{"cpp", "other overload", "at + 1", "at + 2", at("ns::Box::get() const", "/src/box.h", 4), false, nil},
+		{"go", "wrapper of a go statement", "+= 2", "+= 3", at("ring.(*Ring).Put.gowrap1", "/src/ring/ring.go", 19), false, offstack.ErrNoStack},
 		{"go", "closure", "+= 2", "+= 3", at("example.com/x/ring.(*Ring).Put.func1", "/src/ring/ring.go", 19), true, nil},
 		{"go", "a dependency's file", "+= 2", "+= 3", at("container/ring.(*Ring).Next", "/go/src/container/ring/ring.go", 19), false, nil},
 		{"rust", "method", "+= 1", "+= 2", at("ring::Ring::put", "./src/lib.rs", 8), true, nil},
