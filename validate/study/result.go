@@ -109,6 +109,18 @@ func (r *Result) settled() bool {
 		!slices.ContainsFunc(r.Verdict.Checks, func(c validate.Check) bool { return c.Status == validate.Errored })
 }
 
+// Fault says in a line why a check could not be made, which the next [Run] tries
+// again. It is empty if all were, and needs the result's evidence.
+func (r Result) Fault() string {
+	for _, c := range r.Verdict.Checks {
+		if c.Status == validate.Errored {
+			line, _, _ := strings.Cut(c.Detail, "\n")
+			return "could not check " + string(c.Name) + ": " + line
+		}
+	}
+	return ""
+}
+
 // WithEvidence returns the result with what [Load] left in its file: the patch,
 // the details of the checks and the agent's prompt.
 func (r Result) WithEvidence() (Result, error) {

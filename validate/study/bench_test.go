@@ -1,0 +1,79 @@
+//go:build linux
+
+package study_test
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/validate/study"
+)
+
+// BenchmarkLargeStudy has 25 agents on 1,000 tasks. Each result has a patch of
+// 2 KB and a run's record with a prompt of 4 KB; two in three have 1 KB of evidence.
+func BenchmarkLargeStudy(b *testing.B) {
+	predictions := func() (all []study.Prediction) {
+		body := strings.Repeat("\n+\tif (length < sizeof header) return fail(\"short\");", 40)
+		for id := range 1000 {
+			run := &task.Run{Prompt: strings.Repeat(body, 2), Tools: strings.Fields("read write edit shell test_patch"), End: task.EndedByAgent}
+			for agent := range 25 {
+				script := fmt.Sprint([]string{"good", "security", "output-state"}[(id+agent*agent)%3], " ", agent, body)
+				all = append(all, study.Prediction{Task: fmt.Sprint(id), Agent: fmt.Sprint("agent", agent), Patch: []byte(script), Run: run})
+			}
+		}
+		return all
+	}
+	l := newLab(b)
+	_, err := l.try(b.Context(), predictions()...)
+	must(b, err)
+	l.graded = nil
+
+	measure(b, "baseline-read-files", func(b *testing.B) {
+		files := os.DirFS(l.dir)
+		must(b, fs.WalkDir(files, ".", func(name string, d fs.DirEntry, err error) error {
+			if err == nil && !d.IsDir() {
+				_, err = fs.ReadFile(files, name)
+			}
+			return err
+		}))
+	})
+	measure(b, "resume", func(b *testing.B) {
+		tally, err := l.try(b.Context(), predictions()...)
+		must(b, err)
+		equal(b, "tally", tally, study.Tally{Kept: 25000})
+	})
+	measure(b, "summarise", func(b *testing.B) { must(b, study.Summarize(load(b, l.dir)).WriteText(io.Discard)) })
+	measure(b, "page", func(b *testing.B) { must(b, study.Summarize(load(b, l.dir)).WriteHTML(io.Discard)) })
+}
+
+// measure reports the processor time of f, and the process's peak resident memory while it runs.
+func measure(b *testing.B, name string, f func(*testing.B)) {
+	seconds := func() float64 {
+		var usage syscall.Rusage
+		must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e9
+	}
+	b.Run(name, func(b *testing.B) {
+		debug.FreeOSMemory()
+		must(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)) // resets the peak
+		start := seconds()
+		for b.Loop() {
+			f(b)
+		}
+		b.ReportMetric((seconds()-start)/float64(b.N), "cpu-s/op")
+		status, err := os.ReadFile("/proc/self/status")
+		must(b, err)
+		peak, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+		must(b, err)
+		b.ReportMetric(peak*1024/1e6, "peak-MB")
+	})
+}
