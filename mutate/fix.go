@@ -1,0 +1,152 @@
+package mutate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/mutate/internal/code"
+)
+
+// minDecoyLines keeps accessors from being chosen as decoys.
+const minDecoyLines = 6
+
+// Fix mutates tree around each hunk of fix, a unified diff that applies to it, and
+// rewrites the fix to match. It writes nothing.
+//
+// Each rule gets its turn at the site nearest to each hunk, within the hunk's
+// function. Tests, fuzz targets and files that the fix creates, deletes or renames
+// are not mutated, and their part of the fix is carried over as it is.
+func Fix(ctx context.Context, tree fs.FS, fix []byte, opts Options) (*Result, error) {
+	j, err := newJob(tree, opts)
+	if err != nil {
+		return nil, err
+	}
+	applied, err := patch.Apply(tree, fix, patch.Options{})
+	if err != nil {
+		return nil, fmt.Errorf("applying the fix: %w", err)
+	}
+	if j.fix = applied.Changes; len(j.fix) == 0 {
+		return nil, errors.New("the fix changes nothing")
+	}
+	before, after := code.NewProject(tree), code.NewProject(patch.Overlay(tree, j.fix))
+	var spare []*target
+	for _, c := range j.fix {
+		if !isSource(c.Path, c.Old) || !isSource(c.Path, c.New) {
+			continue
+		}
+		others, err := j.add(before, after, c)
+		if err != nil {
+			return nil, err
+		}
+		spare = append(spare, others...)
+	}
+	if j.Decoys > 0 {
+		if err := j.addDecoys(before, after, spare); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(j.sources, func(a, b *source) int { return strings.Compare(a.path, b.path) })
+	return j.run(ctx)
+}
+
+// isSource leaves out tests, links, and the inputs of generators, which are not plain code.
+func isSource(name string, content *patch.Blob) bool {
+	plain := slices.Contains(strings.Fields(".c .h .cc .cpp .cxx .c++ .hh .hpp .hxx .go .rs"), strings.ToLower(path.Ext(name)))
+	return plain && content != nil && content.Mode.IsRegular() && lang.IsSource(lang.Of(name), name)
+}
+
+// add makes targets of the functions that the hunks of c touch, and returns the others.
+func (j *job) add(before, after *code.Project, c patch.Change) (others []*target, err error) {
+	s := &source{path: c.Path, mode: c.Old.Mode, helpers: map[string]bool{}}
+	if s.before, err = before.Load(c.Path, c.Old.Data); err != nil {
+		return nil, err
+	}
+	// Even a file that the fix leaves alone may see other macros after it.
+	if s.after, err = after.Load(c.Path, c.New.Data); err != nil {
+		return nil, err
+	}
+	hunks, err := patch.Lines(c.Old.Data, c.New.Data)
+	if err != nil {
+		return nil, err
+	}
+	j.sources = append(j.sources, s)
+	fixed := map[string][]*code.Def{}
+	for _, d := range s.after.Defs {
+		fixed[d.Name] = append(fixed[d.Name], d)
+	}
+	first, counted := 0, 0
+	for _, d := range s.before.Defs {
+		first, counted = first+strings.Count(s.before.Source[counted:d.Start], "\n"), d.Start
+		if len(fixed[d.Name]) == 0 {
+			continue
+		}
+		twin := fixed[d.Name][0]
+		if fixed[d.Name] = fixed[d.Name][1:]; d.Test || !j.wants(d) {
+			continue
+		}
+		t, err := newTarget(s, newVersion(s.before, d), newVersion(s.after, twin), j.Seed, first+1)
+		if err != nil {
+			return nil, err
+		}
+		lines := strings.Count(t.now().before.text, "\n") + 1
+		near := slices.IndexFunc(hunks, func(h patch.Span) bool {
+			return h.OldStart-contextLines < first+lines-1 && h.OldEnd+contextLines > first
+		})
+		if near >= 0 {
+			t.focus = min(max(0, hunks[near].OldStart-first), lines)
+			s.targets = append(s.targets, t)
+		} else if lines >= minDecoyLines && len(t.now().hunks) == 0 {
+			others = append(others, t)
+		}
+	}
+	return others, nil
+}
+
+// addDecoys picks decoys among spare and the functions of files beside the fix's.
+func (j *job) addDecoys(before, after *code.Project, spare []*target) error {
+	random := rand.New(rand.NewPCG(j.Seed, 0))
+	var beside []string
+	for _, s := range j.sources {
+		entries, err := fs.ReadDir(j.tree, path.Dir(s.path))
+		if err != nil {
+			return err
+		}
+		for _, e := range entries {
+			name := path.Join(path.Dir(s.path), e.Name())
+			if path.Ext(name) == path.Ext(s.path) && !slices.Contains(beside, name) &&
+				!slices.ContainsFunc(j.fix, func(c patch.Change) bool { return c.Path == name }) {
+				beside = append(beside, name)
+			}
+		}
+	}
+	random.Shuffle(len(beside), func(a, b int) { beside[a], beside[b] = beside[b], beside[a] })
+	for _, name := range beside[:min(len(beside), j.Decoys)] {
+		content, err := patch.ReadBlob(j.tree, name)
+		if err != nil {
+			return err
+		}
+		if isSource(name, content) {
+			others, err := j.add(before, after, patch.Change{Path: name, Old: content, New: content})
+			if err != nil {
+				return err
+			}
+			spare = append(spare, others...)
+		}
+	}
+	random.Shuffle(len(spare), func(a, b int) { spare[a], spare[b] = spare[b], spare[a] })
+	for _, t := range spare[:min(len(spare), j.Decoys)] {
+		t.decoy, t.source.targets = true, append(t.source.targets, t)
+	}
+	for _, s := range j.sources {
+		slices.SortStableFunc(s.targets, func(a, b *target) int { return a.line - b.line })
+	}
+	return nil
+}

@@ -1,0 +1,290 @@
+package code
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/syntax"
+)
+
+// A Func is the analysis of one function's text. All offsets are into Text.
+type Func struct {
+	*File
+	Def      *Def
+	Text     string
+	Tokens   []Token // without comments
+	Comments []Token
+	Node     *syntax.Node
+	Body     *syntax.Node
+	Vars     []*Var
+
+	tree    *syntax.Tree
+	macroOf map[int]*macro // by the offset of its name
+	calls   map[int]*macro // the macro whose arguments open at an offset
+	varAt   map[int]*Var
+	words   map[string]bool
+	opaque  bool // it uses a macro that may mention anything
+	goInfo  *goInfo
+}
+
+// Analyze reads text, a version of the function d. The error says why no part
+// of the function can be rewritten safely.
+func (f *File) Analyze(d *Def, text string) (*Func, error) {
+	fn := &Func{File: f, Def: d, Text: text, macroOf: map[int]*macro{}, calls: map[int]*macro{}, varAt: map[int]*Var{}}
+	fn.Tokens, fn.Comments = scan(f.Lang, text)
+	fn.words = make(map[string]bool, len(fn.Tokens)/4)
+	for _, t := range fn.Tokens {
+		fn.words[t.Text] = true
+	}
+	src := []byte(text)
+	if f.Lang.IsC() {
+		if err := fn.mask(src); err != nil {
+			return nil, err
+		}
+	}
+	tree, err := syntax.Parse(f.Lang, src)
+	if err != nil {
+		return nil, err
+	}
+	top := tree.Root.NamedChildren()
+	if len(top) > 0 {
+		fn.tree, fn.Node = tree, top[len(top)-1]
+		fn.Body = fn.Node.Child("body")
+	}
+	switch {
+	case tree.Root.HasError || fn.Body == nil || !IsBlock(fn.Body):
+		return nil, errors.New("the function does not parse")
+	case f.Lang == lang.Go && !strings.Contains(text, "\n"):
+		return nil, errors.New("gofmt aligns a one-line function with its neighbours")
+	}
+	return fn, fn.resolve()
+}
+
+// mask blanks what would mislead the parser in a C or C++ function: directives,
+// all branches of an #if but one, the arguments of macros, and most of the head.
+// Offsets are kept.
+func (f *Func) mask(src []byte) error {
+	blank := func(start, end int) {
+		for i := start; i < end; i++ {
+			src[i] = ' '
+		}
+	}
+	var b branches
+	var shown []Token
+	for i := range f.Tokens {
+		t := &f.Tokens[i]
+		if t.Kind == lex.Directive {
+			line := f.Tokens[i:directiveEnd(f.Tokens, i)]
+			if textAt(line, 1) == "include" {
+				return errors.New("the function includes a file")
+			}
+			b.read(line)
+			blank(t.Start, line[len(line)-1].End)
+		}
+		if t.Depth, t.Hidden = len(b.open), b.hidden(); t.Hidden {
+			blank(t.Start, t.End)
+		} else if !t.Directive {
+			shown = append(shown, *t)
+		}
+		if m := f.macroAt(f.Tokens, i); m != nil && !t.Directive {
+			f.macroOf[t.Start] = m
+		}
+	}
+	if b.crossed || len(b.open) > 0 {
+		return errors.New("an #if crosses the function's bounds")
+	}
+	body := len(shown) - 1
+	for depth := 0; body > 0; body-- {
+		if depth += nesting(shown[body].Text); depth == 0 {
+			break
+		}
+	}
+	_, open := signature(shown[:max(body, 0)])
+	if open < 0 || shown[open].Start < len("T f") {
+		return errors.New("the function does not parse")
+	}
+	end := closing(shown, open)
+	blank(0, shown[open].Start)
+	copy(src, "T f")
+	if name := f.macroOf[shown[open-1].Start]; name != nil && name.function {
+		blank(shown[open].End, shown[end].Start)
+	}
+	if end < body && shown[body-1].Text != ";" {
+		blank(shown[end].End, shown[body].Start)
+	}
+	for i, t := range shown {
+		m := f.macroOf[t.Start]
+		switch {
+		case m == nil || i < open:
+		case m.unbalanced:
+			return errors.New("a macro opens or closes a block")
+		case !m.concrete:
+			blank(t.Start, t.End)
+		case m.function && textAt(shown, i+1) == "(":
+			end := closing(shown, i+1)
+			f.calls[shown[i+1].Start] = m
+			if blank(shown[i+1].End, shown[end].Start); shown[i-1].Kind == lex.String {
+				blank(t.Start, shown[end].End)
+			}
+		}
+	}
+	for _, m := range f.macroOf {
+		f.opaque = f.opaque || m.opaque
+		for word := range m.words {
+			f.words[word] = true
+		}
+	}
+	if f.Mentions("setjmp _setjmp sigsetjmp vfork") {
+		return errors.New("the function may return twice from a call")
+	}
+	return nil
+}
+
+// Src returns the text of n, or "" if it is nil.
+func (f *Func) Src(n *syntax.Node) string {
+	if n == nil {
+		return ""
+	}
+	return f.Text[n.Start:n.End]
+}
+
+// Between returns the tokens that start in [start, end).
+func (f *Func) Between(start, end int) []Token {
+	return f.Tokens[from(f.Tokens, start):from(f.Tokens, end)]
+}
+
+// CommentsBetween returns the comments that start in [start, end).
+func (f *Func) CommentsBetween(start, end int) []Token {
+	return f.Comments[from(f.Comments, start):from(f.Comments, end)]
+}
+
+// Mentions reports whether the function or a macro that it uses holds one of the
+// words, separated by spaces.
+func (f *Func) Mentions(words string) bool {
+	for w := range strings.SplitSeq(words, " ") {
+		if f.words[w] {
+			return true
+		}
+	}
+	return false
+}
+
+// Holds reports whether [start, end) may hold one of the words once macros are expanded.
+func (f *Func) Holds(start, end int, words string) bool {
+	return slices.ContainsFunc(f.Between(start, end), func(t Token) bool {
+		m := f.macroOf[t.Start]
+		return oneOf(t.Text, words) || m != nil && m.may(words)
+	})
+}
+
+// Conditional reports whether n is under an #if within the function.
+func (f *Func) Conditional(n *syntax.Node) bool { return f.Tokens[from(f.Tokens, n.Start)].Depth > 0 }
+
+// Lead returns the start of the line of n, or of the comments directly above it.
+// It is -1 if n does not start its line.
+func (f *Func) Lead(n *syntax.Node) int { return leadStart(f.Text, f.Comments, n.Start) }
+
+// AfterDirective reports whether a pragma or an unparsed branch may govern n.
+func (f *Func) AfterDirective(n *syntax.Node) bool {
+	for i := from(f.Tokens, n.Start) - 1; i >= 0 && (f.Tokens[i].Directive || f.Tokens[i].Hidden); i-- {
+		if f.Tokens[i].Hidden || f.Tokens[i].Text == "pragma" {
+			return true
+		}
+	}
+	return false
+}
+
+// Closed reports whether every macro in the expression n expands to one operand,
+// so that the tree shows its true shape.
+func (f *Func) Closed(n *syntax.Node) bool {
+	depth := 0
+	for _, t := range f.Between(n.Start, n.End) {
+		depth += nesting(t.Text)
+		if m := f.macroOf[t.Start]; t.Directive || m != nil && m.open && depth == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// Single reports whether n is still one statement once macros are expanded.
+func (f *Func) Single(n *syntax.Node) bool {
+	depth := 0
+	for _, t := range f.Between(n.Start, n.End) {
+		depth += nesting(t.Text)
+		if m := f.macroOf[t.Start]; m != nil && m.loose && depth == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// MayDeclare reports whether the statement n is a declaration or a macro that may be one.
+func (f *Func) MayDeclare(n *syntax.Node) bool {
+	if m := f.macroOf[n.Start]; m != nil && m.loose {
+		return !m.opaque || shouts(f.Tokens[from(f.Tokens, n.Start)].Text)
+	}
+	return strings.HasSuffix(n.Kind, "declaration") || strings.HasSuffix(n.Kind, "_specifier") ||
+		strings.HasSuffix(n.Kind, "_item") || strings.HasSuffix(n.Kind, "_definition")
+}
+
+// Jumps reports whether n may hold an unlabelled break or continue, as word says,
+// that belongs to a statement around n.
+func (f *Func) Jumps(n *syntax.Node, word string) bool {
+	tokens := f.Between(n.Start, n.End)
+	for i, t := range tokens {
+		m := f.macroOf[t.Start]
+		rustMacro := f.Lang == lang.Rust && t.Kind == lex.Ident && textAt(tokens, i+1) == "!" && !oneOf(t.Text, rustPlainMacros+" "+rustTextMacros)
+		if t.Text != word && !rustMacro && (m == nil || !m.may(word)) {
+			continue
+		}
+		at := f.tree.Covering(t.Start, t.End)
+		if at.Kind == word && len(at.Parent.NamedChildren()) > 0 && strings.HasPrefix(at.Parent.NamedChildren()[0].Kind, "label") {
+			continue
+		}
+		for ; at != n && at.Parent != nil; at = at.Parent {
+			owner := at.Parent.Kind
+			if at.Field == "body" && IsLoop(at.Parent) ||
+				word == "break" && (at.Field == "body" && owner == "switch_statement" || strings.HasSuffix(at.Kind, "_case")) {
+				break
+			}
+		}
+		if at == n || at.Parent == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// IsBlock reports whether n is statements in braces.
+func IsBlock(n *syntax.Node) bool {
+	return n != nil && (n.Kind == "compound_statement" || n.Kind == "block")
+}
+
+// IsLoop reports whether n is a loop.
+func IsLoop(n *syntax.Node) bool {
+	switch n.Kind {
+	case "for_statement", "while_statement", "do_statement", "for_range_loop", "for_expression", "while_expression", "loop_expression":
+		return true
+	}
+	return false
+}
+
+// IsClosure reports whether n is a function within the function.
+func IsClosure(n *syntax.Node) bool {
+	switch n.Kind {
+	case "lambda_expression", "func_literal", "closure_expression", "async_block":
+		return true
+	}
+	return false
+}
+
+// IsForeign reports whether n is an item nested in the function, which has
+// variables of its own and is left alone.
+func IsForeign(n *syntax.Node) bool {
+	return strings.HasSuffix(n.Kind, "_item") || n.Kind == "field_declaration_list" || n.Kind == "function_definition" ||
+		n.Kind == "macro_definition" || n.Kind == "use_declaration" || n.Kind == "const_block"
+}

@@ -1,0 +1,139 @@
+package code
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/lex"
+)
+
+// A macro sums up every definition of a name, through the macros that it uses.
+// Each field says what may be so.
+type macro struct {
+	function   bool
+	words      map[string]bool // free names, keywords and operators of its expansion
+	opaque     bool            // it was not seen, or pastes tokens: it may mention anything
+	textual    bool            // an argument is used as other than an expression
+	open       bool            // it is not one operand
+	loose      bool            // it is not one statement either
+	calls      bool
+	variable   bool // it is not a constant
+	unbalanced bool
+	concrete   bool // it is more than a qualifier such as const or FAR
+}
+
+// unseen returns the summary of a name that may be a macro from an unseen header.
+func unseen(function bool) *macro {
+	return &macro{function: function, opaque: true, textual: true, open: true, loose: true, calls: true, variable: true, concrete: true}
+}
+
+const (
+	libcCalls = "abort abs atoi atol calloc ceil exit fabs fclose feof ferror fflush fgetc fgets floor fopen fprintf fputc fputs " +
+		"fread free fseek ftell fwrite getc isalnum isalpha isdigit isinf islower isnan isprint isspace isupper isxdigit malloc " +
+		"memchr memcmp memcpy memmove memset pow printf putc putchar puts qsort realloc snprintf sprintf sqrt sscanf strcat " +
+		"strchr strcmp strcpy strdup strlen strncmp strncpy strrchr strstr strtod strtol strtoul tolower toupper va_copy " +
+		"va_end va_start vfprintf vsnprintf INT32_C INT64_C UINT32_C UINT64_C S_ISDIR S_ISREG"
+	libcConstants = "NULL EOF FILE BUFSIZ CHAR_BIT EINVAL ENOMEM ERANGE EXIT_FAILURE EXIT_SUCCESS INT_MAX INT_MIN LONG_MAX " +
+		"LONG_MIN SIZE_MAX UINT_MAX ULONG_MAX UCHAR_MAX SEEK_CUR SEEK_END SEEK_SET"
+)
+
+// macroAt returns the summary of the macro that tokens[i] may name, or nil.
+func (f *File) macroAt(tokens []Token, i int) *macro {
+	t := tokens[i]
+	if t.Kind != lex.Ident || !f.Lang.IsC() {
+		return nil
+	}
+	called := textAt(tokens, i+1) == "("
+	if defs := f.facts.macros[t.Text]; defs != nil {
+		return f.summary(t.Text, defs)
+	}
+	alone := oneOf(textAt(tokens, i-1), "; { }") && textAt(tokens, i+1) == ";"
+	switch {
+	case called && oneOf(t.Text, "assert offsetof va_arg __builtin_offsetof _Generic"):
+		return &macro{function: true, textual: t.Text != "va_arg", calls: true, variable: true, concrete: true}
+	case !called && !shouts(t.Text), f.facts.outer[t.Text], oneOf(textAt(tokens, i-1), ". -> ::"):
+	case !f.facts.missing && (!shouts(t.Text) || !called && !alone):
+	case oneOf(t.Text, libcCalls) || oneOf(t.Text, libcConstants):
+	default:
+		return unseen(called)
+	}
+	return nil
+}
+
+func (f *File) summary(name string, defs []definition) *macro {
+	if m := f.macros[name]; m != nil {
+		return m
+	}
+	m := &macro{words: map[string]bool{}}
+	// Until it is complete, a macro that leads back to this one sees the worst.
+	f.macros[name] = unseen(defs[0].function)
+	for _, d := range defs {
+		m.function = m.function || d.function
+		f.addDefinition(m, name, d)
+	}
+	f.macros[name] = m
+	return m
+}
+
+func (f *File) addDefinition(m *macro, name string, d definition) {
+	body := d.body
+	statement := len(body) == 0 || body[0].Text == "do" && textAt(body, len(body)-4) == "while"
+	depth := 0
+	open := len(body) == 0
+	for i, t := range body {
+		prev, next := textAt(body, i-1), textAt(body, i+1)
+		top := depth == 0
+		depth += nesting(t.Text)
+		m.unbalanced = m.unbalanced || depth < 0
+		qualifier := oneOf(t.Text, "const static register restrict __restrict inline far _far __far near __attribute__") || !top || t.Text == "("
+		switch inner := f.macroAt(body, i); {
+		case slices.Contains(d.params, t.Text):
+			m.textual = m.textual || next == "(" || oneOf(prev, "# . -> :: goto struct union enum")
+			m.variable, open = true, open || top
+		case inner != nil && t.Text != name:
+			maps.Copy(m.words, inner.words)
+			m.words[t.Text] = true
+			m.opaque, m.textual, m.calls = m.opaque || inner.opaque, m.textual || inner.textual, m.calls || inner.calls
+			m.variable, m.unbalanced = m.variable || inner.variable, m.unbalanced || inner.unbalanced
+			if top && i == 0 && !inner.loose && (len(body) == 1 || next == "(" && closing(body, 1) == len(body)-1) {
+				statement = true
+			}
+			m.function = m.function || inner.function && i == len(body)-1
+			open, qualifier = open || top && inner.open, qualifier || !inner.concrete
+		case t.Kind == lex.Ident:
+			if prev != "." && prev != "->" {
+				m.words[t.Text] = true
+			}
+			m.calls = m.calls || next == "("
+			m.variable = m.variable || !shouts(t.Text) && f.typeClass(t.Text, 0) == Unknown
+		default:
+			m.words[t.Text] = true
+			m.opaque, m.textual = m.opaque || t.Text == "##", m.textual || t.Text == "##"
+			m.calls = m.calls || t.Text == "(" && (prev == ")" || prev == "]") && !f.isCast(body, i-1)
+			sign := i == 0 && oneOf(t.Text, "- ~ !")
+			open = open || top && !sign && (t.Kind == lex.Keyword && t.Text != "sizeof" || t.Kind == lex.Operator && !oneOf(t.Text, "( [ . ->"))
+		}
+		m.concrete = m.concrete || !qualifier || d.function || i == 0 && t.Text == "("
+	}
+	m.concrete = m.concrete || d.function
+	m.unbalanced = m.unbalanced || depth != 0
+	m.open, m.loose = m.open || open, m.loose || open && !statement
+	m.variable = m.variable || m.calls || m.open
+}
+
+// isCast reports whether the bracket tokens[end] closes a type.
+func (f *File) isCast(tokens []Token, end int) bool {
+	last := textAt(tokens, end-1)
+	return tokens[end].Text == ")" && (last == "*" || f.typeClass(last, 0) != Unknown)
+}
+
+// may reports whether the expansion may hold one of the words, separated by spaces.
+func (m *macro) may(words string) bool {
+	for w := range strings.SplitSeq(words, " ") {
+		if m.words[w] {
+			return true
+		}
+	}
+	return m.opaque
+}

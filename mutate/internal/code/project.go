@@ -1,0 +1,224 @@
+package code
+
+import (
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/syntax"
+)
+
+// maxEntries bounds the search of a tree for headers.
+const maxEntries = 200_000
+
+// A Project is the tree in which files look for their headers.
+type Project struct {
+	tree     fs.FS               // nil if there is none
+	byName   map[string][]string // paths by base name, listed on first use
+	headers  map[string]*facts   // nil for a file that cannot be read
+	packages map[string]map[string]bool
+}
+
+// NewProject returns the project in tree, which may be nil.
+func NewProject(tree fs.FS) *Project {
+	return &Project{tree: tree, headers: map[string]*facts{}, packages: map[string]map[string]bool{}}
+}
+
+// facts are what a file says outside its functions, in every branch of every #if.
+type facts struct {
+	macros    map[string][]definition
+	typedefs  map[string][][]Token
+	outer     map[string]bool
+	constants map[string]bool // Rust constants and macros
+	includes  []include
+	missing   bool // one of the project's own headers was not found
+}
+
+type definition struct {
+	function bool
+	params   []string
+	body     []Token
+}
+
+type include struct {
+	name   string
+	needed bool // quoted, unconditional and not just settings
+}
+
+func readFacts(name string, tokens []Token, defs []*Def) facts {
+	f := facts{macros: map[string][]definition{}, typedefs: map[string][][]Token{}, outer: map[string]bool{}, constants: map[string]bool{}}
+	var b branches
+	guard, parens, braces := 0, 0, 0
+	if lang.IsHeader(name) {
+		guard = 1
+	}
+	for i, t := range tokens {
+		for len(defs) > 0 && defs[0].End <= t.Start {
+			defs, parens, braces = defs[1:], 0, 0
+		}
+		inDef := len(defs) > 0 && t.Start >= defs[0].Start
+		switch {
+		case t.Kind == lex.Directive:
+			line := tokens[i:directiveEnd(tokens, i)]
+			b.read(line)
+			f.readDirective(line, len(b.open) <= guard)
+		case t.Directive || inDef && braces > 0:
+		case t.Text == "{" && inDef:
+			braces++
+		case t.Text == "(" || t.Text == ")":
+			parens += nesting(t.Text)
+		case t.Text == "typedef":
+			rest := tokens[i+1 : min(len(tokens), i+12)]
+			if end := slices.IndexFunc(rest, func(t Token) bool { return t.Text == ";" }); end > 1 {
+				f.typedefs[rest[end-1].Text] = append(f.typedefs[rest[end-1].Text], rest[:end-1])
+			}
+		case t.Kind == lex.Ident:
+			if oneOf(textAt(tokens, i-1), "const static") || textAt(tokens, i-2) == "macro_rules" {
+				f.constants[t.Text] = true
+			}
+			if parameter := parens > 0 && textAt(tokens, i-1) != "(" && oneOf(textAt(tokens, i+1), ", ) ["); !parameter {
+				f.outer[t.Text] = true
+			}
+		}
+	}
+	return f
+}
+
+func (f *facts) readDirective(line []Token, always bool) {
+	if len(line) < 3 {
+		return
+	}
+	switch line[1].Text {
+	case "include", "import":
+		name := strings.Trim(line[2].Text, `"<>`)
+		lower := strings.ToLower(name)
+		settings := strings.Contains(lower, "conf") || strings.Contains(lower, "version") || strings.Contains(lower, "export")
+		f.includes = append(f.includes, include{name, always && !settings && line[2].Text[0] != '<'})
+	case "define":
+		d := definition{body: line[3:]}
+		if textAt(line, 3) == "(" && line[3].Start == line[2].End {
+			end := closing(line, 3)
+			d = definition{function: true, params: []string{"__VA_ARGS__"}, body: line[end+1:]}
+			for _, t := range line[3:end] {
+				if t.Kind == lex.Ident {
+					d.params = append(d.params, t.Text)
+				}
+			}
+		}
+		f.macros[line[2].Text] = append(f.macros[line[2].Text], d)
+	}
+}
+
+// withHeaders adds the facts of every header that the file may include.
+func (p *Project) withHeaders(name string, all facts) facts {
+	seen := map[string]bool{name: true}
+	var visit func(from string, includes []include)
+	visit = func(from string, includes []include) {
+		for _, inc := range includes {
+			found := p.find(from, inc.name)
+			all.missing = all.missing || inc.needed && len(found) == 0
+			for _, header := range found {
+				if seen[header] {
+					continue
+				}
+				seen[header] = true
+				h := p.header(header)
+				maps.Copy(all.outer, h.outer)
+				for name, defs := range h.macros {
+					all.macros[name] = append(all.macros[name], defs...)
+				}
+				for name, defs := range h.typedefs {
+					all.typedefs[name] = append(all.typedefs[name], defs...)
+				}
+				visit(header, h.includes)
+			}
+		}
+	}
+	visit(name, all.includes)
+	return all
+}
+
+// find lists the files that an #include may mean, since the search path is unknown.
+func (p *Project) find(from, name string) (found []string) {
+	if p.tree == nil {
+		return nil
+	}
+	if beside := path.Join(path.Dir(from), name); p.header(beside) != nil {
+		return []string{beside}
+	}
+	if p.byName == nil {
+		p.index()
+	}
+	for _, candidate := range p.byName[path.Base(name)] {
+		if strings.Contains("/"+candidate, "/"+strings.TrimLeft(name, "./")) && p.header(candidate) != nil {
+			found = append(found, candidate)
+		}
+	}
+	return found
+}
+
+func (p *Project) index() {
+	p.byName = map[string][]string{}
+	entries := 0
+	// A folder that cannot be read only leaves headers unseen, which makes rules decline.
+	_ = fs.WalkDir(p.tree, ".", func(name string, d fs.DirEntry, err error) error {
+		switch entries++; {
+		case entries > maxEntries:
+			return fs.SkipAll
+		case err != nil:
+		case d.IsDir() && d.Name() == ".git":
+			return fs.SkipDir
+		case !d.IsDir() && lang.Of(name).IsC():
+			base := strings.TrimSuffix(d.Name(), ".in")
+			p.byName[base] = append(p.byName[base], name)
+		}
+		return nil
+	})
+}
+
+func (p *Project) read(name string) (string, bool) {
+	if info, err := fs.Stat(p.tree, name); err != nil || !info.Mode().IsRegular() || info.Size() > syntax.MaxSize {
+		return "", false
+	}
+	data, err := fs.ReadFile(p.tree, name)
+	return string(data), err == nil
+}
+
+func (p *Project) header(name string) *facts {
+	h, known := p.headers[name]
+	if !known {
+		if text, ok := p.read(name); ok {
+			tokens, _ := scan(lang.CPP, text)
+			h = new(readFacts(name, tokens, findCDefs(tokens)))
+		}
+		p.headers[name] = h
+	}
+	return h
+}
+
+// goNames returns the identifiers of all Go files in the folder of file.
+func (p *Project) goNames(file string) map[string]bool {
+	dir := path.Dir(file)
+	if p.tree == nil || p.packages[dir] != nil {
+		return p.packages[dir]
+	}
+	names := map[string]bool{}
+	entries, _ := fs.ReadDir(p.tree, dir) // the file need not be in the tree
+	for _, e := range entries {
+		if lang.Of(e.Name()) != lang.Go {
+			continue
+		}
+		text, _ := p.read(path.Join(dir, e.Name()))
+		for t := range lex.Scan(lang.Go, []byte(text)) {
+			if t.Kind == lex.Ident {
+				names[text[t.Start:t.End]] = true
+			}
+		}
+	}
+	p.packages[dir] = names
+	return names
+}

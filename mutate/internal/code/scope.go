@@ -1,0 +1,184 @@
+package code
+
+import (
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/syntax"
+)
+
+// A Var is a parameter or a local variable.
+type Var struct {
+	Name     string
+	Uses     []Use        // its declaration first
+	Scope    *syntax.Node // the block or statement that holds it
+	Class    Class        // for Go, ask [Func.Class]
+	Type     string       // a spelling that holds outside the function too, or ""
+	Set      bool         // it has a value from its declaration on
+	Mutable  bool
+	Volatile bool
+	Escapes  bool   // a pointer, reference or closure may reach it
+	Unsure   bool   // its name may mean something else somewhere in its scope
+	Pinned   string // why it cannot be renamed, or ""
+}
+
+// A Use is a place that names a variable.
+type Use struct {
+	Start int
+	Field int // where a Rust field written in shorthand starts, or 0
+}
+
+// VarOf returns the variable that n names, if that is certain.
+func (f *Func) VarOf(n *syntax.Node) *Var {
+	if v := f.varAt[n.Start]; v != nil && n.Kind == "identifier" && !v.Unsure {
+		return v
+	}
+	return nil
+}
+
+// VarAt returns the variable named at offset, or nil.
+func (f *Func) VarAt(offset int) *Var { return f.varAt[offset] }
+
+// A resolver binds names to variables.
+type resolver struct {
+	*Func
+	visible  map[string][]*Var
+	declared []*Var       // those in visible, in order
+	scope    *syntax.Node // the innermost
+	closure  int          // where the innermost closure starts
+	known    map[int]bool // the offsets of names whose meaning is known
+	err      error
+}
+
+func (f *Func) resolve() error {
+	r := &resolver{Func: f, visible: map[string][]*Var{}, known: map[int]bool{}, scope: f.Body}
+	switch f.Lang {
+	case lang.Go:
+		r.goFunction(f.Node)
+	case lang.Rust:
+		r.rustFunction(f.Node)
+	default:
+		r.cFunction(f.Node)
+	}
+	byName := map[string][]*Var{}
+	for _, v := range f.Vars {
+		byName[v.Name] = append(byName[v.Name], v)
+	}
+	// Whatever the walk could not place may be a use, or another declaration.
+	for i, t := range f.Tokens {
+		if t.Kind == lex.Ident && !r.known[t.Start] && byName[t.Text] != nil && (t.Directive || !r.isMember(i)) {
+			for _, v := range byName[t.Text] {
+				v.doubt("the name also stands where the parser cannot see")
+			}
+		}
+	}
+	r.pinCaptured()
+	return r.err
+}
+
+func (v *Var) doubt(why string) {
+	v.Unsure, v.Escapes = true, true
+	v.pin(why)
+}
+
+func (v *Var) pin(why string) {
+	if v.Pinned == "" {
+		v.Pinned = why
+	}
+}
+
+func (r *resolver) pinCaptured() {
+	macros := map[*macro]bool{}
+	for _, m := range r.macroOf {
+		macros[m] = true
+	}
+	for _, v := range r.Vars {
+		captured := r.facts.macros[v.Name] != nil
+		for m := range macros {
+			if m.words[v.Name] {
+				captured, v.Unsure = true, v.Unsure || m.loose && m.words["="] && m.may("int char long unsigned size_t")
+			}
+		}
+		if captured {
+			v.Escapes = true
+			v.pin("a macro mentions the variable")
+		} else if r.opaque {
+			v.pin("a macro that was not seen, or that pastes names, may mention the variable")
+		}
+	}
+}
+
+// isMember reports whether the name Tokens[i] follows a dot or the like.
+func (r *resolver) isMember(i int) bool {
+	switch textAt(r.Tokens, i-1) {
+	case ".", "::":
+		return true
+	case "->", "goto", "struct", "union", "enum":
+		return r.Lang.IsC()
+	}
+	return false
+}
+
+// within runs walk in the scope of n.
+func (r *resolver) within(n *syntax.Node, walk func()) {
+	outer, closure, mark := r.scope, r.closure, len(r.declared)
+	if r.scope = n; IsClosure(n) {
+		r.closure = n.Start
+	}
+	walk()
+	for _, v := range r.declared[mark:] {
+		r.visible[v.Name] = r.visible[v.Name][:len(r.visible[v.Name])-1]
+	}
+	r.scope, r.closure, r.declared = outer, closure, r.declared[:mark]
+}
+
+func (r *resolver) declare(n *syntax.Node) *Var {
+	v := &Var{Name: r.Src(n), Uses: []Use{{Start: n.Start}}, Scope: r.scope, Set: true}
+	if r.known[n.Start] = true; v.Name != "_" || r.Lang.IsC() {
+		r.Vars, r.declared = append(r.Vars, v), append(r.declared, v)
+		r.visible[v.Name], r.varAt[n.Start] = append(r.visible[v.Name], v), v
+	}
+	return v
+}
+
+func (r *resolver) lookup(name string) *Var {
+	if stack := r.visible[name]; len(stack) > 0 {
+		return stack[len(stack)-1]
+	}
+	return nil
+}
+
+// use binds the name at [start, end), and returns its variable or nil.
+func (r *resolver) use(start, end int) *Var {
+	r.known[start] = true
+	v := r.lookup(r.Text[start:end])
+	if v == nil || r.isMember(from(r.Tokens, start)) {
+		return nil
+	}
+	v.Uses, r.varAt[start] = append(v.Uses, Use{Start: start}), v
+	v.Escapes = v.Escapes || r.closure > v.Uses[0].Start
+	return v
+}
+
+// other notes a name that is never a variable, and reports whether n is one.
+func (r *resolver) other(n *syntax.Node) bool {
+	if n.Kind == "field_identifier" || n.Kind == "statement_identifier" || strings.HasPrefix(n.Kind, "label") && n.Kind != "labeled_statement" {
+		r.known[n.Start] = true
+		return true
+	}
+	return false
+}
+
+// outermost climbs from an operand through brackets, and for a place also through
+// fields and indexes.
+func outermost(n *syntax.Node, place bool) *syntax.Node {
+	for {
+		p := n.Parent
+		part := place && n == p.Children[0] && oneOf(p.Kind, "field_expression subscript_expression selector_expression index_expression")
+		if p.Kind != "parenthesized_expression" && !part {
+			return n
+		}
+		n = p
+	}
+}

@@ -1,0 +1,225 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/mutate/internal/code"
+)
+
+// isTest reports whether n is a comparison or a logical expression, and so 0 or 1.
+func isTest(n *syntax.Node) bool {
+	n = code.Unparen(n)
+	return code.IsComparison(n) || code.IsLogical(n) || code.Negated(n) != nil
+}
+
+// ExtractCondition moves the condition of an if into a function of its own.
+func ExtractCondition(p *Pass) []Proposal {
+	return p.each(func(n *syntax.Node) *Proposal {
+		if !isIf(n) || p.condition(n) == nil || !isTest(p.condition(n)) {
+			return nil
+		}
+		test := p.condition(n)
+		if why := p.noRoomForHelper(); why != "" {
+			return refuse(why)
+		}
+		switch {
+		case p.Conditional(n) || !p.Closed(test):
+			return refuse(macroShape)
+		case !p.Inert(test):
+			return refuse("the condition may fault or have an effect, which must stay in this function")
+		}
+		var names, params []string
+		for _, t := range p.Between(test.Start, test.End) {
+			v := p.VarAt(t.Start)
+			if v == nil || slices.Contains(names, v.Name) {
+				continue
+			}
+			typ := p.TypeAt(t.Start)
+			switch {
+			case typ == "" || p.is(lang.Go) && strings.TrimLeft(typ, "[]*") != "" && p.shadows(strings.TrimLeft(typ, "[]*")):
+				return refuse("a variable's type cannot be named outside the function")
+			case p.Lang.IsC() && (!v.Set || p.Mentions("goto")), !v.Set, v.Escapes && !p.is(lang.Go):
+				return refuse("passing a variable might read it before it is set")
+			case p.is(lang.Go):
+				params = append(params, v.Name+" "+typ)
+			case p.is(lang.Rust):
+				params = append(params, v.Name+": "+typ)
+			default:
+				params = append(params, strings.Replace(typ+" "+v.Name, "* ", "*", 1))
+			}
+			names = append(names, v.Name)
+		}
+		if len(names) == 0 {
+			return nil
+		}
+		name := p.helperName(test)
+		if name == "" {
+			return refuse(noName)
+		}
+		proposal := rewrite(replace(test, name+"("+strings.Join(names, ", ")+")"))
+		proposal.NewName = name
+		return p.addHelper(proposal, name+"("+strings.Join(params, ", ")+")", test)
+	})
+}
+
+func (p *Pass) shadows(name string) bool {
+	return slices.ContainsFunc(p.Vars, func(v *code.Var) bool { return v.Name == name })
+}
+
+func (p *Pass) noRoomForHelper() string {
+	head := p.Between(0, p.Body.Start)
+	has := func(word string) bool {
+		return slices.ContainsFunc(head, func(t code.Token) bool { return t.Text == word })
+	}
+	switch {
+	case p.is(lang.Rust):
+		if slices.ContainsFunc(p.Between(p.Node.Start, p.Node.Child("name").Start), func(t code.Token) bool { return t.Text == "const" }) {
+			return "the function is constexpr"
+		}
+	case p.is(lang.Go):
+		if p.Def.Short() == "init" || p.Def.Short() == "_" {
+			return noName
+		}
+	case p.isConstexpr():
+		return "the function is constexpr"
+	case p.Def.Member || p.Def.Lead < 0 || lang.IsHeader(p.Path) || p.Mentions("inline __inline __inline__") && !has("static") ||
+		slices.ContainsFunc(head, func(t code.Token) bool { return t.Directive }) || p.Mentions("define undef"):
+		return "a static function cannot be put before this one"
+	}
+	return ""
+}
+
+func (p *Pass) helperName(test *syntax.Node) string {
+	names := p.describe(test)
+	camel := p.Style.Camel
+	if p.is(lang.Go) {
+		// The function's own name keeps the helper's apart from those in other files.
+		owner := words(p.Def.Name[strings.Index(p.Def.Name, ".")+1:])
+		for i := range names {
+			names[i] = slices.Concat(owner, names[i])
+		}
+	}
+	var longer [][]string
+	for _, name := range names {
+		longer = append(longer, slices.Concat([]string{"is"}, name), slices.Concat([]string{"check"}, name))
+	}
+	name := p.fresh("helper", camel, names, longer)
+	if p.InPackage(name) {
+		return ""
+	}
+	return name
+}
+
+func (p *Pass) addHelper(proposal *Proposal, signature string, test *syntax.Node) *Proposal {
+	body := p.bare(test)
+	switch in := p.indent(p.Node); p.Lang {
+	case lang.Go:
+		proposal.Helper = "func " + signature + " bool {\n\treturn " + body + "\n}"
+	case lang.Rust:
+		// A nested function needs no place in an impl or a trait.
+		in = p.deeper(in)
+		declare, ok := p.declareAtTop(p.Body, 0, "fn "+signature+" -> bool"+p.block(in, p.deeper(in)+body+"\n")+"\n")
+		if !ok {
+			return refuse(notInBlock)
+		}
+		proposal.Edits = append(proposal.Edits, declare)
+	default:
+		in, brace := code.IndentAt(p.Text, 0), " {\n"
+		if code.StartsLine(p.Text, p.Body.Start) {
+			brace = "\n" + in + "{\n"
+		}
+		proposal.Helper = in + "static " + p.boolType() + " " + signature + brace + p.line(in+p.Style.Indent, "return "+body) + in + "}"
+	}
+	return proposal
+}
+
+// IntroduceTemporary keeps the condition of an if in a new variable.
+func IntroduceTemporary(p *Pass) []Proposal {
+	oldC := p.oldC()
+	return p.each(func(n *syntax.Node) *Proposal {
+		if !isIf(n) || p.condition(n) == nil || !isTest(p.condition(n)) || n.Field == "alternative" || n.Parent.Kind == "else_clause" {
+			return nil
+		}
+		test, at := p.condition(n), statement(n)
+		switch why := p.crowded(at); {
+		case why != "":
+			return refuse(why)
+		case n.Child("initializer") != nil:
+			return refuse(declares)
+		case !p.Closed(test) || p.Lang.IsC() && !p.isZeroOrOne(test):
+			return refuse(macroShape)
+		case p.Lang.IsC() && p.Holds(test.Start, test.End, "{"):
+			return refuse("a temporary would live longer")
+		case p.isConstexpr():
+			return refuse("the function is constexpr")
+		case !p.is(lang.C) && !p.canDeclare(at):
+			return refuse(jumpsIn)
+		}
+		name := p.fresh("temporary", p.Style.Camel, p.describe(test))
+		if name == "" {
+			return refuse(noName)
+		}
+		proposal := &Proposal{NewName: name}
+		value := strings.ReplaceAll(p.bare(test), "\n", "\n"+p.Style.Indent)
+		if slices.ContainsFunc(p.Between(test.Start, test.End), func(t code.Token) bool { return t.Kind == lex.String }) {
+			value = p.bare(test)
+		}
+		var assign string
+		switch {
+		case p.is(lang.Go):
+			assign = name + " := " + value
+		case p.is(lang.Rust):
+			assign = "let " + name + " = " + value
+		case p.is(lang.CPP) && p.Class(test) != code.Bool:
+			assign = "const bool " + name + "(" + value + ")" // converts as a condition does
+		case !oldC && p.canDeclare(at):
+			assign = "const " + p.boolType() + " " + name + " = " + value
+		default:
+			declare, ok := p.declareAtTop(p.Body, n.Start, "int "+name+";")
+			if !ok || p.Conditional(n) {
+				return refuse(directive)
+			}
+			proposal.Edits, assign = append(proposal.Edits, declare), name+" = "+value
+		}
+		proposal.Edits = append(proposal.Edits, Edit{n.Start, test.End, p.line("", assign) + p.indent(n) + p.Text[n.Start:test.Start] + name})
+		return proposal
+	})
+}
+
+// isZeroOrOne reports whether the C test n surely has the shape that the tree shows.
+func (p *Pass) isZeroOrOne(n *syntax.Node) bool {
+	n = code.Unparen(n)
+	return p.Closed(n) && (!code.IsComparison(n) || p.isPlainComparison(n))
+}
+
+// ExpandAssignment turns x += y into x = x + y.
+func ExpandAssignment(p *Pass) []Proposal {
+	return p.each(func(n *syntax.Node) *Proposal {
+		if n.Kind != "assignment_expression" && n.Kind != "assignment_statement" && n.Kind != "compound_assignment_expr" {
+			return nil
+		}
+		left, op, right := n.Child("left"), strings.TrimSuffix(p.Src(n.Child("operator")), "="), n.Child("right")
+		if op == "" || strings.HasSuffix(op, "eq") {
+			return nil
+		}
+		if p.is(lang.Go) {
+			left, right = left.NamedChildren()[0], right.NamedChildren()[0]
+		}
+		v := p.VarOf(left)
+		switch {
+		case v == nil || v.Volatile:
+			return refuse("the target is not a plain local variable, and would be evaluated twice")
+		case !p.is(lang.Go) && v.Class == code.Unknown, (p.is(lang.CPP) || p.is(lang.Rust)) && p.Class(right) == code.Unknown:
+			return refuse(unknownType)
+		case !p.Closed(right):
+			return refuse(macroShape)
+		case !p.Quiet(right) && (v.Escapes || p.Holds(right.Start, right.End, v.Name)):
+			return refuse("the right side may change the target")
+		}
+		return rewrite(replace(n, v.Name+" = "+v.Name+" "+op+" "+p.operand(right)))
+	})
+}

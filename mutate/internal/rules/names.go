@@ -1,0 +1,209 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/mutate/internal/code"
+)
+
+// Each line holds words that programmers use for the same thing. A word before
+// the bar is recognised but never chosen.
+const thesaurus = `
+i j k index | idx pos ii at
+n | num count cnt total
+| len length size sz nbytes
+p | ptr cur cursor
+s string | str text txt
+c char | ch chr
+b | buf buffer data bytes
+r | ret res result rv rc
+v | val value
+e error | err failure
+| tmp temp scratch
+| off offset ofs
+| src source from input
+| dst dest target output out
+| start first beg begin
+| end stop last limit
+| prev previous prior
+| next following succ
+| curr current active
+| item elem entry element
+| node link
+| sum acc accum
+| flags mask bits
+| ctx context
+| state st
+| msg message
+| name ident label
+| key id
+| ok success valid
+| found matched
+| level depth lvl
+| width wid
+| height hgt
+| max upper highest
+| min lower lowest
+| line ln
+| col column
+| opts options
+| arg argument
+| new fresh
+| old orig
+| left lhs
+| right rhs
+| obj object
+| type kind
+| code status
+| step stride
+| rest remaining remainder
+| done finished
+| copy dup
+| table tbl
+| array arr
+| hash digest
+| header hdr
+| token tok
+| block blk`
+
+// reserved are names that system headers or a language's prelude may define.
+const reserved = " index link stdin stdout stderr errno unix linux major minor time signal step stat st " +
+	"len cap new make min max copy clear close delete print error string bytes any append real imag self "
+
+func synonyms(word string) []string {
+	for line := range strings.Lines(thesaurus) {
+		known, offered, _ := strings.Cut(line, "|")
+		if words := strings.Fields(offered); slices.Contains(words, word) || slices.Contains(strings.Fields(known), word) {
+			return slices.DeleteFunc(words, func(w string) bool { return w == word })
+		}
+	}
+	return nil
+}
+
+// words splits a name at underscores and before capitals.
+func words(name string) []string {
+	var b strings.Builder
+	lower := false
+	for _, r := range name {
+		if unicode.IsUpper(r) && lower {
+			b.WriteByte('_')
+		}
+		lower = unicode.IsLower(r)
+		b.WriteRune(unicode.ToLower(r))
+	}
+	return strings.FieldsFunc(b.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+func join(words []string, camel bool) string {
+	if !camel {
+		return strings.Join(words, "_")
+	}
+	name := words[0]
+	for _, w := range words[1:] {
+		letters := []rune(w)
+		name += string(unicode.ToUpper(letters[0])) + string(letters[1:])
+	}
+	return name
+}
+
+// fresh picks a free name from the first tier that has one, or returns "". Each
+// candidate is a list of words.
+func (p *Pass) fresh(key string, camel bool, tiers ...[][]string) string {
+	for _, tier := range tiers {
+		if len(tier) == 0 {
+			continue
+		}
+		first := p.pick(key, len(tier))
+		for i := range tier {
+			name := join(tier[(first+i)%len(tier)], camel)
+			if !strings.Contains(reserved, " "+name+" ") && !unicode.IsDigit(rune(name[0])) && !p.Taken(name) {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
+// around lists stem with each pattern, in which * stands for it: "cur *", "* val".
+func around(stem []string, patterns ...string) (names [][]string) {
+	for _, pattern := range patterns {
+		names = append(names, strings.Fields(strings.Replace(pattern, "*", strings.Join(stem, " "), 1)))
+	}
+	return names
+}
+
+// renamed returns another name for a variable, in the style of its own.
+func (p *Pass) renamed(name string) string {
+	parts := words(name)
+	var alike [][]string
+	for i, w := range parts {
+		if len(w) == 1 && len(parts) > 1 {
+			continue
+		}
+		for _, other := range synonyms(w) {
+			if !slices.Contains(parts, other) {
+				alike = append(alike, slices.Replace(slices.Clone(parts), i, i+1, other))
+			}
+		}
+	}
+	camel := p.Style.Camel
+	if len(parts) > 1 {
+		camel = !strings.Contains(name, "_")
+	}
+	return p.fresh(name, camel, alike, around(parts, "cur *", "* val", "this *"), around(parts, "local *", "the *"))
+}
+
+// describe names what a condition tests, after its first operand and operator.
+func (p *Pass) describe(test *syntax.Node) [][]string {
+	n := code.Unparen(test)
+	compound := code.IsLogical(n)
+	for code.IsLogical(n) {
+		n = code.Unparen(n.Child("left"))
+	}
+	subject, op, other := n, code.Operator(n), ""
+	if code.IsComparison(n) {
+		subject, other = n.Child("left"), p.Src(n.Child("right"))
+		if p.Constant(subject) {
+			subject, other, op = n.Child("right"), p.Src(subject), mirrored(op)
+		}
+	}
+	stem := []string{"value"}
+	depth := 0
+	for _, t := range p.Between(subject.Start, subject.End) {
+		depth += strings.Count("[", t.Text) - strings.Count("]", t.Text)
+		if parts := words(t.Text); t.Kind == lex.Ident && depth == 0 && len(parts) > 0 && t.Text != strings.ToUpper(t.Text) {
+			stem = parts[max(0, len(parts)-2):]
+		}
+	}
+	null := other == "NULL" || other == "nil" || other == "nullptr"
+	switch {
+	case compound:
+		return around(stem, "* matches", "* applies", "* qualifies")
+	case op == "==" && null, code.Negated(n) != nil:
+		return around(stem, "no *", "* missing", "lacks *")
+	case op == "!=" && null:
+		return around(stem, "has *", "* present", "got *")
+	case op == "==":
+		return around(stem, "* matches", "* equal", "same *")
+	case op == "!=":
+		return around(stem, "* differs", "* mismatch", "other *")
+	case op == "<" || op == "<=":
+		return around(stem, "* below", "* low", "small *")
+	case op == ">" || op == ">=":
+		return around(stem, "* above", "* high", "large *")
+	}
+	return around(stem, "* holds", "* set")
+}
+
+// boolType is the type in which a condition's value is kept.
+func (p *Pass) boolType() string {
+	if p.is(lang.C) {
+		return "int"
+	}
+	return "bool"
+}

@@ -1,0 +1,204 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/mutate/internal/code"
+)
+
+// Rename gives another name to all the function's variables of one spelling.
+func Rename(p *Pass) (all []Proposal) {
+	var names []string
+	byName := map[string][]*code.Var{}
+	for _, v := range p.Vars {
+		if byName[v.Name] == nil {
+			names = append(names, v.Name)
+		}
+		byName[v.Name] = append(byName[v.Name], v)
+	}
+	for _, name := range names {
+		proposal := p.rename(name, byName[name])
+		proposal.At, proposal.OldName = byName[name][0].Uses[0].Start, name
+		all = append(all, *proposal)
+	}
+	return all
+}
+
+func (p *Pass) rename(name string, vars []*code.Var) *Proposal {
+	if !unicode.IsLower(rune(name[0])) || name[0] > unicode.MaxASCII {
+		return refuse("the name follows a convention of its own")
+	}
+	for _, v := range vars {
+		if v.Pinned != "" {
+			return refuse(v.Pinned)
+		}
+	}
+	proposal := &Proposal{NewName: p.renamed(name)}
+	if proposal.NewName == "" {
+		return refuse(noName)
+	}
+	for _, v := range vars {
+		for _, use := range v.Uses {
+			e := Edit{use.Start, use.Start + len(name), proposal.NewName}
+			if use.Field > 0 {
+				e.Start, e.Text = use.Field, name+": "+p.Text[use.Field:use.Start]+e.Text
+			}
+			proposal.Edits = append(proposal.Edits, e)
+		}
+	}
+	return proposal
+}
+
+// SwapBranches negates the condition of an if and swaps its two branches.
+func SwapBranches(p *Pass) []Proposal {
+	return p.each(func(n *syntax.Node) *Proposal {
+		if !isIf(n) || alternative(n) == nil || isIf(alternative(n)) {
+			return nil
+		}
+		test, yes, no := p.condition(n), n.Child("consequence"), alternative(n)
+		if test == nil {
+			return refuse(declares)
+		}
+		opposite := p.negate(test)
+		simple := func(n *syntax.Node) bool { return (n.Kind == "expression_statement" || jump(n) != "") && p.Single(n) }
+		switch {
+		case opposite == "":
+			return refuse(unknownType)
+		case slices.ContainsFunc(p.Between(n.Start, n.End), func(t code.Token) bool { return t.Directive }):
+			return refuse(directive)
+		case len(p.CommentsBetween(test.End, yes.Start))+len(p.CommentsBetween(yes.End, no.Start)) > 0:
+			return refuse("a comment would describe the wrong branch")
+		case code.IsBlock(yes) && code.IsBlock(no) || simple(yes) && simple(no):
+			return rewrite(replace(test, opposite), replace(yes, p.Src(no)), replace(no, p.Src(yes)))
+		case !p.Single(yes) || !p.Single(no):
+			return refuse(macroShape)
+		}
+		// Braces keep every else with its own if.
+		in := p.indent(n)
+		return rewrite(replace(n, p.head("if", opposite)+p.block(in, p.contents(no, p.deeper(in)))+
+			p.orElse(in)+p.block(in, p.contents(yes, p.deeper(in)))))
+	})
+}
+
+func mirrored(op string) string { return strings.NewReplacer("<", ">", ">", "<").Replace(op) }
+
+// SwapOperands mirrors a comparison.
+func SwapOperands(p *Pass) []Proposal {
+	return p.each(func(n *syntax.Node) *Proposal {
+		if !code.IsComparison(n) {
+			return nil
+		}
+		left, op, right := n.Child("left"), n.Child("operator"), n.Child("right")
+		mirror := mirrored(op.Kind)
+		commutes := func(a, b *syntax.Node) bool { return p.Inert(a) && p.Quiet(b) || p.Constant(a) }
+		switch {
+		case !p.isPlainComparison(n):
+			return refuse(macroShape)
+		case (p.is(lang.CPP) || p.is(lang.Rust)) && (p.Class(left) == code.Unknown || p.Class(right) == code.Unknown):
+			return refuse(unknownType)
+		case !commutes(left, right) && !commutes(right, left):
+			return refuse("the order of two effects or faults might change")
+		case p.warnsAs(right, mirror, left) || strings.Contains(p.Src(n), "{") || p.is(lang.CPP) && p.inTemplateArguments(n):
+			return refuse("the mirrored comparison would need brackets")
+		case p.Src(left) == p.Src(right):
+			return nil
+		}
+		return rewrite(replace(n, p.Src(right)+p.Text[left.End:op.Start]+mirror+p.Text[op.End:right.Start]+p.Src(left)))
+	})
+}
+
+func (p *Pass) inTemplateArguments(n *syntax.Node) bool {
+	for ; n != p.Body && n.Kind != "template_argument_list"; n = n.Parent {
+	}
+	return n != p.Body
+}
+
+// DeadCode declares a counter that stays zero, and puts a statement that tests it
+// before another.
+func DeadCode(p *Pass) []Proposal {
+	name := p.fresh("dead", p.Style.Camel,
+		around(nil, "pending", "extra", "skipped", "retries", "slack", "carry", "backlog", "padding", "deferred", "surplus"),
+		around([]string{"count"}, "pending *", "extra *", "skip *", "retry *"))
+	return p.each(func(n *syntax.Node) *Proposal {
+		if !isList(n.Parent) || n.Field != "" || n.IsComment() || n == p.Body || n.Kind == "case_statement" || n.Kind == "label" {
+			return nil
+		}
+		switch why := p.crowded(n); {
+		case why != "":
+			return refuse(why)
+		case name == "":
+			return refuse(noName)
+		case p.Conditional(n):
+			return refuse(directive)
+		case p.isConstexpr():
+			return refuse("the function is constexpr")
+		case n.Kind == "labeled_statement" || n.Parent.Parent.Kind == "switch_statement" || p.afterJump(n):
+			return refuse("the place may be unreachable")
+		case p.is(lang.C) && p.MayDeclare(n):
+			return refuse("a declaration would follow a statement")
+		}
+		return p.deadCode(n, name)
+	})
+}
+
+func (p *Pass) isConstexpr() bool {
+	return p.is(lang.CPP) && p.Holds(0, p.Node.Child("declarator").Child("parameters").Start, "constexpr consteval") && p.Mentions("constexpr consteval")
+}
+
+func (p *Pass) afterJump(n *syntax.Node) bool {
+	siblings := n.Parent.Children
+	i, _ := slices.BinarySearchFunc(siblings, n.Start, func(c *syntax.Node, at int) int { return c.Start - at })
+	for i--; i >= 0 && (siblings[i].IsComment() || !siblings[i].Named); {
+		i--
+	}
+	return i >= 0 && jump(siblings[i]) != ""
+}
+
+func (p *Pass) deadCode(n *syntax.Node, name string) *Proposal {
+	in, typ := p.indent(n), "int"
+	keyword, test := "if", name+[]string{" > 0", " != 0"}[p.pick("test", 2)]
+	body := name + " = 0"
+	if p.pick("loop", 2) == 0 || p.is(lang.Rust) {
+		keyword, body = "while", name+"--"
+	}
+	// Adding to a real variable makes the code look alive.
+	if v := p.counterAt(n); v != nil && p.pick("add", 3) > 0 {
+		keyword, body, typ = "if", v.Name+" += "+name, v.Type
+	}
+	var declaration string
+	switch p.Lang {
+	case lang.Go:
+		keyword, declaration = strings.Replace(keyword, "while", "for", 1), name+" := 0"
+	case lang.Rust:
+		body, declaration = name+" -= 1", "let mut "+name+" = 0usize;"
+	default:
+		declaration = typ + " " + name + " = 0;"
+	}
+	dead := insert(p.Lead(n), in+p.head(keyword, test)+p.block(in, p.line(p.deeper(in), body))+"\n")
+	if p.is(lang.Rust) {
+		return rewrite(insert(dead.Start, in+declaration+"\n"+dead.Text))
+	}
+	declare, ok := p.declareAtTop(p.enclosing(n), dead.Start, declaration)
+	if !ok {
+		return refuse(notInBlock)
+	}
+	return rewrite(declare, dead)
+}
+
+// counterAt returns a C or C++ integer variable that a statement before n may add to.
+func (p *Pass) counterAt(n *syntax.Node) *code.Var {
+	if !p.Lang.IsC() || p.enclosing(n) != p.Body || p.Mentions("goto") {
+		return nil
+	}
+	for _, t := range p.Between(n.Start, min(n.End, n.Start+80)) {
+		v := p.VarAt(t.Start)
+		if v != nil && v.Class == code.Int && v.Set && v.Mutable && !v.Unsure && !v.Escapes && v.Type != "" && v.Uses[0].Start < n.Start {
+			return v
+		}
+	}
+	return nil
+}

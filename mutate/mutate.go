@@ -1,0 +1,89 @@
+// Package mutate rewrites C, C++, Go and Rust functions without changing what they
+// do, so that a memorized fix no longer fits.
+//
+// [Fix] takes a vulnerable tree and its fix, and returns a mutated tree and the fix
+// rewritten for it. [File] mutates one file. A rule that cannot show a rewrite to
+// be safe declines it and says why. Faults count as effects: no rewrite drops,
+// repeats, reorders or guards an access that may be the bug.
+//
+// Only parameters and local variables are renamed. Files, functions, types, fields
+// and globals keep their names, so tests and stack traces fit the mutated tree.
+package mutate
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/patchbench/patchbench/internal/syntax"
+)
+
+// MaxFileSize is the size in bytes of the largest file that is mutated.
+const MaxFileSize = syntax.MaxSize
+
+// Options adjust [Fix] and [File]. The zero value applies the built-in rules.
+type Options struct {
+	// Seed picks the variant. The same input and seed give the same bytes.
+	Seed uint64
+	// Rules are applied in order; nil means [Rules].
+	Rules []Rule
+	// Funcs limits mutation to the functions with these names, qualified or not.
+	Funcs []string
+	// Decoys is how many functions away from the fix [Fix] mutates as well, in the
+	// same files and in others beside them.
+	Decoys int
+	// Tree is where [File] looks for headers; the file's name is then a path in it.
+	// Without its headers, rules decline whatever may be a macro.
+	Tree fs.FS
+	// Check, if not nil, says whether a candidate still builds, crashes and behaves
+	// as the original does. A rewrite that makes it say no is backed out. It is
+	// called once if all is well, and about log2(rewrites) more times for each that
+	// is not. Its error means "could not tell", and ends the work.
+	Check func(ctx context.Context, candidate *Result) (ok bool, err error)
+}
+
+// ErrCheck is returned when [Options.Check] rejects the code with no rewrite in it.
+var ErrCheck = errors.New("the check fails before any rewrite")
+
+// A Result is mutated code, with what was done to it.
+type Result struct {
+	// Tree is the mutated tree: a view that reads unchanged files from the original.
+	// From [File] it is nil unless Options.Tree was given.
+	Tree fs.FS
+	// Files holds the content of each mutated file by path. From [File] it always
+	// holds the one file.
+	Files map[string][]byte
+	// Fix is the fix rewritten for Tree, as a git diff. It changes no more lines than
+	// the original. It is nil from [File].
+	Fix []byte
+	// Rewrites lists what was done, by file and function and then in order. It is
+	// empty if no function could be changed.
+	Rewrites []Rewrite
+	// Refusals lists the sites that were declined or backed out.
+	Refusals []Refusal
+}
+
+// A Site is the place of a rewrite or a refusal.
+type Site struct {
+	Path string `json:"path"`
+	Func string `json:"func"`
+	// Line is counted as if earlier rewrites had been made in this function alone.
+	Line int    `json:"line"`
+	Rule string `json:"rule,omitempty"` // empty if the whole function was declined
+}
+
+// A Rewrite is one application of a rule.
+type Rewrite struct {
+	Site
+	// OldName and NewName are those of a renamed variable. NewName alone is a
+	// variable or a private function that was added.
+	OldName string `json:"old_name,omitempty"`
+	NewName string `json:"new_name,omitempty"`
+	Decoy   bool   `json:"decoy,omitempty"`
+}
+
+// A Refusal is a site that was left alone.
+type Refusal struct {
+	Site
+	Reason string `json:"reason"`
+}

@@ -1,0 +1,94 @@
+package mutate
+
+import (
+	"context"
+	"errors"
+
+	"github.com/patchbench/patchbench/mutate/internal/rules"
+)
+
+// A Rule is one kind of rewrite.
+type Rule struct {
+	Name string
+	Doc  string // one line
+	// Restructures puts the rule in a group of which only one is applied at each
+	// place. Every other rule gets its own turn.
+	Restructures bool
+	// Times is how many sites are rewritten at each place; zero means one.
+	Times int
+	// Propose lists the rule's sites in f; the caller picks among them. For a fix it
+	// is asked about the function before and after, and a rewrite is made only where
+	// the two answers agree. An error ends the work.
+	Propose func(ctx context.Context, f *Func) ([]Proposal, error)
+}
+
+// A Func is a function for a rule to work on. It must not be modified.
+type Func struct {
+	Path     string
+	Name     string
+	Language string // "c", "cpp", "go" or "rust"
+	// Source is the definition, as earlier rewrites left it. A function whose lines
+	// all end in CRLF is shown with LF.
+	Source string
+	// Seed is for the rule's own choices. It is the same before and after the fix.
+	Seed uint64
+
+	pass *rules.Pass
+}
+
+// Taken reports whether a new variable called name might clash with anything that
+// the function sees, before or after the fix.
+func (f *Func) Taken(name string) bool { return f.pass != nil && f.pass.Taken(name) }
+
+// An Edit replaces the bytes [Start, End) of [Func.Source] with Text.
+type Edit struct {
+	Start, End int
+	Text       string
+}
+
+// A Proposal is a rewrite of one site, or the reason for leaving it alone.
+type Proposal struct {
+	At    int    // the site's offset in [Func.Source]
+	Edits []Edit // in any order, and not overlapping
+	// Helper is a declaration to put beside the function: before it in C and C++,
+	// after it otherwise.
+	Helper           string
+	OldName, NewName string // as in [Rewrite]
+	Refusal          string // if not empty, why the site is declined
+}
+
+// Rules returns the built-in rules, in the order in which they are applied.
+func Rules() []Rule {
+	return []Rule{
+		{Name: "rename", Doc: "rename a parameter or local variable", Times: 3, Propose: builtin(rules.Rename)},
+		{Name: "loop-form", Doc: "change the form of a loop", Propose: builtin(rules.LoopForm)},
+		{Name: "swap-branches", Doc: "negate a condition and swap its branches", Propose: builtin(rules.SwapBranches)},
+		{Name: "swap-operands", Doc: "mirror a comparison", Propose: builtin(rules.SwapOperands)},
+		{Name: "extract-condition", Doc: "move a condition into a function", Restructures: true, Propose: builtin(rules.ExtractCondition)},
+		{Name: "split-condition", Doc: "split a compound condition", Restructures: true, Propose: builtin(rules.SplitCondition)},
+		{Name: "nest-else-if", Doc: "turn else if into a nested if", Restructures: true, Propose: builtin(rules.NestElseIf)},
+		{Name: "continue-to-else", Doc: "turn if and continue into if and else", Restructures: true, Propose: builtin(rules.ContinueToElse)},
+		{Name: "if-to-switch", Doc: "turn an if chain into a switch", Restructures: true, Propose: builtin(rules.IfToSwitch)},
+		{Name: "switch-to-if", Doc: "turn a switch into an if chain", Restructures: true, Propose: builtin(rules.SwitchToIf)},
+		{Name: "temporary", Doc: "keep a condition in a new variable", Restructures: true, Propose: builtin(rules.IntroduceTemporary)},
+		{Name: "expand-assignment", Doc: "expand a compound assignment", Restructures: true, Propose: builtin(rules.ExpandAssignment)},
+		{Name: "dead-code", Doc: "insert a statement that never runs", Propose: builtin(rules.DeadCode)},
+	}
+}
+
+func builtin(rule func(*rules.Pass) []rules.Proposal) func(context.Context, *Func) ([]Proposal, error) {
+	return func(_ context.Context, f *Func) ([]Proposal, error) {
+		if f.pass == nil {
+			return nil, errors.New("a built-in rule needs a Func that Fix or File made")
+		}
+		var all []Proposal
+		for _, p := range rule(f.pass) {
+			edits := make([]Edit, len(p.Edits))
+			for i, e := range p.Edits {
+				edits[i] = Edit(e)
+			}
+			all = append(all, Proposal{At: p.At, Edits: edits, Helper: p.Helper, OldName: p.OldName, NewName: p.NewName, Refusal: p.Refusal})
+		}
+		return all, nil
+	}
+}

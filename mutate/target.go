@@ -1,0 +1,321 @@
+package mutate
+
+import (
+	"context"
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/mutate/internal/rules"
+)
+
+const (
+	contextLines = 3 // of a hunk
+	maxPlaces    = 6 // hunks of one function that get their own rewrites
+	maxAttempts  = 8 // proposals tried in one turn
+)
+
+// A target is a function to mutate. Its vulnerable and its fixed version are each
+// rewritten by a rule that found that safe, so pairing them wrongly can make the
+// fix longer but never wrong.
+type target struct {
+	source   *source
+	line     int // of its start in the file
+	seed     uint64
+	decoy    bool
+	focus    int     // the line to work around if the fix changes none of its own, or -1
+	history  []state // the original, and then one for each rewrite
+	refusals []Refusal
+}
+
+// A state is a target after some rewrites.
+type state struct {
+	before, after *version // the same value if the fix does not touch the function
+	hunks         []patch.Span
+	turn          int // the one that made this state
+	rewrite       Rewrite
+	written       [][2]int // the lines that this turn's group of rules has written
+}
+
+// A turn is a chance for one of some rules to rewrite a site near one hunk.
+type turn struct {
+	rules []Rule
+	group int
+	place int
+}
+
+func newTarget(s *source, before, after *version, seed uint64, line int) (*target, error) {
+	h := fnv.New64a()
+	fmt.Fprint(h, seed, " ", s.path, " ", before.def.Name)
+	before.noteFormat()
+	if after.text == before.text && s.after == s.before {
+		after = before
+	} else {
+		after.noteFormat()
+	}
+	start, err := newState(before, after)
+	start.turn = -1
+	return &target{source: s, line: line, seed: h.Sum64(), focus: -1, history: []state{start}}, err
+}
+
+func newState(before, after *version) (s state, err error) {
+	s = state{before: before, after: after}
+	if before.text != after.text {
+		s.hunks, err = patch.Lines([]byte(before.text+"\n"), []byte(after.text+"\n"))
+	}
+	return s, err
+}
+
+// size is the number of lines that the fix removes and adds.
+func (s *state) size() (lines int) {
+	for _, h := range s.hunks {
+		lines += h.OldEnd - h.OldStart + h.NewEnd - h.NewStart
+	}
+	return lines
+}
+
+// places lists the ranges of lines that the fix's hunks change.
+func (s *state) places() (ranges [][2]int) {
+	for _, h := range s.hunks {
+		if n := len(ranges); n > 0 && h.OldStart-ranges[n-1][1] <= 2*contextLines {
+			ranges[n-1][1] = h.OldEnd
+		} else {
+			ranges = append(ranges, [2]int{h.OldStart, h.OldEnd})
+		}
+	}
+	return ranges
+}
+
+// counterpart returns the lines after the fix that stand for a line before it.
+func (s *state) counterpart(line int) (first, last int) {
+	shift := 0
+	for _, h := range s.hunks {
+		if line < h.OldStart {
+			break
+		} else if line < h.OldEnd {
+			return h.NewStart, h.NewEnd - 1
+		}
+		shift = h.NewEnd - h.OldEnd
+	}
+	return line + shift, line + shift
+}
+
+func (t *target) now() *state { return &t.history[len(t.history)-1] }
+
+// schedule gives each rule its turns at each place. The restructurings share theirs.
+func schedule(all []Rule, places int) (turns []turn) {
+	restructurings := slices.DeleteFunc(slices.Clone(all), func(r Rule) bool { return !r.Restructures })
+	for i, r := range all {
+		group := all[i : i+1]
+		if r.Restructures {
+			group, restructurings = restructurings, nil
+		}
+		for n := 0; group != nil && n < places*max(1, r.Times); n++ {
+			turns = append(turns, turn{group, i, n % places})
+		}
+	}
+	return turns
+}
+
+// run takes the turns from first on.
+func (t *target) run(ctx context.Context, all []Rule, first int) error {
+	defer func() { // analyses are large, and can be made again
+		for _, s := range t.history {
+			s.before.analysis, s.after.analysis = nil, nil
+		}
+	}()
+	for _, v := range []*version{t.now().before, t.now().after} {
+		if _, err := v.analyze(); err != nil {
+			t.refuse("", 0, err.Error())
+			return ctx.Err()
+		}
+	}
+	turns := schedule(all, min(max(1, len(t.history[0].places())), maxPlaces))
+	for i := first; i < len(turns); i++ {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if made := t.now().turn; made >= 0 && turns[made].group != turns[i].group {
+			t.now().written = nil
+		}
+		if err := t.take(ctx, i, turns[i], i == 0 || turns[i-1].group != turns[i].group); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *target) site(rule string, line int) Site {
+	return Site{Path: t.source.path, Func: t.now().before.def.Name, Line: t.line + line, Rule: rule}
+}
+
+func (t *target) refuse(rule string, line int, why string) {
+	t.refusals = append(t.refusals, Refusal{t.site(rule, line), why})
+}
+
+// An offer is a proposal with its rule and its line.
+type offer struct {
+	Proposal
+	rule Rule
+	line int
+	rank int
+}
+
+func (t *target) propose(ctx context.Context, r Rule, v *version) ([]offer, error) {
+	before, err := t.now().before.analyze()
+	if err != nil {
+		return nil, err
+	}
+	after, err := t.now().after.analyze()
+	if err != nil {
+		return nil, err
+	}
+	taken := func(name string) bool {
+		return before.Mentions(name) || after.Mentions(name) || before.Declares(name) || after.Declares(name) || t.source.helpers[name]
+	}
+	proposals, err := r.Propose(ctx, &Func{
+		Path: t.source.path, Name: v.def.Name, Language: string(v.file.Lang), Source: v.text, Seed: t.seed,
+		pass: &rules.Pass{Func: v.analysis, Seed: t.seed, Taken: taken},
+	})
+	offers := make([]offer, len(proposals))
+	for i := 0; i < len(proposals) && err == nil; i++ {
+		p := proposals[i]
+		if p.Edits, err = v.sorted(p); err == nil {
+			offers[i] = offer{Proposal: p, rule: r, line: v.line(p.At)}
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("rule %s on %s in %s: %w", r.Name, v.def.Name, t.source.path, err)
+	}
+	return offers, nil
+}
+
+// take makes the best rewrite that the turn's rules offer, if there is one.
+func (t *target) take(ctx context.Context, index int, turn turn, record bool) error {
+	now := t.now()
+	random := rand.New(rand.NewPCG(t.seed, uint64(index)))
+	var offers []offer
+	for _, r := range turn.rules {
+		all, err := t.propose(ctx, r, now.before)
+		if err != nil {
+			return err
+		}
+		// Among equally near sites each rule has the same chance, however many it has.
+		luck := random.IntN(1 << 10)
+		for _, o := range all {
+			if o.Refusal != "" && record {
+				t.refuse(r.Name, o.line, o.Refusal)
+			}
+			if o.Refusal == "" && len(o.Edits) > 0 && !t.undoes(o) {
+				o.rank = t.distance(o, turn.place)<<20 | luck<<10 | random.IntN(1<<10)
+				offers = append(offers, o)
+			}
+		}
+	}
+	slices.SortStableFunc(offers, func(a, b offer) int { return a.rank - b.rank })
+	twins := map[string][]offer{}
+	for _, o := range offers[:min(len(offers), maxAttempts)] {
+		if _, asked := twins[o.rule.Name]; !asked && now.after != now.before {
+			var err error
+			if twins[o.rule.Name], err = t.propose(ctx, o.rule, now.after); err != nil {
+				return err
+			}
+		}
+		next, why, err := now.pair(o, twins[o.rule.Name])
+		if err != nil {
+			return err
+		} else if why != "" {
+			t.refuse(o.rule.Name, o.line, why)
+			continue
+		}
+		next.turn, next.written = index, now.writtenAfter(o)
+		next.rewrite = Rewrite{Site: t.site(o.rule.Name, o.line), OldName: o.OldName, NewName: o.NewName, Decoy: t.decoy}
+		if o.Helper != "" {
+			t.source.helpers[o.NewName] = true
+		}
+		t.history = append(t.history, next)
+		break
+	}
+	return nil
+}
+
+// undoes reports whether o would rewrite what the same rules have just written.
+func (t *target) undoes(o offer) bool {
+	if o.OldName != "" {
+		return slices.ContainsFunc(t.history, func(s state) bool { return s.rewrite.NewName == o.OldName })
+	}
+	return slices.ContainsFunc(t.now().written, func(r [2]int) bool { return r[0] <= o.line && o.line <= r[1] })
+}
+
+// writtenAfter adds the lines that o writes to s.written, and moves those below it.
+func (s *state) writtenAfter(o offer) [][2]int {
+	written, shift := slices.Clone(s.written), 0
+	for _, e := range o.Edits {
+		first, added := s.before.line(e.Start)+shift, strings.Count(e.Text, "\n")
+		grown := added - strings.Count(s.before.text[e.Start:e.End], "\n")
+		for i, r := range written {
+			if r[0] >= first {
+				written[i] = [2]int{r[0] + grown, r[1] + grown}
+			}
+		}
+		written, shift = append(written, [2]int{first, first + added}), shift+grown
+	}
+	return written
+}
+
+// distance is how many lines lie between o and the context of a hunk.
+func (t *target) distance(o offer, place int) int {
+	now := t.now()
+	near := [2]int{t.focus, t.focus}
+	if places := now.places(); len(places) > 0 {
+		near = places[min(place, len(places)-1)]
+	} else if t.focus < 0 {
+		return 0
+	}
+	least := len(now.before.text)
+	for _, e := range o.Edits {
+		first, last := now.before.line(e.Start), now.before.line(e.End)
+		least = min(least, max(0, near[0]-contextLines+1-last, first-(near[1]+contextLines-1)))
+	}
+	return least
+}
+
+// pair makes o before the fix, and its counterpart among twins after it. If that
+// cannot be done it says why.
+func (s *state) pair(o offer, twins []offer) (next state, why string, err error) {
+	const broken = "the rewritten function does not parse"
+	before := s.before.apply(o.Proposal)
+	if before.text == s.before.text {
+		return next, "the rewrite changes nothing", nil
+	} else if _, err := before.analyze(); err != nil {
+		return next, broken, nil
+	} else if s.after == s.before {
+		return state{before: before, after: before}, "", nil
+	}
+	first, last := s.counterpart(o.line)
+	twins = slices.DeleteFunc(slices.Clone(twins), func(twin offer) bool {
+		elsewhere := o.OldName == "" && (twin.line < first || twin.line > last)
+		return elsewhere || twin.OldName != o.OldName || twin.NewName != o.NewName || twin.Helper != o.Helper
+	})
+	why = "the fix removes or changes the site"
+	for _, twin := range twins[:min(len(twins), maxAttempts)] {
+		if why = twin.Refusal; why != "" {
+			why = "after the fix, " + why
+			continue
+		}
+		if next, err = newState(before, s.after.apply(twin.Proposal)); err != nil {
+			return next, "", err
+		}
+		if _, err := next.after.analyze(); err != nil {
+			why = broken
+		} else if next.size() > s.size() || len(next.hunks) == 0 && len(s.hunks) > 0 {
+			why = "the fix would grow"
+		} else {
+			break
+		}
+	}
+	return next, why, nil
+}
