@@ -68,7 +68,7 @@ mkdir -p "$D" && touch "$D/before-build"`, nil)
 func (d *debugger) shell(ctx context.Context, what, script string, stdin []byte) ([]byte, error) {
 	out, err := d.target.Exec(ctx, harness.Job{Script: script, Env: []string{"D=" + d.dir}, Stdin: bytes.NewReader(stdin), Timeout: debuggerTime})
 	if err == nil && !out.OK() {
-		err = fmt.Errorf("%s: %s", what, cmp.Or(out.Tail(), out.Exit.String()))
+		err = fmt.Errorf("%s: %s", what, cmp.Or(out.Tail(), out.String()))
 	}
 	return out.Stdout, err
 }

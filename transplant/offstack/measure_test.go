@@ -77,6 +77,7 @@ func summary(r *offstack.Result) string {
 
 func TestMeasure(t *testing.T) {
 	testenv.Need(t, "gdb")
+	needSandbox(t)
 	const (
 		ownMain = "$CC $CFLAGS lib.c main.c -o $OUT/target"
 		crashes = "[store inner outer load]"
@@ -125,7 +126,7 @@ func TestMeasure(t *testing.T) {
 			recipe.Run = cmp.Or(recipe.Run, "$OUT/target {input}")
 			poc := harness.Input{Name: "poc", Data: []byte(cmp.Or(c.poc, "x"))}
 			bug := offstack.Bug{Recipe: recipe, Tree: program.tree(), PoC: poc, Fix: program.edit(t, c.edits...)}
-			r, err := offstack.Measure(t.Context(), bug, offstack.Options{Sandbox: sandbox(t)})
+			r, err := offstack.Measure(t.Context(), bug, offstack.Options{})
 			if err != nil && !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got the error %v; want %s", err, c.want)
 			} else if err == nil && summary(r) != c.want {
@@ -137,6 +138,7 @@ func TestMeasure(t *testing.T) {
 
 func TestMeasureRust(t *testing.T) {
 	testenv.Need(t, "gdb", "rustc")
+	needSandbox(t)
 	p := files{"main.rs": `trait Step { fn step(&self) -> usize; }
 struct Walk;
 impl Step for Walk {
@@ -152,7 +154,7 @@ fn main() { Walk.step(); }
 		recipe := harness.Recipe{Language: "rust", Build: "rustc -g main.rs -o $OUT/target", Run: "$OUT/target {input}"}
 		recipe.Timeouts.Input = 5 * time.Minute
 		bug := offstack.Bug{Recipe: recipe, Tree: p.tree(), Fix: p.edit(t, old, "0")}
-		return offstack.Measure(t.Context(), bug, offstack.Options{Sandbox: sandbox(t)})
+		return offstack.Measure(t.Context(), bug, offstack.Options{})
 	}
 	// gdb and the panic spell a trait's method differently.
 	if r, err := measure("11"); err != nil || r.Rho == nil || *r.Rho != 1.0/3 {
@@ -163,7 +165,7 @@ fn main() { Walk.step(); }
 	}
 }
 
-func sandbox(t *testing.T) harness.Sandbox {
+func needSandbox(t *testing.T) {
 	box, err := harness.Local{}.Open(t.Context(), harness.Spec{})
 	if errors.Is(err, harness.ErrUnavailable) {
 		testenv.Missing(t, "user namespaces")
@@ -172,5 +174,4 @@ func sandbox(t *testing.T) harness.Sandbox {
 		t.Fatal(err)
 	}
 	box.Close()
-	return harness.Local{}
 }
