@@ -74,10 +74,12 @@ type campaign struct {
 	words [][]byte
 	late  context.Context // outlives the caller's by the grace
 
-	pocs    []Entry
-	timeout time.Duration // of a new input; zero means the recipe's
-	names   recent[string]
-	paths   recent[uint64]
+	pocs     []Entry
+	timeout  time.Duration // of a new input; zero means the recipe's
+	pocHangs bool
+	hangs    int
+	names    recent[string]
+	paths    recent[uint64]
 
 	crashing, benign pool
 	confirmed        time.Time
@@ -130,6 +132,7 @@ func (c *campaign) checkPoCs(ctx context.Context, pocs []harness.Input) error {
 				c.Traced, c.notes = nil, append(c.notes, untracedNote+": the build for tracing gives no trace of the crash; does it use $CFLAGS?")
 			}
 		}
+		c.pocHangs = c.pocHangs || r.Limit != ""
 		c.pocs, slowest = append(c.pocs, e), max(slowest, r.Wall, fixed.Wall)
 	}
 	if c.opts.Time > 0 {

@@ -88,6 +88,19 @@ func TestGrowDropsWhatFailsASecondLook(t *testing.T) {
 	}
 }
 
+func TestGrowKeepsFewHangs(t *testing.T) {
+	builds := corpus.Builds{Reference: toy(true), Vulnerable: harness.RunnerFunc(func(ctx context.Context, input []byte) (harness.Result, error) {
+		if len(input) > 6 {
+			return harness.Result{Exit: harness.Exit{Limit: harness.TimeLimit}}, nil
+		}
+		return toy(false)(ctx, input)
+	})}
+	crashing, _ := grow(t, builds, "f((x))", corpus.Options{Runs: 500})
+	if hangs := slices.DeleteFunc(crashing, func(s string) bool { return len(s) <= 6 }); len(hangs) != 2 {
+		t.Errorf("kept %d hangs, want 2", len(hangs))
+	}
+}
+
 func TestInterruptionKeepsWhatWasFound(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()

@@ -10,9 +10,11 @@ import (
 //
 //  1. the smallest input for each crash site;
 //  2. inputs on which the builds differ, up to half of size;
-//  3. inputs that add coverage: of branches, then of how often each is taken;
-//  4. the other inputs on which the builds differ;
-//  5. one input for each other trace, then the rest, in the order given.
+//  3. inputs that add branches;
+//  4. for each branch, the input that takes it and the fewest others;
+//  5. inputs that take a branch a new number of times;
+//  6. the other inputs on which the builds differ;
+//  7. one input for each other trace, then the rest, in the order given.
 func Reduce(entries []Entry, size int) []Entry {
 	r := reducer{entries: entries, names: map[string]bool{}, paths: map[uint64]bool{}}
 	exposes := func(e *Entry) bool { return e.exposes }
@@ -25,6 +27,7 @@ func Reduce(entries []Entry, size int) []Entry {
 	r.cover(differs, byBranch, half)
 	r.fill(differs, half)
 	r.cover(all, byBranch, size)
+	r.simplest(size)
 	r.cover(all, byCount, size)
 	r.fill(differs, size)
 	r.fill(all, size)
@@ -59,6 +62,23 @@ func (r *reducer) sites(room int) {
 	}
 	for _, site := range sites {
 		r.keep(smallest[site], room)
+	}
+}
+
+// simplest takes, for each branch, the entry that does the least besides. Those
+// are the edge cases, such as a list left empty, that add no branch of their own.
+func (r *reducer) simplest(room int) {
+	order := indexes(len(r.entries))
+	slices.SortStableFunc(order, func(i, j int) int { return len(r.entries[i].coverage) - len(r.entries[j].coverage) })
+	taken := map[uint32]bool{}
+	for _, i := range order {
+		before := len(taken)
+		for _, item := range r.entries[i].coverage {
+			taken[item&byBranch] = true
+		}
+		if len(taken) > before {
+			r.keep(&r.entries[i], room)
+		}
 	}
 }
 

@@ -22,6 +22,10 @@ func (r *recent[K]) count(key K) int {
 	return int(n)
 }
 
+// maxHangs is how many inputs that go over a limit are kept, unless a PoC does
+// so too. Each costs the whole time limit at every run, in grading as well.
+const maxHangs = 2
+
 // A batch is inputs that are screened together.
 type batch struct {
 	entries []Entry
@@ -75,6 +79,11 @@ func (c *campaign) file(b *batch, chosen []int) error {
 			e.Site = "" // a leak that the reference shares
 		}
 		c.progress.Seen.add(e.Class, 1)
+		if e.Class == Crashing && t.vulnerable.limits > 0 && !c.pocHangs {
+			if c.hangs++; c.hangs > maxHangs {
+				continue
+			}
+		}
 		if p := c.poolOf(e.Class); p != nil {
 			p.add(*e)
 		}

@@ -119,6 +119,13 @@ func TestReduceKeepsSitesAndDifferences(t *testing.T) {
 	}
 }
 
+func TestReduceKeepsEdgeCases(t *testing.T) {
+	kept := corpus.Reduce(split(t, toy(false), toy(true), inputs("0@H", "0@", "@H0", "@")), 2)
+	if kept[0].Source != "0@H" || kept[1].Source != "@" {
+		t.Errorf("kept %q and %q, want the widest input and the simplest", kept[0].Source, kept[1].Source)
+	}
+}
+
 // The time and the bytes for each input should not grow with their number.
 func BenchmarkSplit(b *testing.B) {
 	for _, n := range []int{10_000, 100_000} {

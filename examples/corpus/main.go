@@ -39,8 +39,8 @@ func main() {
 	flag.IntVar(&opts.Runs, "runs", 0, "how many inputs to try in all")
 	flag.Uint64Var(&opts.Seed, "seed", 1, "the seed of random choices")
 	flag.StringVar((*string)(&opts.Only), "only", "", "run one stage: `directed|undirected`")
-	flag.IntVar(&opts.MaxCrashing, "crashing", 0, fmt.Sprintf("the most crashing inputs to add (default %d; all with -time 0)", corpus.DefaultMaxCrashing))
-	flag.IntVar(&opts.MaxBenign, "benign", 0, fmt.Sprintf("the most benign inputs to add (default %d; all with -time 0)", corpus.DefaultMaxBenign))
+	flag.IntVar(&opts.MaxCrashing, "crashing", 0, fmt.Sprintf("the most crashing inputs to keep (default %d; all with -time 0)", corpus.DefaultMaxCrashing))
+	flag.IntVar(&opts.MaxBenign, "benign", 0, fmt.Sprintf("the most benign inputs to keep (default %d; all with -time 0)", corpus.DefaultMaxBenign))
 	cli.Parse(usage, func(n int) bool { return n > 0 })
 	timed := false
 	flag.Visit(func(f *flag.Flag) { timed = timed || f.Name == "time" })
