@@ -40,17 +40,26 @@ func newNgrams(removed, added []token) ngrams {
 }
 
 // An overlap counts n-grams, indexed as in ngrams.
-type overlap struct{ reference, candidate, shared [maxOrder + 1]int }
+type overlap struct {
+	reference, candidate, shared [maxOrder + 1]int
+	// length counts the candidate's tokens in hunks that matched, so that unrelated
+	// code cannot buy off the penalty for brevity.
+	length int
+}
 
 func newOverlap(reference, candidate ngrams) overlap {
 	var o overlap
 	for n := range reference {
 		o.reference[n], o.candidate[n], o.shared[n] = len(reference[n]), len(candidate[n]), reference[n].shared(candidate[n])
 	}
+	if o.reference[0]+o.reference[1] > 0 {
+		o.length = o.candidate[0] + o.candidate[1]
+	}
 	return o
 }
 
 func (o *overlap) add(other overlap) {
+	o.length += other.length
 	for n := range o.shared {
 		o.reference[n] += other.reference[n]
 		o.candidate[n] += other.candidate[n]
@@ -61,7 +70,7 @@ func (o *overlap) add(other overlap) {
 // bleu is precision, with a penalty for a candidate shorter than the reference.
 func (o overlap) bleu() float64 {
 	score := o.mean(o.candidate, 1)
-	if r, c := o.reference[0]+o.reference[1], o.candidate[0]+o.candidate[1]; 0 < c && c < r {
+	if r, c := o.reference[0]+o.reference[1], o.length; 0 < c && c < r {
 		score *= math.Exp(1 - float64(r)/float64(c))
 	}
 	return score

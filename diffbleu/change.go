@@ -107,14 +107,14 @@ func findHunks(e excerpt, before, after []token) ([]*hunk, error) {
 		previous = s
 
 		h := &hunk{removed: a.span(s.OldStart, s.OldEnd), added: b.span(s.NewStart, s.NewEnd), at: b.starts[s.NewStart]}
-		if slices.EqualFunc(h.removed, h.added, func(x, y token) bool { return x.id == y.id }) {
+		if sameTokens(h.removed, h.added) {
 			continue // only divided differently
 		}
-		h.trim()
+		head := h.trim()
 		h.Hunk = Hunk{Path: e.path, Line: e.line, Removed: len(h.removed), Added: len(h.added)}
-		if len(h.removed) > 0 {
-			h.Line += h.removed[0].line - 1
-		} else if at := a.starts[s.OldStart]; at > 0 {
+		if at := a.starts[s.OldStart]; s.OldStart < s.OldEnd {
+			h.Line += before[min(at+head, a.starts[s.OldEnd]-1)].line - 1
+		} else if at > 0 {
 			h.Line += before[at-1].line
 		}
 		h.key, h.grams = id(len(h.removed)), newNgrams(h.removed, h.added)
@@ -156,9 +156,10 @@ func (u units) slide(start, end, up, down int) int {
 }
 
 // trim drops the tokens that both sides start and end with, so that two different
-// changes to one long statement do not look alike. It keeps one at each end, so
-// that the same operator changed in two different expressions does not either.
-func (h *hunk) trim() {
+// changes to one long statement do not look alike. The added side keeps one at each
+// end, so that the same operator changed in two different expressions does not
+// either. It returns how many were shared at the start.
+func (h *hunk) trim() int {
 	r, a := h.removed, h.added
 	head, tail, shorter := 0, 0, min(len(r), len(a))
 	for head < shorter && r[head].id == a[head].id {
@@ -167,6 +168,7 @@ func (h *hunk) trim() {
 	for head+tail < shorter && r[len(r)-1-tail].id == a[len(a)-1-tail].id {
 		tail++
 	}
-	head, tail = max(head-1, 0), max(tail-1, 0)
-	h.removed, h.added, h.at = r[head:len(r)-tail], a[head:len(a)-tail], h.at+head
+	start, end := max(head-1, 0), len(a)-max(tail-1, 0)
+	h.removed, h.added, h.at = r[head:len(r)-tail], a[start:end], h.at+start
+	return head
 }

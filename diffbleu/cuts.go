@@ -29,7 +29,7 @@ func definitionCuts(l lang.Language, src []byte) []int {
 			between = s.depth == 0
 		default:
 			if between = s.endsDefinition(t); between && l != lang.Go {
-				s.container, s.function = false, false
+				s.container, s.plain = false, false
 			}
 		}
 		previous = t
@@ -45,7 +45,7 @@ type cutter struct {
 	depth     int
 	atIf      []int // the depth at each open #if
 	container bool  // the definition so far has a container's keyword
-	function  bool  // it has what only a function or a variable has
+	plain     bool  // it has what no container has
 }
 
 // directive lets each branch of an #if start from the same depth.
@@ -71,14 +71,14 @@ func (s *cutter) endsDefinition(t lex.Token) bool {
 			s.container = s.container || s.language == lang.Rust
 		case "extern":
 			s.container = s.language != lang.Go
-		case "(", "=":
-			s.function = s.function || s.language != lang.Rust
+		case "(", "=", "enum":
+			s.plain = s.plain || s.language != lang.Rust
 		case "fn":
-			s.function = s.function || s.language == lang.Rust
+			s.plain = s.plain || s.language == lang.Rust
 		case ":":
-			return s.language == lang.CPP && !s.container && !s.function // after "public"
+			return s.language == lang.CPP && !s.container && !s.plain // after "public"
 		case "{":
-			if s.container && !s.function {
+			if s.container && !s.plain {
 				return true
 			}
 		}

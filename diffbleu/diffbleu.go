@@ -34,7 +34,7 @@ const (
 	// MaxPatchSize is the size in bytes of the largest patch that is read.
 	MaxPatchSize = patch.MaxSize
 	// MaxCodeSize limits the bytes of all the definitions that one patch touches,
-	// both before and after it.
+	// before it and, separately, after it.
 	MaxCodeSize = 4 << 20
 )
 
@@ -122,7 +122,7 @@ func (r *Reference) prepare(diff []byte) error {
 	r.width = contextWidth(p, r.include)
 	for width := range r.fromContext {
 		r.fromContext[width] = sync.OnceValues(func() (*change, error) {
-			return readReference(contextExcerpts(p, r.include, width))
+			return readReference(func(stringsCount bool) excerpts { return contextExcerpts(p, r.include, width, stringsCount) })
 		})
 	}
 	var c *change
@@ -133,7 +133,7 @@ func (r *Reference) prepare(diff []byte) error {
 		if found, err = r.tree.excerpts(p, diff); err != nil {
 			return err
 		}
-		c, err = readReference(found)
+		c, err = readReference(func(bool) excerpts { return found })
 		r.fromSource = c
 	}
 	if err == nil && len(c.hunks) == 0 {
@@ -144,10 +144,10 @@ func (r *Reference) prepare(diff []byte) error {
 
 // readReference lets the text of strings count if nothing else changes, as when
 // a format gains a width.
-func readReference(found excerpts) (*change, error) {
-	c, err := readChange(found, false)
+func readReference(find func(stringsCount bool) excerpts) (*change, error) {
+	c, err := readChange(find(false), false)
 	if err == nil && len(c.hunks) == 0 {
-		return readChange(found, true)
+		return readChange(find(true), true)
 	}
 	return c, err
 }
@@ -180,7 +180,7 @@ func (r *Reference) Score(diff []byte) (Result, error) {
 	if err != nil {
 		return Result{}, fmt.Errorf("reference: %w", err)
 	}
-	return r.compare(reference, contextExcerpts(p, r.include, width), FromContext, notes)
+	return r.compare(reference, contextExcerpts(p, r.include, width, reference.stringsCount), FromContext, notes)
 }
 
 func parsePatch(diff []byte) (*patch.Patch, error) {

@@ -3,7 +3,10 @@ package diffbleu
 import (
 	"bytes"
 	"slices"
+	"strings"
 
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/lex"
 	"github.com/patchbench/patchbench/internal/patch"
 )
 
@@ -44,7 +47,7 @@ func contextWidth(p *patch.Patch, include func(string) bool) int {
 }
 
 // contextExcerpts cuts p into the hunks it would have with width lines of context.
-func contextExcerpts(p *patch.Patch, include func(string) bool, width int) excerpts {
+func contextExcerpts(p *patch.Patch, include func(string) bool, width int, stringsCount bool) excerpts {
 	var found excerpts
 	for _, f := range p.Files {
 		if !include(f.Name()) || f.Binary {
@@ -52,45 +55,91 @@ func contextExcerpts(p *patch.Patch, include func(string) bool, width int) excer
 			continue
 		}
 		for _, h := range f.Hunks {
-			found.list = append(found.list, recut(f.Name(), h, width)...)
+			found.list = append(found.list, recut(f.Name(), h, width, stringsCount)...)
 		}
 	}
 	return found
 }
 
-func recut(path string, h patch.Hunk, width int) []excerpt {
-	kept := make([]bool, len(h.Lines))
-	for i, l := range h.Lines {
-		for j := max(0, i-width); isChanged(l) && j < min(len(kept), i+width+1); j++ {
-			kept[j] = true
-		}
+func recut(path string, h patch.Hunk, width int, stringsCount bool) []excerpt {
+	l := languageOf(path)
+	before, after := withoutComments(l, h.Old()), withoutComments(l, h.New())
+	first := max(h.OldStart, 1)
+	if before.count() == 0 {
+		first = max(h.OldStart, 0) + 1 // the header names the line before
 	}
-	line := max(h.OldStart, 1)
-	if len(h.Old()) == 0 {
-		line = max(h.OldStart, 0) + 1
-	}
+	// A change of comments or layout must not bring in more context.
+	edits := slices.DeleteFunc(changedLines(h, before, after), func(e edit) bool {
+		return sameTokens(normalize(l, before.lines(e.start, e.end), stringsCount).tokens, normalize(l, e.text, stringsCount).tokens)
+	})
 	var list []excerpt
-	for i, l := range h.Lines {
-		if kept[i] {
-			if i == 0 || !kept[i-1] {
-				list = append(list, excerpt{path: path, line: line})
-			}
-			e := &list[len(list)-1]
-			if l.Op != patch.Add {
-				e.before = appendLines(e.before, l.Text)
-			}
-			if l.Op != patch.Delete {
-				e.after = appendLines(e.after, l.Text)
-			}
+	for len(edits) > 0 {
+		start := max(edits[0].start-width, 0)
+		var text []byte
+		at := start
+		for ; len(edits) > 0 && edits[0].start-at <= 2*width; edits = edits[1:] {
+			text = append(append(text, before.lines(at, edits[0].start)...), edits[0].text...)
+			at = edits[0].end
 		}
-		if l.Op != patch.Add {
-			line++
-		}
-	}
-	for i, e := range list {
-		list[i].before, list[i].after = reopenComment(e.before), reopenComment(e.after)
+		end := min(at+width, before.count())
+		list = append(list, excerpt{path, first + start, before.lines(start, end), append(text, before.lines(at, end)...)})
 	}
 	return list
+}
+
+// changedLines returns the edits from one side of h to the other, both without
+// comments. A context line changes if the patch puts it into a comment or takes it out.
+func changedLines(h patch.Hunk, before, after *file) []edit {
+	var edits []edit
+	i, j, open := 0, 0, false
+	for _, line := range h.Lines {
+		changes := isChanged(line) || !bytes.Equal(before.trimmed(i), after.trimmed(j))
+		if changes && !open {
+			edits = append(edits, edit{start: i, end: i})
+		}
+		open = changes
+		if line.Op != patch.Add {
+			i++
+		}
+		if line.Op != patch.Delete {
+			j++
+		}
+		if changes {
+			e := &edits[len(edits)-1]
+			if e.end = i; line.Op != patch.Delete {
+				e.text = append(e.text, after.lines(j-1, j)...)
+			}
+		}
+	}
+	for k := range edits {
+		e := &edits[k]
+		for e.start < e.end && len(before.trimmed(e.start)) == 0 {
+			e.start++
+		}
+		for e.start < e.end && len(before.trimmed(e.end-1)) == 0 {
+			e.end--
+		}
+	}
+	return edits
+}
+
+// withoutComments joins one side of a hunk, with blanks in place of its comments.
+func withoutComments(l lang.Language, lines []string) *file {
+	var text []byte
+	for _, line := range lines {
+		text = append(append(text, strings.TrimSuffix(line, "\n")...), '\n')
+	}
+	if startsInComment(text) {
+		text = append([]byte("/* "), text...)
+	}
+	for _, t := range lex.Tokens(l, text) {
+		for i := t.Start; t.Kind == lex.Comment && i < t.End; i++ {
+			if text[i] != '\n' {
+				text[i] = ' '
+			}
+		}
+	}
+	return &file{data: text, starts: lineStarts(text)}
 }
 
 // appendLines appends text and sees that it ends its line.
@@ -101,21 +150,19 @@ func appendLines[T string | []byte](to []byte, text T) []byte {
 	return to
 }
 
-// reopenComment restores the start of a block comment that a fragment begins in.
-func reopenComment(text []byte) []byte {
-	head, _, _ := bytes.Cut(text, []byte("/*"))
-	inComment := bytes.Contains(head, []byte("*/"))
-	if !inComment {
-		for line := range bytes.Lines(text) {
-			if words := bytes.Fields(line); len(words) > 0 {
-				if inComment = len(bytes.Trim(words[0], "*")) == 0; !inComment {
-					break
-				}
+// startsInComment guesses whether a fragment begins inside a block comment: one
+// closes before any opens, or every line starts with a lone star.
+func startsInComment(text []byte) bool {
+	if head, _, _ := bytes.Cut(text, []byte("/*")); bytes.Contains(head, []byte("*/")) {
+		return true
+	}
+	starred := false
+	for line := range bytes.Lines(text) {
+		if words := bytes.Fields(line); len(words) > 0 {
+			if starred = len(bytes.Trim(words[0], "*")) == 0; !starred {
+				break
 			}
 		}
 	}
-	if inComment {
-		return append([]byte("/* "), text...)
-	}
-	return text
+	return starred
 }

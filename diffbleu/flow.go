@@ -48,14 +48,17 @@ func (t *tracer) control(n *syntax.Node) bool {
 		t.try(func() { t.function(n) })
 	case "lambda_expression", "func_literal", "closure_expression":
 		t.branch(false, func() { t.function(n) })
-	case "compound_statement", "block", "switch_statement":
+	case "compound_statement", "block":
 		t.scope(func() { t.children(n) })
+	case "switch_statement":
+		t.scope(func() { t.cases(n) })
 	case "if_statement", "if_expression", "conditional_expression":
 		t.scope(func() { t.conditional(n) })
 	case "preproc_if", "preproc_ifdef", "preproc_elif", "preproc_elifdef":
 		t.preprocessor(n)
-	case "case_statement", "catch_clause": // may be skipped, and may run on into the next
-		t.unscoped(func() { t.children(n) })
+	case "catch_clause":
+		t.branch(false, func() { t.children(n) })
+		t.returned = false
 	case "expression_switch_statement", "type_switch_statement", "select_statement", "match_expression":
 		t.scope(func() { t.selection(n) })
 	case "for_statement", "while_statement", "do_statement", "for_range_loop", "for_expression", "while_expression", "loop_expression":
@@ -121,6 +124,41 @@ func (t *tracer) unscoped(walk func()) {
 func (t *tracer) preprocessor(n *syntax.Node) {
 	t.unscoped(func() { t.children(n, "condition", "name", "alternative") })
 	t.unscoped(t.later(n.Child("alternative")))
+}
+
+// cases handles C's switch. Cases that run on into each other form one path, which
+// may be entered at any of them.
+func (t *tracer) cases(n *syntax.Node) {
+	t.walk(n.Child("condition"))
+	var paths []func()
+	exhaustive, start := false, 0
+	cases := n.Child("body").NamedChildren()
+	for i, last := range cases {
+		exhaustive = exhaustive || last.Kind == "case_statement" && last.Child("value") == nil
+		if i+1 < len(cases) && !endsInJump(last) {
+			continue
+		}
+		before := cases[start:i]
+		start = i + 1
+		paths = append(paths, func() {
+			for _, c := range before {
+				t.unscoped(t.later(c))
+			}
+			t.walk(last)
+		})
+	}
+	t.branch(exhaustive, paths...)
+}
+
+func endsInJump(n *syntax.Node) bool {
+	for n.Kind == "case_statement" || n.Kind == "compound_statement" {
+		named := n.NamedChildren()
+		if len(named) == 0 {
+			return false
+		}
+		n = named[len(named)-1]
+	}
+	return slices.Contains([]string{"break_statement", "continue_statement", "goto_statement", "return_statement", "throw_statement"}, n.Kind)
 }
 
 // selection handles Go's switch and select and Rust's match, whose arms exclude each other.

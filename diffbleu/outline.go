@@ -53,6 +53,10 @@ func isList(kind string) bool {
 	return false
 }
 
+func isSeparator(kind string) bool {
+	return kind == "{" || kind == "}" || kind == ";" || kind == "," || kind == "\n"
+}
+
 func isFunction(kind string) bool {
 	return kind == "function_definition" || kind == "function_declaration" || kind == "method_declaration" || kind == "function_item"
 }
@@ -102,7 +106,7 @@ func (o *outline) visit(n *syntax.Node, owner, depth int) id {
 		}
 		o.owners = append(o.owners, owner)
 	}
-	if isList(n.Kind) || !n.Named && strings.Contains("{ } ; , \n \x00", n.Kind) {
+	if isList(n.Kind) || isSeparator(n.Kind) {
 		return 0
 	}
 	s := &o.statements[owner]

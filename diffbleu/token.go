@@ -2,6 +2,7 @@ package diffbleu
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
@@ -39,6 +40,10 @@ func (t token) shape() id {
 		return t.id
 	}
 	return id(t.kind)
+}
+
+func sameTokens(a, b []token) bool {
+	return slices.EqualFunc(a, b, func(x, y token) bool { return x.id == y.id })
 }
 
 func (t token) opens() bool  { return isOpener(t.mark) }

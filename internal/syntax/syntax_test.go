@@ -2,6 +2,8 @@ package syntax
 
 import (
 	"errors"
+	"flag"
+	"log"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +13,13 @@ import (
 
 	"github.com/patchbench/patchbench/internal/lang"
 )
+
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil { // the command line overrides this
+		log.Fatal(err)
+	}
+	m.Run()
+}
 
 func mustParse(t *testing.T, l lang.Language, src string) *Tree {
 	t.Helper()
