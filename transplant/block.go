@@ -2,6 +2,7 @@ package transplant
 
 import (
 	"fmt"
+	"io/fs"
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
@@ -145,7 +146,7 @@ func editsOf(f *patch.File, path string) []*edit {
 			}
 			b.Search, b.Replace, b.After = old[len(b.Before):offset], added.String(), old[offset:]
 			b.Before, b.After = lastLines(b.Before, maxContext), firstLines(b.After, maxContext)
-			edits = append(edits, &edit{Block: b, given: b, hunk: n + 1, wholeLines: true})
+			edits = append(edits, &edit{Block: b, given: b, hunk: n + 1, wholeLines: true, relocated: path != f.Name() && !f.Rename && fs.ValidPath(f.Name())})
 		}
 	}
 	return edits

@@ -13,6 +13,7 @@ type edit struct {
 	given      Block
 	hunk       int
 	wholeLines bool
+	relocated  bool // Path is not the one that the diff names
 
 	origin  *source // the base's file if based, or else the block's own text
 	based   bool
@@ -32,7 +33,7 @@ func (e *edit) prepare(base *source) {
 	if !e.based {
 		text := e.Before + e.Search + e.After
 		opener := ""
-		if l := lang.Of(e.Path); l != "" {
+		if l := lang.Of(e.Path); l != "" && e.Line != 1+strings.Count(e.Before, "\n") {
 			opener = missingOpener(text)
 		}
 		e.origin = newSource(lang.Of(e.Path), opener+text)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/lex"
 )
 
@@ -46,14 +47,22 @@ func (e *edit) aligned(text string, match span) bool {
 
 // narrow chooses among exact copies by the block's line number.
 func (e *edit) narrow(found []*spot) []*spot {
+	if s := e.onItsLine(found); s != nil {
+		return []*spot{s}
+	}
+	return found
+}
+
+// onItsLine returns the exact match that is on the block's own line, if any.
+func (e *edit) onItsLine(found []*spot) *spot {
 	line, counted := 1, 0
 	for _, s := range found {
 		line, counted = line+strings.Count(s.file.text[counted:s.bytes.from], "\n"), s.bytes.from
 		if line == e.Line {
-			return []*spot{s}
+			return s
 		}
 	}
-	return found
+	return nil
 }
 
 // scan finds core at each token of the spans, with as many lines of context as match.
@@ -137,6 +146,9 @@ func (s *spot) seated() bool {
 		return true
 	}
 	edge := func(matched, here, there, outside int) bool {
+		if s.context == s.core && f.opensStatement(here) && o.opensStatement(there) {
+			return true
+		}
 		return matched > 0 || f.startsLine(here) && (f.word(here+outside) == o.word(there+outside) || there+outside < 0 ||
 			f.opensStatement(here) == o.opensStatement(there))
 	}
@@ -145,7 +157,7 @@ func (s *spot) seated() bool {
 
 // opensStatement reports whether a statement or declaration may start at token i.
 func (s *source) opensStatement(i int) bool {
-	if i == 0 || s.lang == "go" && i < len(s.tokens) && s.spacing(i) {
+	if i == 0 || s.lang == lang.Go && i < len(s.tokens) && s.spacing(i) {
 		return true
 	}
 	last := s.tokens[i-1]

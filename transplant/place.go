@@ -59,6 +59,9 @@ func (p *placer) place(e *edit) (*spot, error) {
 		if !found[0].cosmetic && found[0].local {
 			found[0].learnRenames()
 		}
+		if e.relocated {
+			label(found, Moved)
+		}
 		return found[0], nil
 	case e.cosmetic && (f != nil || e.origin.lang != ""):
 		return nil, nil
@@ -81,10 +84,18 @@ func (s *source) all() []span { return []span{{0, len(s.tokens) + 1}} }
 
 // inFile returns the edit's place in a file, its rival places, or none.
 func (e *edit) inFile(f *source) ([]*spot, error) {
+	own := f.named(e.Function)
+	if s := e.onItsLine(e.exact(f, e.Before, e.After)); s != nil {
+		if e.based && f.text == e.origin.text {
+			return []*spot{s}, nil
+		}
+		if name := f.functionAt(s.at).name; !e.based && (len(own) == 0 || name == e.Function || name == "") {
+			return []*spot{s}, e.unlessApplied(s)
+		}
+	}
 	if e.cosmetic {
 		return e.cosmeticIn(f), nil
 	}
-	own := f.named(e.Function)
 	if len(own) > 0 {
 		if found, err := e.inSpans(f, own, enoughInFunction, func(*spot) bool { return true }); len(found) > 0 {
 			return found, err
@@ -94,7 +105,7 @@ func (e *edit) inFile(f *source) ([]*spot, error) {
 	found, err := e.inSpans(f, f.all(), enoughInFile, func(s *spot) bool {
 		name := f.functionAt(s.at).name
 		switch {
-		case s.byText && len(e.narrow([]*spot{s, s})) == 1 && !e.based:
+		case s.byText && !e.based && e.onItsLine([]*spot{s}) != nil:
 			return true
 		case e.based && name == e.Function:
 			return true
@@ -144,10 +155,7 @@ func (e *edit) inSpans(f *source, spans []span, enough int, allowed func(*spot) 
 		if len(whole) > 1 && e.based {
 			whole = leaders(whole)
 		}
-		if e.based && len(whole) > 1 && f.text == e.origin.text {
-			return e.narrow(exact), nil
-		}
-		if len(whole) > 1 || !e.based || whole[0].distinct(home) || f.text == e.origin.text {
+		if len(whole) > 1 || !e.based || whole[0].distinct(home) {
 			if i := slices.IndexFunc(exact, func(s *spot) bool { return s.at == whole[0].at }); i >= 0 && len(whole) == 1 {
 				return exact[i : i+1], nil
 			}
@@ -213,7 +221,9 @@ func (e *edit) cosmeticIn(f *source) []*spot {
 	own := f.named(e.Function)
 	for i, context := range [][2]string{{e.Before, e.After}, {lastLines(e.Before, 2), firstLines(e.After, 2)}, {lastLines(e.Before, 1), firstLines(e.After, 1)}, {}} {
 		found := keep(e.exact(f, context[0], context[1]), func(s *spot) bool {
-			return (len(own) == 0 || !e.based && i == 0 || slices.ContainsFunc(own, func(in span) bool { return in.holds(s.at) })) &&
+			// What looks like layout in a fragment may not be, so a whole match is never dropped.
+			guessed := !e.based && i == 0
+			return guessed || (len(own) == 0 || slices.ContainsFunc(own, func(in span) bool { return in.holds(s.at) })) &&
 				f.rewrite(s.bytes, e.Replace).cosmetic
 		})
 		if i == 0 {

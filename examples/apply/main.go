@@ -12,10 +12,11 @@ import (
 	"github.com/patchbench/patchbench/transplant"
 )
 
-const usage = `usage: apply [-reverse] -dir DIR PATCH
+const usage = `usage: apply [-reverse] [-search] -dir DIR PATCH
 
 Applies PATCH (- for standard input) to DIR, all or nothing, and prints the
-changed paths and each repair that the patch needed.
+changed paths and each repair that the patch needed. With -search, DIR may be
+another version of the code, and it also prints how each change was placed.
 Exit status: 0 applied, 1 the patch does not apply, 2 bad usage or an I/O error.
 
 Example:
@@ -26,6 +27,7 @@ Example:
 func main() {
 	dir := flag.String("dir", "", "the `folder` to patch (required)")
 	reverse := flag.Bool("reverse", false, "undo the patch")
+	search := flag.Bool("search", false, "find each change's place in code that was reformatted, renamed or moved")
 	flag.Usage = func() {
 		fmt.Fprint(os.Stderr, usage)
 		flag.PrintDefaults()
@@ -36,7 +38,7 @@ func main() {
 		flag.Usage()
 		os.Exit(2)
 	}
-	if err := run(*dir, flag.Arg(0), *reverse); err != nil {
+	if err := run(*dir, flag.Arg(0), *reverse, *search); err != nil {
 		fmt.Fprintln(os.Stderr, "apply:", err)
 		if _, bad := errors.AsType[*transplant.PatchError](err); bad {
 			os.Exit(1)
@@ -45,7 +47,7 @@ func main() {
 	}
 }
 
-func run(dir, patchFile string, reverse bool) error {
+func run(dir, patchFile string, reverse, search bool) error {
 	diff, err := readPatch(patchFile)
 	if err != nil {
 		return err
@@ -58,7 +60,12 @@ func run(dir, patchFile string, reverse bool) error {
 		return err
 	}
 	defer root.Close()
-	applied, err := transplant.Apply(root.FS(), diff, transplant.ApplyOptions{Reverse: reverse, Root: dir})
+	var applied *transplant.Applied
+	if search {
+		applied, err = transplant.Carry(root.FS(), diff, transplant.CarryOptions{Reverse: reverse, Root: dir})
+	} else {
+		applied, err = transplant.Apply(root.FS(), diff, transplant.ApplyOptions{Reverse: reverse, Root: dir})
+	}
 	if err != nil {
 		return err
 	}
@@ -67,6 +74,9 @@ func run(dir, patchFile string, reverse bool) error {
 	}
 	for _, repair := range applied.Repairs {
 		fmt.Println("repair:", repair)
+	}
+	for _, placement := range applied.Placements {
+		fmt.Printf("placed: %q\n", placement)
 	}
 	for _, path := range applied.Changed {
 		fmt.Printf("changed: %q\n", path)

@@ -1,0 +1,214 @@
+package transplant_test
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/patchbench/patchbench/transplant"
+)
+
+func ExampleReplace() {
+	tree := fstest.MapFS{"ring.c": {Data: []byte("int put(void) {\n\tif( used>CAP ) // full\n\t\treturn -1;\n}\n")}}
+	applied, err := transplant.Replace(tree, []transplant.Block{{Path: "ring.c", Search: "if (used > CAP)\n", Replace: "if (used >= CAP)\n"}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	text, _ := fs.ReadFile(applied.Tree, "ring.c")
+	fmt.Printf("%s%s\n", text, applied.Placements[0])
+	// Output:
+	// int put(void) {
+	// 	if (used >= CAP) // full
+	// 		return -1;
+	// }
+	// ring.c:2: tokens
+}
+
+const (
+	put = `int put(struct ring *r, int len)
+{
+    int room = r->cap - r->used;
+    trace("put", len);
+    copy(r, len);
+    r->used += len;
+    return room;
+}
+`
+	guard = "    if (len > room)\n        return -1;\n"
+	// addGuard puts guard before the call of copy.
+	addGuard = `--- a/ring.c
++++ b/ring.c
+@@ -103,5 +103,7 @@ int put(struct ring *r, int len)
+     int room = r->cap - r->used;
+     trace("put", len);
++    if (len > room)
++        return -1;
+     copy(r, len);
+     r->used += len;
+     return room;
+`
+)
+
+var guarded = strings.Replace(put, "    copy", guard+"    copy", 1)
+
+func treeOf(files ...string) fstest.MapFS {
+	tree := fstest.MapFS{}
+	for i := 0; i < len(files); i += 2 {
+		tree[files[i]] = &fstest.MapFile{Data: []byte(files[i+1]), Mode: 0o644}
+	}
+	return tree
+}
+
+func read(tree fs.FS, name string) string {
+	data, err := fs.ReadFile(tree, name)
+	if err != nil {
+		return err.Error()
+	}
+	return string(data)
+}
+
+// Carrying a patch to a drifted tree must give the patched tree, drifted likewise.
+func TestCarryFollowsDrift(t *testing.T) {
+	twin := strings.ReplaceAll(put, "int put", "int push")
+	for _, c := range []struct {
+		name, path string
+		method     transplant.Method
+		drift      []string
+	}{
+		{"none", "ring.c", transplant.Exact, nil},
+		{"CRLF and a byte order mark", "ring.c", transplant.Exact, []string{"\n", "\r\n", "int put", "\ufeffint put"}},
+		{"tabs", "ring.c", transplant.Tokens, []string{"    ", "\t"}},
+		{"two spaces and CRLF", "ring.c", transplant.Tokens, []string{"    ", "  ", "\n", "\r\n"}},
+		{"comments and wrapping", "ring.c", transplant.Tokens, []string{"r->used;", "\n        r->used; /* free */"}},
+		{"context", "ring.c", transplant.LessContext, []string{"r->cap - r->used", "space(r)", "return room", "return 0"}},
+		{"a twin with the old context", "ring.c", transplant.LessContext, []string{"return room;\n}\n", "return 0;\n}\n" + twin}},
+		{"renamed variables", "ring.c", transplant.Renamed, []string{"len", "count", "room", "space"}},
+		{"renamed function", "ring.c", transplant.Moved, []string{"int put", "int ring_put"}},
+		{"moved file", "src/ring.c", transplant.Moved, nil},
+		{"renamed file", "lib/buffer.c", transplant.Moved, []string{"    ", "\t"}},
+	} {
+		drift := strings.NewReplacer(c.drift...).Replace
+		for _, reverse := range []bool{false, true} {
+			from, to := put, guarded
+			if reverse {
+				from, to = to, from
+			}
+			for _, base := range []fs.FS{nil, treeOf("ring.c", from)} {
+				name := fmt.Sprintf("%s (reverse %t, base %t)", c.name, reverse, base != nil)
+				applied, err := transplant.Carry(treeOf(c.path, drift(from)), []byte(addGuard), transplant.CarryOptions{Reverse: reverse, Base: base})
+				if err != nil {
+					t.Errorf("%s: %v", name, err)
+				} else if diff := cmp.Diff(drift(to), read(applied.Tree, c.path)); diff != "" || applied.Placements[0].Method != c.method {
+					t.Errorf("%s: placed as %v, want %s\n%s", name, applied.Placements, c.method, diff)
+				}
+			}
+		}
+	}
+}
+
+func TestCarryRefuses(t *testing.T) {
+	twin := strings.ReplaceAll(put, "int put", "int push")
+	for _, c := range []struct {
+		name, reason string
+		places       int
+		tree         fs.FS
+	}{
+		{"applied", "already applied", 1, treeOf("ring.c", guarded+twin)},
+		{"rewritten, with a twin left", "fits nowhere", 1, treeOf("ring.c", "int put(void)\n{\n    return 0;\n}\n"+twin)},
+		{"two copies", "fits 2 places", 2, treeOf("ring.c", put+put)},
+		{"two files", "fits 2 places", 2, treeOf("a.c", put, "b.c", put)},
+		{"code in between", "fits 2 places", 2, treeOf("ring.c", strings.Replace(put, "    copy", "    lock(r);\n    copy", 1))},
+		{"commented out", "fits nowhere", 0, treeOf("ring.c", "/*\n"+put+"*/\n")},
+		{"only in a test", "is gone", 0, treeOf("tests/copy.c", put)},
+	} {
+		_, err := transplant.Carry(c.tree, []byte(addGuard), transplant.CarryOptions{})
+		if r, ok := errors.AsType[*transplant.Refusal](err); !ok || !strings.Contains(r.Reason, c.reason) || len(r.Places) != c.places {
+			t.Errorf("%s: got %v", c.name, err)
+		}
+	}
+}
+
+func TestReplace(t *testing.T) {
+	type blocks = []transplant.Block
+	for _, c := range []struct {
+		name, path, text string
+		blocks           blocks
+		want             string // the text, or part of the error
+	}{
+		{"a swap", "a.c", "a(1);\nb(2);\n", blocks{{Search: "a(1);\n", Replace: "b(2);\n"}, {Search: "b(2);\n", Replace: "a(1);\n"}}, "b(2);\na(1);\n"},
+		{"overlap", "a.c", "a(1);\nb(2);\n", blocks{{Search: "a(1);\nb(2);\n"}, {Search: "b(2);\n"}}, "overlaps"},
+		{"whole words", "a.c", "if (len > n || n>CAP)\n", blocks{{Search: "n > CAP", Replace: "n >= CAP"}}, "if (len > n || n >= CAP)\n"},
+		{"a stale comment", "a.c", "/* newer */\nf(x);\n", blocks{{Search: "/* new */\nf(x);\n", Replace: "/* old */\nf(x);\n"}}, "/* newer */\nf(x);\n"},
+		{"a comment that fits", "a.c", "/* new */\nf(x);\n", blocks{{Search: "/* new */\n", Replace: "/* old */\n"}}, "/* old */\nf(x);\n"},
+		{"a line comment cannot swallow code", "a.c", "f(x); g(y);\n", blocks{{Search: "f(x);\n", Replace: "h(x); // why\n"}}, "h(x); g(y);\n"},
+		{"the body of a new if", "a.c", "void f(void) {\n  if (b)\n    drop(p, q);\n  c();\n}\n", blocks{{Function: "f", Before: "  a();\n", Search: "  drop(p, q);\n", After: "  c();\n"}}, "fits nowhere"},
+		{"a Go method", "a.go", "func (r *R) A() {\n\tf(x)\n}\n\nfunc (r *R) B(v interface{}) {\n\tf(x)\n}\n", blocks{{Function: "B", Search: "\tf(x)\n"}}, "func (r *R) A() {\n\tf(x)\n}\n\nfunc (r *R) B(v interface{}) {\n}\n"},
+		{"a Rust method", "a.rs", "impl R {\n fn a() { f(x); }\n fn b<T>(v: [T; 2]) { f(x); }\n}\n", blocks{{Function: "b", Search: "f(x)", Replace: "g(x)"}}, "impl R {\n fn a() { f(x); }\n fn b<T>(v: [T; 2]) { g(x); }\n}\n"},
+		{"a C++ constructor", "a.cc", "namespace n {\nvoid a() { f(x); }\nB::B() : m(1) { f(x); }\n}\n", blocks{{Function: "B", Search: "f(x)", Replace: "g(x)"}}, "namespace n {\nvoid a() { f(x); }\nB::B() : m(1) { g(x); }\n}\n"},
+		{"layout counts outside code", "Makefile", "all:\n\tcc a.c\n", blocks{{Search: "  cc a.c\n", Replace: "  cc b.c\n"}}, "fits nowhere"},
+		{"nothing to find", "a.c", "f(x);\n", blocks{{Replace: "g(x);\n"}}, "no text to search for"},
+		{"a path outside", "../a.c", "", blocks{{Search: "x"}}, "within the tree"},
+	} {
+		for i := range c.blocks {
+			c.blocks[i].Path = c.path
+		}
+		applied, err := transplant.Replace(treeOf(strings.TrimPrefix(c.path, "../"), c.text), c.blocks)
+		if err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: %v", c.name, err)
+		} else if err == nil && read(applied.Tree, c.path) != c.want {
+			t.Errorf("%s: got %q", c.name, read(applied.Tree, c.path))
+		}
+	}
+}
+
+func TestCarrySeriesAndWholeFiles(t *testing.T) {
+	last := strings.Replace(guarded, "-1", "-EFULL", 1)
+	second, err := transplant.Diff(treeOf("ring.c", guarded, "old.h", "int a;\n"), treeOf("ring.c", last, "new.h", "int b;\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	series := append([]byte(addGuard), second...)
+	applied, err := transplant.Carry(treeOf("ring.c", put, "old.h", "int a;\n"), series, transplant.CarryOptions{})
+	if err != nil || read(applied.Tree, "ring.c") != last || fmt.Sprint(applied.Changed) != "[new.h old.h ring.c]" {
+		t.Errorf("got %+v, %v", applied, err)
+	}
+	if _, err := transplant.Blocks(series, transplant.CarryOptions{}); err == nil {
+		t.Error("Blocks lost a created file in silence")
+	}
+	blocks, err := transplant.Blocks([]byte(addGuard), transplant.CarryOptions{Reverse: true})
+	if err != nil || len(blocks) != 1 || blocks[0].Search != guard || blocks[0].Function != "put" || blocks[0].Line != 105 {
+		t.Errorf("got %+v, %v", blocks, err)
+	}
+}
+
+func TestCarryOnItsOwnTreeIsApply(t *testing.T) {
+	lines := rapid.SliceOfN(rapid.SampledFrom([]string{"int f(void)\n", "int g(int a) {\n", "{\n", "}\n", "\n", "  a++;\n", "  b = h(a);\n", "  /* c */\n", "#define A \\\n", "#if B\n", "#endif\n", "/*\n", " */\n"}), 1, 25)
+	rapid.Check(t, func(t *rapid.T) {
+		before, after := treeOf("a.c", strings.Join(lines.Draw(t, "before"), "")), treeOf("a.c", strings.Join(lines.Draw(t, "after"), ""))
+		diff, err := transplant.Diff(before, after)
+		if err != nil || len(diff) == 0 {
+			return
+		}
+		for _, base := range []fs.FS{nil, before} {
+			applied, err := transplant.Carry(before, diff, transplant.CarryOptions{Base: base})
+			if err != nil && base == nil && strings.Contains(err.Error(), "already applied") {
+				continue // a line repeated at the end of a file
+			}
+			if err != nil || read(applied.Tree, "a.c") != read(after, "a.c") {
+				t.Fatalf("base %t: %v\n%s", base != nil, err, diff)
+			}
+		}
+		// On any other text it may refuse, but only by blaming the patch.
+		_, err = transplant.Carry(treeOf("a.c", strings.Join(lines.Draw(t, "other"), "")), diff, transplant.CarryOptions{})
+		if _, misfit := errors.AsType[*transplant.PatchError](err); err != nil && !misfit {
+			t.Fatal(err)
+		}
+	})
+}
