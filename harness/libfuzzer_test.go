@@ -1,6 +1,7 @@
 package harness_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,8 +44,11 @@ func buildPrebuilt(tb testing.TB, recipe harness.Recipe) *harness.Target {
 	testenv.Need(tb, "clang")
 	recipe.Build, recipe.Run = "clang -fsanitize=address,fuzzer target.c -o $OUT/target", "$OUT/target {input}"
 	builder, err := harness.NewBuilder(tb.Context(), recipe, harness.Options{Workers: 1})
+	if errors.Is(err, harness.ErrUnavailable) {
+		testenv.Missing(tb, "user namespaces")
+	}
 	if err != nil {
-		testenv.Missing(tb, fmt.Sprintf("the local sandbox (%v)", err))
+		tb.Fatal(err)
 	}
 	tree := fstest.MapFS{"target.c": {Data: []byte(prebuiltSource)}}
 	target, err := builder.Build(tb.Context(), harness.Source{Tree: tree}, harness.ForReplay)

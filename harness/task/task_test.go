@@ -134,7 +134,7 @@ func TestWriteThenLoad(t *testing.T) {
 	}
 	content := func(in harness.Input) string {
 		data, err := in.Bytes()
-		return fmt.Sprint(in.Name, data, err)
+		return fmt.Sprint(in.Name, string(data), err)
 	}
 	contents := func(tree fs.FS) (all []string) {
 		inputs, _ := harness.ListInputs(tree)
