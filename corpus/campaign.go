@@ -79,7 +79,6 @@ type campaign struct {
 	pocHangs bool
 	hangs    int
 	names    recent[string]
-	paths    recent[uint64]
 
 	crashing, benign pool
 	confirmed        time.Time
@@ -264,12 +263,12 @@ func (c *campaign) confirmEntries(screened []Entry) error {
 func (c *campaign) corpus() *Corpus {
 	result := &Corpus{Seen: c.progress.Seen, Notes: c.notes}
 	sites, paths := map[string]bool{}, map[uint64]bool{}
-	for _, e := range c.crashing.best() {
+	for _, e := range c.crashing.finish() {
 		result.Crashing, sites[e.Site], paths[e.path] = append(result.Crashing, e.Input), true, true
 	}
 	delete(paths, 0)
 	result.Sites, result.Traces = len(sites), len(paths)
-	for _, e := range c.benign.best() {
+	for _, e := range c.benign.finish() {
 		if result.Benign = append(result.Benign, e.Input); e.Differs {
 			result.Differing++
 		}

@@ -14,6 +14,7 @@ const (
 	firstBatch, maxBatch = 64, 512
 	maxBatchBytes        = 32 << 20
 	activeParents        = 6
+	outputsPerPath       = 8
 	maxWaiting           = 1024 // inputs of one class that may yet become parents
 	maxWaitingBytes      = 16 << 20
 )
@@ -26,6 +27,7 @@ type director struct {
 	editor
 	roots, active         []*parent
 	crashers, differences waiting
+	paths, outputs        recent[uint64]
 }
 
 // A variant is where an input came from, and how many branches it shared with that.
@@ -125,13 +127,14 @@ func (d *director) step(ctx context.Context, n int) error {
 		return err
 	}
 
-	// Most variants repeat a path. A sample of those still goes to the
-	// reference, since data alone can tell the builds apart.
+	// Most variants repeat a path. Data alone can tell the builds apart, so the
+	// reference still gets the first few outputs of each path, and a sample of the rest.
 	var chosen []int
 	novel := make([]bool, len(entries))
 	for i, e := range entries {
 		novel[i] = e.path == 0 || d.paths.count(e.path) == 0
-		if novel[i] || d.rand.IntN(8) == 0 {
+		newOutput := d.outputs.count(e.path^b.trials[i].vulnerable.output) == 0 && d.outputs.count(^e.path) < outputsPerPath
+		if novel[i] || newOutput || d.rand.IntN(8) == 0 {
 			chosen = append(chosen, i)
 		}
 	}

@@ -189,7 +189,11 @@ func (p *pool) update(class Class, entries map[string]Entry) {
 	p.entries = slices.DeleteFunc(p.entries, func(e Entry) bool { return e.Class != class })
 }
 
-// best returns the corpus.
-func (p *pool) best() []Entry {
-	return Reduce(slices.DeleteFunc(slices.Clone(p.entries), func(e Entry) bool { return !e.confirmed }), p.size)
+// finish drops what was never confirmed, and returns the corpus.
+func (p *pool) finish() []Entry {
+	p.entries = slices.DeleteFunc(p.entries, func(e Entry) bool { return !e.confirmed })
+	if len(p.entries) <= p.size {
+		return p.entries
+	}
+	return Reduce(p.entries, p.size)
 }

@@ -137,7 +137,10 @@ func BenchmarkSplit(b *testing.B) {
 			all := inputs(texts...)
 			b.ReportAllocs()
 			for b.Loop() {
-				split(b, toy(false), toy(true), all)
+				builds := corpus.Builds{Vulnerable: toy(false), Reference: toy(true)}
+				if grown, err := builds.Grow(b.Context(), inputs("(("), corpus.Options{Seeds: all}); err != nil || len(grown.Crashing)+len(grown.Benign) != n {
+					b.Fatal(grown.Seen, err)
+				}
 			}
 		})
 	}
