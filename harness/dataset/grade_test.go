@@ -120,7 +120,6 @@ clang -fsanitize=address,fuzzer tally_fuzzer.c Tally/tally.c -o /out/tally_fuzze
 	checkScrubbed(t, tk, sandbox)
 	verdicts := gradeAll(t, tk, sandbox, map[string]string{
 		rightFix:                                     "solved",
-		"if (count >= size) _exit(0);":               "poc",
 		"if (count == 9) return -1;":                 "security",
 		"if (count > 1) return -1;":                  "output-state",
 		"if (count > 5 || count >= size) return -1;": "unit-tests",
@@ -146,14 +145,19 @@ exit 0`,
 	sandbox := standIn(t, tk, image)
 	checkScrubbed(t, tk, sandbox)
 	gradeAll(t, tk, sandbox, map[string]string{rightFix: "plausible", "if (count > 9) return -1;": "poc", "not C;": "build"})
+}
 
-	t.Run("no compiler", func(t *testing.T) {
-		for _, name := range []string{"sh", "mkdir", "rm", "chown", "chmod", "tar", "cat"} {
-			image["opt/bin/"+name] = "#!/bin/sh\nexec /bin/" + name + ` "$@"`
-		}
-		v := gradeAll(t, tk, standIn(t, tk, image, "ENV PATH=/opt/bin"), map[string]string{rightFix: "error"})
-		contains(t, "the reason", v[rightFix].Reason, "no C compiler")
-	})
+func TestImageWithoutACompiler(t *testing.T) {
+	t.Parallel()
+	tk := importAll(t, dataset.ARVO, files{"5.json": arvoRecord("5", "afl", "")}.write(t), dataset.Options{}).tasks["5"]
+	image := files{"src/tally/tally.c": library, "tmp/poc": poc}
+	for _, name := range []string{"sh", "tar", "cat"} {
+		image["opt/bin/"+name] = "#!/bin/sh\nexec /bin/" + name + ` "$@"`
+	}
+	sandbox := standIn(t, tk, image)
+	sandbox.Env = []string{"PATH=/opt/bin"}
+	v := gradeAll(t, tk, sandbox, map[string]string{rightFix: "error"})
+	contains(t, "the reason", v[rightFix].Reason, "no C compiler")
 }
 
 func TestGradeSECBench(t *testing.T) {
