@@ -43,7 +43,7 @@ type Tree struct {
 	newlines func() []int // offsets, found on first use
 }
 
-// A grammar spares two C calls and a string for each node.
+// A grammar holds the names of a language's kinds of node.
 type grammar struct {
 	language *sitter.Language
 	kinds    []string // by symbol
@@ -105,39 +105,8 @@ func parse(l lang.Language, src []byte, limit time.Duration) (*Tree, error) {
 		}
 		return offsets
 	})
-	t.link(g.flatten(parsed.RootNode(), len(src)))
+	t.link(g.flatten(parsed.RootNode()))
 	return t, nil
-}
-
-// flatten copies the nodes in preorder, and gives the index of each one's parent.
-func (g *grammar) flatten(root *sitter.Node, size int) (nodes []Node, parents []int) {
-	cursor := sitter.NewTreeCursor(root)
-	defer cursor.Close()
-	nodes, parents = make([]Node, 0, size/4+8), make([]int, 0, size/4+8)
-	for parent := -1; ; {
-		at := cursor.CurrentNode()
-		n := Node{Field: cursor.CurrentFieldName(), Start: int(at.StartByte()), End: int(at.EndByte())}
-		if s := int(at.Symbol()); s < len(g.kinds) {
-			n.Kind, n.Named = g.kinds[s], g.named[s]
-		} else {
-			n.Kind, n.Named, n.HasError = "ERROR", true, true
-		}
-		if (parent < 0 || nodes[parent].HasError) && at.HasError() {
-			n.HasError, n.Missing = true, at.IsMissing()
-		}
-		nodes, parents = append(nodes, n), append(parents, parent)
-
-		if cursor.GoToFirstChild() {
-			parent = len(nodes) - 1
-			continue
-		}
-		for !cursor.GoToNextSibling() {
-			if !cursor.GoToParent() {
-				return nodes, parents
-			}
-			parent = parents[parent]
-		}
-	}
 }
 
 func (t *Tree) link(nodes []Node, parents []int) {

@@ -1,14 +1,17 @@
 package syntax
 
 import (
+	"context"
 	"errors"
 	"flag"
+	"fmt"
 	"log"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	sitter "github.com/smacker/go-tree-sitter"
 	"pgregory.net/rapid"
 
 	"github.com/patchbench/patchbench/internal/lang"
@@ -99,6 +102,28 @@ func TestLimits(t *testing.T) {
 	}
 }
 
+// libraryWalk describes the nodes through go-tree-sitter's own API.
+func libraryWalk(t *rapid.T, l lang.Language, src string) (nodes []string) {
+	root, err := sitter.ParseCtx(context.Background(), []byte(src), grammars[l]().language)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cursor := sitter.NewTreeCursor(root)
+	defer cursor.Close()
+	for {
+		n := cursor.CurrentNode()
+		nodes = append(nodes, fmt.Sprint(n.Type(), cursor.CurrentFieldName(), n.StartByte(), n.EndByte(), n.IsNamed(), n.IsMissing(), n.ChildCount()))
+		if cursor.GoToFirstChild() {
+			continue
+		}
+		for !cursor.GoToNextSibling() {
+			if !cursor.GoToParent() {
+				return nodes
+			}
+		}
+	}
+}
+
 func TestAnyTextGivesASoundTree(t *testing.T) {
 	words := strings.Fields("int f ( ) { } ; : :: ~ , fn func impl struct operator if \" /* # \xff \x00 < > * a")
 	rapid.Check(t, func(t *rapid.T) {
@@ -107,6 +132,13 @@ func TestAnyTextGivesASoundTree(t *testing.T) {
 		tree, err := Parse(l, []byte(src))
 		if err != nil {
 			t.Fatal(err)
+		}
+		var got []string
+		for n := range tree.Root.Preorder() {
+			got = append(got, fmt.Sprint(n.Kind, n.Field, n.Start, n.End, n.Named, n.Missing, len(n.Children)))
+		}
+		if want := libraryWalk(t, l, src); !slices.Equal(got, want) {
+			t.Fatalf("got  %q\nwant %q", got, want)
 		}
 		for n := range tree.Root.Preorder() {
 			at := n.Start
