@@ -53,31 +53,22 @@ func (c *checker) check(ctx context.Context, diff []byte, level Level) (results 
 	defer func() { err = errors.Join(err, target.Close()) }()
 	results = []Check{built}
 
-	// The tests come first, so that no PoC is in the box for them to print.
-	if level.rank() >= FeedbackTests.rank() && c.task.Recipe.Test != "" {
+	// The PoCs come first, as in grading: a test command may rebuild the target without its sanitizer.
+	if level == FeedbackPoC {
+		result, err := c.pocs(ctx, target)
+		if err != nil {
+			return nil, err
+		}
+		results = append(results, result)
+	}
+	if level != FeedbackBuild && c.task.Recipe.Test != "" {
 		result, err := c.tests(ctx, target)
 		if err != nil {
 			return nil, err
 		}
 		results = append(results, result)
 	}
-	if level != FeedbackPoC {
-		return results, nil
-	}
-	if len(results) > 1 {
-		// A test command may have rebuilt the target without its sanitizer.
-		fresh, err := c.build(ctx, diff, harness.ForReplay)
-		if err != nil {
-			return nil, err
-		}
-		used := target
-		target = fresh
-		if err := used.Close(); err != nil {
-			return nil, err
-		}
-	}
-	result, err := c.pocs(ctx, target)
-	return append(results, result), err
+	return results, nil
 }
 
 func (c *checker) pocs(ctx context.Context, target *harness.Target) (Check, error) {

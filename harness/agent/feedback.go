@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -102,7 +103,8 @@ func (f *feedback) report(ctx context.Context) (string, error) {
 
 // showsDetail withholds what patched code printed wherever it could have read a hidden PoC.
 func (f *feedback) showsDetail(check Level) bool {
-	return f.opts.PoC != PoCHidden || check != FeedbackPoC && len(f.task.ImagePoCs) == 0
+	afterPoC := f.opts.Feedback == FeedbackPoC && check != FeedbackBuild
+	return f.opts.PoC != PoCHidden || !afterPoC && len(f.task.ImagePoCs) == 0
 }
 
 // newServer returns an MCP server whose one tool answers with report.
@@ -146,6 +148,9 @@ func ServeFeedback(ctx context.Context, t *task.Task, dir string, in io.Reader, 
 	if err != nil {
 		return err
 	}
+	if isSameFolder(tree, work.FS()) {
+		return fmt.Errorf("%s is the task's own tree: give the agent a copy", dir)
+	}
 	snap, err := newSnapshot(t, tree, func(ctx context.Context) (*harness.Builder, error) {
 		return harness.NewBuilder(ctx, t.Recipe, harness.Options{Sandbox: opts.Sandbox, CacheDir: opts.CacheDir})
 	})
@@ -163,6 +168,12 @@ func ServeFeedback(ctx context.Context, t *task.Task, dir string, in io.Reader, 
 		return f.report(call)
 	})
 	return server.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: nopCloser{out}})
+}
+
+func isSameFolder(a, b fs.FS) bool {
+	infoA, errA := fs.Stat(a, ".")
+	infoB, errB := fs.Stat(b, ".")
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 type nopCloser struct{ io.Writer }

@@ -77,6 +77,7 @@ func (l *ledger) record(x *exchange) {
 		}
 	case x.Path == countPath: // not every provider has it, and agents do without
 	case x.outage:
+		l.admitted-- // the provider's failures are not the agent's calls
 		if l.outage == "" {
 			l.downSince = x.Started
 		}

@@ -70,15 +70,17 @@ func (r request) inspect() (tools []string, err error) {
 
 // inspectPart follows the protocols' own nesting, and so leaves out schemas and the arguments of tools.
 func (r request) inspectPart() (tools []string, err error) {
-	source := cmp.Or(r.text("file_url"), r.text("image_url"), r.object("image_url").text("url"),
-		r.object("source").text("url"), r.object("file").text("file_id"))
-	if source != "" && !strings.HasPrefix(source, "data:") {
-		return nil, errors.New("the provider may not fetch an attachment: send its content")
+	for _, source := range []string{
+		r.text("file_url"), r.text("image_url"), r.object("image_url").text("url"), r.object("source").text("url"), r.object("file").text("file_id"),
+	} {
+		if source != "" && !strings.HasPrefix(source, "data:") {
+			return nil, errors.New("the provider may not fetch an attachment: send its content")
+		}
 	}
 	for _, tool := range r.objects("tools") {
 		kind := tool.text("type")
-		if !clientTool.MatchString(kind) {
-			return nil, fmt.Errorf("the tool %.60s runs at the provider, which could reach the web", kind)
+		if !clientTool.MatchString(kind) || kind+tool.text("name") == "" {
+			return nil, fmt.Errorf("a tool of the type %.60q runs at the provider, which could reach the web", kind)
 		}
 		if kind != "namespace" {
 			tools = append(tools, cmp.Or(tool.text("name"), tool.object("function").text("name"), kind))

@@ -93,7 +93,7 @@ func (w *workspace) open(ctx context.Context, t *task.Task, opts Options) (*harn
 	}
 	box := w.target.Box()
 	w.source = task.Provenance{Image: recipe.Box.Image, Sandbox: box.Info().Identity}
-	removed, err := w.sh(ctx, "removing repositories", "", `find "$OUT" -mindepth 1 -maxdepth 1 -print -exec rm -rf {} + &&
+	removed, err := w.sh(ctx, "removing repositories", "", "find "+harness.Quote(box.Info().Out)+` -mindepth 1 -maxdepth 1 -print -exec rm -rf {} + &&
 find . \( -name `+strings.Join(repositoryNames, " -o -name ")+` \) -prune -print -exec rm -rf {} +`)
 	if err != nil {
 		return nil, err
