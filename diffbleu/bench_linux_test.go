@@ -116,7 +116,8 @@ func BenchmarkMemory(b *testing.B) {
 		}
 		return float64(pages*os.Getpagesize()) / (1 << 20)
 	}
-	work := scoring(prepare(b, guarded(b), ring.options()), guarded(b))
+	diff := []byte("--- a/a.c\n+++ b/a.c\n@@ -1,0 +2 @@\n+n--;\n")
+	work := scoring(prepare(b, diff, diffbleu.Options{}), diff)
 	before := resident()
 	for b.Loop() {
 		if err := work(); err != nil {
