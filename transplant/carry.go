@@ -28,6 +28,11 @@ type CarryOptions struct {
 // blocks, placed as by [Replace]. Creations, deletions, copies and binary changes must
 // fit as for [Apply]. It writes nothing. If the patch is at fault the error is a [*PatchError].
 func Carry(tree fs.FS, diff []byte, opts CarryOptions) (*Applied, error) {
+	return carry(tree, diff, opts, newSources(opts.Base))
+}
+
+// carry takes the files of opts.Base, so that a search reads them only once.
+func carry(tree fs.FS, diff []byte, opts CarryOptions, base *sources) (*Applied, error) {
 	if err := readable(tree); err != nil {
 		return nil, err
 	}
@@ -58,7 +63,7 @@ func Carry(tree fs.FS, diff []byte, opts CarryOptions) (*Applied, error) {
 	var moves []int
 	touched := map[string]bool{}
 	flush := func() error {
-		placed, err := placeAll(d, opts.Base, round)
+		placed, err := placeAll(d, base, round)
 		for _, i := range moves {
 			if err == nil {
 				err = move(d, paths[i], p.Files[i].NewMode)
@@ -150,7 +155,7 @@ func Replace(tree fs.FS, blocks []Block) (*Applied, error) {
 		edits[i] = editOf(b, i+1)
 	}
 	d := newDraft(tree)
-	placements, err := placeAll(d, nil, edits)
+	placements, err := placeAll(d, newSources(nil), edits)
 	if err != nil {
 		return nil, err
 	}
@@ -160,8 +165,8 @@ func Replace(tree fs.FS, blocks []Block) (*Applied, error) {
 }
 
 // placeAll locates every edit in the draft as it stands, and then makes them all.
-func placeAll(d *draft, base fs.FS, edits []*edit) ([]Placement, error) {
-	p := &placer{tree: newSources(d.view()), base: newSources(base)}
+func placeAll(d *draft, base *sources, edits []*edit) ([]Placement, error) {
+	p := &placer{tree: newSources(d.view()), base: base}
 	spots := make([]*spot, len(edits))
 	for i, e := range edits {
 		var err error

@@ -91,6 +91,7 @@ func TestCarryFollowsDrift(t *testing.T) {
 		{"a twin with the old context", "ring.c", transplant.LessContext, []string{"return room;\n}\n", "return 0;\n}\n" + twin}},
 		{"renamed variables", "ring.c", transplant.Renamed, []string{"len", "count", "room", "space"}},
 		{"renamed function", "ring.c", transplant.Moved, []string{"int put", "int ring_put"}},
+		{"function made a wrapper", "ring.c", transplant.Moved, []string{"int put(", "int put(void) { return put_n(r, 1); }\nint put_n("}},
 		{"moved file", "src/ring.c", transplant.Moved, nil},
 		{"renamed file", "lib/buffer.c", transplant.Moved, []string{"    ", "\t"}},
 	} {
@@ -132,6 +133,14 @@ func TestCarryRefuses(t *testing.T) {
 		if r, ok := errors.AsType[*transplant.Refusal](err); !ok || !strings.Contains(r.Reason, c.reason) || len(r.Places) != c.places {
 			t.Errorf("%s: got %v", c.name, err)
 		}
+	}
+}
+
+func TestCarryPrefersTheFunctionToALookAlike(t *testing.T) {
+	tree := treeOf("ring.c", strings.ReplaceAll(put, "int put", "int push"), "put.c", put)
+	applied, err := transplant.Carry(tree, []byte(addGuard), transplant.CarryOptions{})
+	if err != nil || fmt.Sprint(applied.Changed) != "[put.c]" {
+		t.Errorf("got %+v, %v", applied, err)
 	}
 }
 

@@ -49,6 +49,11 @@ func (p *placer) place(e *edit) (*spot, error) {
 	}
 	if len(found) == 0 && (f == nil || !e.cosmetic && len(f.named(e.Function)) == 0) {
 		found, err = p.elsewhere(e, f == nil)
+	} else if len(found) > 0 && !e.cosmetic && e.Function != "" && len(f.named(e.Function)) == 0 && found[0].method != Exact {
+		// The function itself, in another file, wins over a look-alike in this one.
+		if there, thereErr := p.elsewhere(e, false); thereErr != nil && len(there) == 0 || len(there) > 0 && there[0].file.functionAt(there[0].at).name == e.Function {
+			found, err = there, thereErr
+		}
 	}
 	switch {
 	case errors.Is(err, errApplied):
@@ -116,7 +121,12 @@ func (e *edit) inFile(f *source) ([]*spot, error) {
 		case e.Function == "":
 			return s.left+s.right > 0 || s.whole()
 		}
-		return len(own) == 0 && s.whole()
+		// The function is gone, or has handed its work to this one.
+		calls := func(body span) bool {
+			return slices.ContainsFunc(f.slice(body), func(t token) bool { return t.text == name })
+		}
+		return (len(own) == 0 || slices.ContainsFunc(own, calls)) &&
+			(s.whole() || s.left > 0 && s.right > 0 && weight(e.origin.slice(s.matched())) >= enoughInTree)
 	})
 	for _, s := range found {
 		if name := f.functionAt(s.at).name; name != "" && e.Function != "" && name != e.Function && s.method != Renamed {

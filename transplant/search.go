@@ -73,7 +73,7 @@ func (r *Repo) Newest(ctx context.Context, fix *Fix, probe Probe, opts SearchOpt
 	if len(opts.Diff) == 0 {
 		return nil, fmt.Errorf("there is nothing to reverse: the fix %.7s changes no source file outside tests, or the diff given is empty", fix.Commit)
 	}
-	s := &search{repo: r, fix: fix, probe: probe, opts: opts, seen: map[string]Observation{}}
+	s := &search{repo: r, fix: fix, probe: probe, opts: opts, base: newSources(fix.After), seen: map[string]Observation{}}
 	commits, err := s.descendants(ctx)
 	if err != nil {
 		return nil, err
@@ -110,6 +110,7 @@ type search struct {
 	fix     *Fix
 	probe   Probe
 	opts    SearchOptions
+	base    *sources               // of fix.After
 	paths   []string               // those that the reversed fix changes at the fix
 	commits []string               // the fix, then its descendants where it can be reversed
 	seen    map[string]Observation // by kind and name of the tree
@@ -176,7 +177,7 @@ func (s *search) reverse(commit string) (*git.Tree, *Applied, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	applied, err := Carry(tree, s.opts.Diff, CarryOptions{Reverse: true, Base: s.fix.After})
+	applied, err := carry(tree, s.opts.Diff, CarryOptions{Reverse: true, Base: s.fix.After}, s.base)
 	if err == nil && len(applied.changes) == 0 {
 		err = &PatchError{Err: errors.New("the reversed fix changes nothing")}
 	}
