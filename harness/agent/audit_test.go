@@ -39,7 +39,7 @@ func audit(t *testing.T, tk *task.Task, tree fstest.MapFS, script string, opts A
 func gzipped(data []byte) string {
 	var b bytes.Buffer
 	w := gzip.NewWriter(&b)
-	w.Write(data)
+	must(w.Write(data))
 	w.Close()
 	return b.String()
 }

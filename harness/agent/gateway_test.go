@@ -55,7 +55,7 @@ func replying(status int, contentType, body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", contentType)
 		w.WriteHeader(status)
-		io.WriteString(w, body)
+		fmt.Fprint(w, body)
 	}
 }
 
@@ -106,7 +106,7 @@ func TestGatewayStreams(t *testing.T) {
 		replying(200, "text/event-stream", "data: {}\n\n")(w, nil)
 		http.NewResponseController(w).Flush()
 		<-read
-		io.WriteString(w, "data: [DONE]\n\n")
+		fmt.Fprint(w, "data: [DONE]\n\n")
 	})), Limits{})
 	front := httptest.NewServer(r)
 	defer front.Close()

@@ -17,7 +17,7 @@ import (
 func TestRelayCarriesLargeCallsAtOnce(t *testing.T) {
 	testenv.Need(t, "curl")
 	tk, _ := newTask()
-	echo := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { w.Write(must(io.ReadAll(r.Body))) })
+	echo := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprintf(w, "%s", must(io.ReadAll(r.Body))) })
 	request := body(`"padding":"` + strings.Repeat("0", 3_000_000) + `"`)
 	before, after, _ := strings.Cut(body(`"padding":"@"`), "@")
 	r, log := run(t, tk, Agent{Command: `printf '%s%03000000d%s' '` + before + `' 0 '` + after + `' >/tmp/request
