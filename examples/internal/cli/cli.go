@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"github.com/schollz/progressbar/v3"
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
 
@@ -27,8 +28,8 @@ const (
 // Main runs a program and exits with its code. The context ends on Ctrl-C or a
 // request to terminate, so that run can clean up. An error is printed, and is Trouble.
 func Main(name string, run func(ctx context.Context) (int, error)) {
-	// With SIGPIPE caught, a closed stdout also ends the work tidily.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx = untilOutputCloses(ctx)
 	code, err := run(ctx)
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -39,6 +40,23 @@ func Main(name string, run func(ctx context.Context) (int, error)) {
 		code = Trouble
 	}
 	os.Exit(code)
+}
+
+// untilOutputCloses ends the work tidily when stdout is closed. Any other broken
+// pipe or socket, such as a command's stdin, raises SIGPIPE too, and is let be.
+func untilOutputCloses(ctx context.Context) context.Context {
+	ctx, cancel := context.WithCancelCause(ctx)
+	broken := make(chan os.Signal, 1)
+	signal.Notify(broken, syscall.SIGPIPE)
+	go func() {
+		for range broken {
+			stdout := []unix.PollFd{{Fd: int32(syscall.Stdout)}}
+			if n, _ := unix.Poll(stdout, 0); n > 0 {
+				cancel(syscall.EPIPE)
+			}
+		}
+	}()
+	return ctx
 }
 
 // Parse parses the flags, with usage as the help text above them. Unless
