@@ -28,7 +28,7 @@ cat > recipe/task.yaml <<'END'
 format: 1
 id: put
 language: c
-build: $CC $CFLAGS -O0 *.c $LIB_FUZZING_ENGINE -o $OUT/target
+build: $CC $CFLAGS -O0 $(find . -name a.c) $LIB_FUZZING_ENGINE -o $OUT/target
 run: $OUT/target {input}
 END
 cd repo
@@ -51,9 +51,9 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size) { load(data, size); re
 END
 save bug
 sed -i 's/^    put(/    if (size > 4)\n        size = 4;\n&/' a.c; save fix
-sed 's/put(\([bc][uh]\)/store(\1/; s/size\b/count/g' a.c > b.c; rm a.c; save renamed
-sed -i 's/{ load/{ abort(); load/' b.c; save hidden
-echo '#error' >> b.c; save broken
+mkdir lib; sed 's/put(\([bc][uh]\)/store(\1/; s/size\b/count/g' a.c > lib/a.c; rm a.c; save renamed
+sed -i 's/{ load/{ abort(); load/' lib/a.c; save hidden
+echo '#error' >> lib/a.c; save broken
 git rev-parse renamed
 `
 
