@@ -1,13 +1,13 @@
 package corpus_test
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"flag"
 	"math/rand/v2"
 	"slices"
-	"syscall"
 	"testing"
 	"time"
 
@@ -22,20 +22,11 @@ var (
 	benchTime = flag.Duration("each", 10*time.Second, "how long each method of BenchmarkDirected gets")
 )
 
-// cpuTime is that of this process and of those that it has waited for.
-func cpuTime() (total time.Duration) {
-	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
-		var use syscall.Rusage
-		_ = syscall.Getrusage(who, &use)
-		total += time.Duration(use.Utime.Nano() + use.Stime.Nano())
-	}
-	return total
-}
-
 // A witness notes what a traced build is given, and one input for each trace that ends in a crash.
 type witness struct {
 	harness.Runner
 	tried    []harness.Input
+	took     time.Duration // if less than the whole call
 	crashers map[[sha256.Size]byte]harness.Input
 }
 
@@ -91,10 +82,9 @@ func BenchmarkDirected(b *testing.B) {
 	ignore := func(int, harness.Result) error { return nil }
 	measure := func(name string, work func(w *witness)) []harness.Input {
 		w := &witness{Runner: traced, crashers: map[[sha256.Size]byte]harness.Input{}}
-		began, cpu := time.Now(), cpuTime()
+		began := time.Now()
 		work(w)
-		b.ReportMetric(float64(len(w.tried))/time.Since(began).Seconds(), name+"-inputs/s")
-		b.ReportMetric((cpuTime() - cpu).Seconds(), name+"-cpu-s")
+		b.ReportMetric(float64(len(w.tried))/cmp.Or(w.took, time.Since(began)).Seconds(), name+"-inputs/s")
 		var crashers []harness.Input
 		for _, in := range w.crashers {
 			crashers = append(crashers, in)
@@ -114,7 +104,11 @@ func BenchmarkDirected(b *testing.B) {
 	for b.Loop() {
 		tried := measure("directed", func(w *witness) {
 			builds := corpus.Builds{Vulnerable: plain, Reference: reference, Traced: w}
-			_, err := builds.Grow(ctx, t.PoCs, corpus.Options{Time: *benchTime, Seed: 1, MaxCrashing: 1, MaxBenign: 1})
+			_, err := builds.Grow(ctx, t.PoCs, corpus.Options{Time: *benchTime, Seed: 1, MaxCrashing: 1, MaxBenign: 1, Progress: func(p corpus.Progress) {
+				if p.Stage == corpus.Directed {
+					w.took = p.Elapsed
+				}
+			}})
 			check(err)
 		})
 		measure("replay", func(w *witness) {
