@@ -76,10 +76,10 @@ func patternNames(pattern *syntax.Node) (names []*syntax.Node) {
 }
 
 func (t *tracer) parameterNames(p *syntax.Node) []*syntax.Node {
-	switch {
-	case t.language == lang.Rust:
+	switch t.language {
+	case lang.Rust:
 		return patternNames(p)
-	case t.language == lang.Go:
+	case lang.Go:
 		return slices.DeleteFunc(p.NamedChildren(), func(n *syntax.Node) bool { return n.Field != "name" })
 	}
 	return declaratorNames(cmp.Or(p.Child("declarator"), p)) // an old-style parameter is a bare name

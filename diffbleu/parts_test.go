@@ -28,13 +28,16 @@ func TestBLEU(t *testing.T) {
 	}
 }
 
-// In each program, | separates lines. The use under test is the argument of use1,
+// In a programCase, | separates the lines of the program.
+type programCase struct {
+	language      lang.Language
+	program, want string
+}
+
+// The use under test is the argument of use1,
 // and want lists the lines whose definitions reach it; 0 is outside.
 func TestReachingDefinitions(t *testing.T) {
-	for _, c := range []struct {
-		language      lang.Language
-		program, want string
-	}{
+	for _, c := range []programCase{
 		{lang.C, "void f(int a) {|a = 1;|a = 2;|use1(a);}", "[3]"},
 		{lang.C, "void f(int a) {|if (g)|a++;|use1(a);}", "[1 3]"},
 		{lang.C, "void f(int a) {|if (g) a = 1;|else a += 2;|use1(a);}", "[2 3]"},
@@ -110,10 +113,7 @@ func TestSlice(t *testing.T) {
 }
 
 func TestDefinitionCuts(t *testing.T) {
-	for _, c := range []struct {
-		language      lang.Language
-		program, want string
-	}{
+	for _, c := range []programCase{
 		{lang.C, "#define A \\|1|/*|*/|int f()|{|a;|}|int b;", "[0 2 4 8]"},
 		{lang.C, "void f() {|#if A|if (a) {|#else|if (b) {|#endif|}|}|int b;", "[0 8]"},
 		{lang.CPP, "namespace n {|class B {|public:|void f() {|a;|}|enum class E {|X|};|};|}", "[0 1 2 3 6 9 10]"},
