@@ -1,0 +1,13 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"report": main}) }
+
+func TestReport(t *testing.T) {
+	testscript.Run(t, testscript.Params{Dir: "testdata"})
+}
