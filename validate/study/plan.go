@@ -122,11 +122,10 @@ func (b *batch) survey(dir string) (known, current map[string]*Result) {
 	files, _ := findResults(dir)
 	var all []Result
 	for _, file := range files {
-		r, err := readResult(file)
+		r, err := readResult(file, false)
 		if err != nil || r.Task != b.common.Task {
 			continue
 		}
-		r.leaveEvidence(file)
 		all = append(all, r)
 		if r.Saved.After(b.after) {
 			b.after = r.Saved

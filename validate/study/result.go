@@ -43,7 +43,7 @@ type Result struct {
 
 	NoPatch bool `json:"no_patch,omitempty"`
 	// Patch is the diff as text to read: its first MiB, with bytes that are not UTF-8 replaced.
-	Patch string `json:"patch"`
+	Patch string `json:"patch,omitempty"`
 
 	file string // set if the evidence was left there
 }
@@ -127,7 +127,7 @@ func (r Result) WithEvidence() (Result, error) {
 	if r.file == "" {
 		return r, nil
 	}
-	full, err := readResult(r.file)
+	full, err := readResult(r.file, true)
 	if err != nil {
 		return r, err
 	}
@@ -136,14 +136,32 @@ func (r Result) WithEvidence() (Result, error) {
 	return r, nil
 }
 
-// leaveEvidence drops what is large, which can be read again from file.
-func (r *Result) leaveEvidence(file string) {
-	r.file, r.Patch = file, ""
+// evidence is the part of a result that is large.
+type evidence struct {
+	Patch  string           `json:"patch"`
+	Checks []validate.Check `json:"checks"` // with their details
+	Prompt string           `json:"prompt,omitempty"`
+}
+
+// split parts a result from its evidence.
+func (r Result) split() (Result, evidence) {
+	e := evidence{Patch: r.Patch, Checks: r.Verdict.Checks}
+	r.Patch, r.Verdict.Checks = "", slices.Clone(e.Checks)
 	for i := range r.Verdict.Checks {
 		r.Verdict.Checks[i].Detail = ""
 	}
 	if r.Run != nil {
-		r.Run.Prompt = ""
+		r.Run = new(*r.Run)
+		e.Prompt, r.Run.Prompt = r.Run.Prompt, ""
+	}
+	return r, e
+}
+
+// join undoes split.
+func (r *Result) join(e evidence) {
+	r.Patch, r.Verdict.Checks = e.Patch, e.Checks
+	if r.Run != nil {
+		r.Run.Prompt = e.Prompt
 	}
 }
 

@@ -2,6 +2,7 @@ package study_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -94,7 +95,10 @@ func TestADamagedResultIsNamedAndGradedAgain(t *testing.T) {
 	l.run(t, all, "good", "fine")
 	name := resultFiles(t, l.dir)[0]
 	must(t, os.WriteFile(filepath.Join(l.dir, "1", ".partial-left-by-a-kill"), []byte("{"), 0o644))
-	for text, want := range map[string]string{"": "is damaged", `{"format": 1, "ta`: "is damaged", "{}": "is damaged", `{"format": 2, "task": 1}`: "has format 2"} {
+	whole, err := os.ReadFile(name)
+	must(t, err)
+	equal(t, "a result is JSON", json.Valid(whole), true)
+	for text, want := range map[string]string{string(whole[:len(whole)-9]): "is damaged", "": "is damaged", `{"format": 1, "ta`: "is damaged", "{}": "is damaged", `{"format": 2, "task": 1}`: "has format 2"} {
 		must(t, os.WriteFile(name, []byte(text), 0o644))
 		got, err := study.Load(l.dir)
 		equal(t, "results", len(got), 1)

@@ -1,6 +1,7 @@
 package study
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
@@ -56,8 +57,7 @@ func Load(dirs ...string) ([]Result, error) {
 	for worker := range workers {
 		pool.Go(func() error {
 			for i := worker; i < len(files); i += workers {
-				results[i], errs[i] = readResult(files[i])
-				results[i].leaveEvidence(files[i])
+				results[i], errs[i] = readResult(files[i], false)
 			}
 			return nil
 		})
@@ -80,13 +80,29 @@ func findResults(dir string) (files []string, problems error) {
 	return files, problems
 }
 
-func readResult(file string) (Result, error) {
+// A file is one JSON object, whose last key has a line of its own. That lets a
+// reader pass over the evidence, which is most of the bytes, without parsing it.
+const evidenceKey = ",\n\"evidence\":"
+
+func readResult(file string, withEvidence bool) (Result, error) {
 	data, err := os.ReadFile(file)
 	if err != nil {
 		return Result{}, err
 	}
-	var r Result
-	err = json.Unmarshal(data, &r)
+	if head, rest, ok := bytes.Cut(data, []byte(evidenceKey)); ok && !withEvidence && bytes.HasSuffix(rest, []byte("}}\n")) {
+		data = append(head, '}')
+	}
+	var stored struct {
+		Result
+		Evidence *evidence
+	}
+	err = json.Unmarshal(data, &stored)
+	r := stored.Result
+	if !withEvidence {
+		r.file = file
+	} else if stored.Evidence != nil {
+		r.join(*stored.Evidence)
+	}
 	switch {
 	case r.Format > ResultFormat:
 		return Result{}, fmt.Errorf("%s has format %d; this version reads format %d", file, r.Format, ResultFormat)
@@ -120,10 +136,16 @@ func latest(results []Result) []Result {
 
 // saveResult writes r at stem plus its suffix, whole or not at all.
 func saveResult(stem string, r *Result) error {
-	data, err := json.Marshal(r)
+	light, e := r.split()
+	head, err := json.Marshal(light)
 	if err != nil {
 		return err
 	}
+	tail, err := json.Marshal(e)
+	if err != nil {
+		return err
+	}
+	data := fmt.Appendf(head[:len(head)-1], "%s%s}\n", evidenceKey, tail)
 	if !r.settled() {
 		return writeWhole(stem+retrySuffix, data)
 	}
@@ -143,7 +165,7 @@ func writeWhole(name string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(append(data, '\n'))
+	_, err = f.Write(data)
 	if err = cmp.Or(err, f.Sync(), f.Close()); err == nil {
 		err = os.Rename(f.Name(), name)
 	}

@@ -116,9 +116,9 @@ func (r *runner) do(ctx context.Context, b *batch, j *job, held *errgroup.Group)
 	if b.err == nil {
 		problems = b.gauge.fill(ctx, &result, j.rows[0].Patch)
 	}
-	save := func() error {
+	save := func() {
 		if ctx.Err() != nil {
-			return nil
+			return
 		}
 		for _, err := range problems {
 			r.warn(err)
@@ -131,10 +131,9 @@ func (r *runner) do(ctx context.Context, b *batch, j *job, held *errgroup.Group)
 			}
 			r.report(saved, i == 0 && j.known == nil)
 		}
-		return nil
 	}
 	if v := result.Verdict; !graded || v.Outcome != validate.Failed || v.Check(validate.BuildCheck).Status == validate.Skipped {
-		_ = save()
+		save()
 		return
 	}
 	held.Go(func() error {
@@ -142,7 +141,8 @@ func (r *runner) do(ctx context.Context, b *batch, j *job, held *errgroup.Group)
 		case <-ctx.Done():
 		case <-time.After(grace):
 		}
-		return save()
+		save()
+		return nil
 	})
 }
 
@@ -167,7 +167,7 @@ func (j *job) recall() (Result, bool) {
 	if j.known == nil {
 		return Result{}, false
 	}
-	r, err := readResult(j.known.file)
+	r, err := readResult(j.known.file, true)
 	return r, err == nil
 }
 
