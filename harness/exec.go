@@ -7,9 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/patchbench/patchbench/internal/shell"
 )
 
 // A Job is a command with limits, whose output is kept.
@@ -106,12 +107,5 @@ func housekeep(ctx context.Context, box Box, what string, cmd Command) error {
 	return nil
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+:,./-]+$`)
-
 // Quote returns s as one word of a shell command.
-func Quote(s string) string {
-	if plainWord.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
-}
+func Quote(s string) string { return shell.Quote(s) }

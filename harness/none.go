@@ -23,6 +23,10 @@ func (None) Open(ctx context.Context, spec Spec) (Box, error) {
 	if err != nil {
 		return nil, err
 	}
+	if Quote(b.dir) != b.dir {
+		// Recipes use $OUT and $LIB_FUZZING_ENGINE unquoted.
+		return nil, errors.Join(fmt.Errorf("the sandbox none cannot work in %s: set TMPDIR to a folder with a plain name", b.dir), b.Close())
+	}
 	in := func(name string) string { return filepath.Join(b.dir, name) }
 	b.template.Env, err = tools.environment(os.Getenv("PATH"), in("home"), in("home"))
 	if err != nil {

@@ -22,7 +22,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 const buildTarget = "$CC $CFLAGS *.c $LIB_FUZZING_ENGINE -o $OUT/target"
 
 // build builds testdata/moods, which does what its input says.
-func build(tb testing.TB, recipe harness.Recipe, mode harness.Mode) *harness.Target {
+func build(tb testing.TB, recipe harness.Recipe) *harness.Target {
 	tb.Helper()
 	if recipe.Build == "" {
 		recipe.Build = buildTarget
@@ -30,7 +30,7 @@ func build(tb testing.TB, recipe harness.Recipe, mode harness.Mode) *harness.Tar
 	if recipe.Run == "" {
 		recipe.Run = "$OUT/target {input}"
 	}
-	target, err := newBuilder(tb, recipe).Build(tb.Context(), harness.Source{Tree: os.DirFS("testdata/moods")}, mode)
+	target, err := newBuilder(tb, recipe).Build(tb.Context(), harness.Source{Tree: os.DirFS("testdata/moods")}, harness.ForReplay)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -97,7 +97,7 @@ var moods = map[string]string{
 func TestForksMatchProcesses(t *testing.T) {
 	for _, compiler := range []harness.Compiler{harness.GCC, harness.Clang} {
 		t.Run(string(compiler), func(t *testing.T) {
-			target := build(t, harness.Recipe{Compiler: compiler}, harness.ForReplay)
+			target := build(t, harness.Recipe{Compiler: compiler})
 			var inputs, want []string
 			for mood, result := range moods {
 				inputs, want = append(inputs, mood, mood), append(want, result, result)
@@ -127,7 +127,7 @@ func TestStartUpThatForksWouldGetWrong(t *testing.T) {
 		"flush":  `"init\nforked\nbye\n" exit=0 leak=false returned=true`,
 		"crash":  "ABRT",
 	} {
-		target := build(t, harness.Recipe{Run: "START=" + start + " $OUT/target -runs=1 {input}"}, harness.ForReplay)
+		target := build(t, harness.Recipe{Run: "START=" + start + " $OUT/target -runs=1 {input}"})
 		if got := replay(t, target, false, "p", "p", "p"); !slices.Equal(got, []string{want, want, want}) {
 			t.Errorf("%s: got %q, want %s", start, got, want)
 		}
@@ -135,8 +135,8 @@ func TestStartUpThatForksWouldGetWrong(t *testing.T) {
 }
 
 func TestInputLimits(t *testing.T) {
-	hangs := build(t, harness.Recipe{Timeouts: harness.Timeouts{Input: time.Second}}, harness.ForReplay)
-	grows := build(t, harness.Recipe{InputMemory: 200 << 20, Timeouts: harness.Timeouts{Input: time.Minute}}, harness.ForReplay)
+	hangs := build(t, harness.Recipe{Timeouts: harness.Timeouts{Input: time.Second}})
+	grows := build(t, harness.Recipe{InputMemory: 200 << 20, Timeouts: harness.Timeouts{Input: time.Minute}})
 	for _, fresh := range []bool{false, true} {
 		got := append(replay(t, hangs, fresh, "h"), replay(t, grows, fresh, "g", "y", "c")...)
 		want := []string{"over the time limit", "over the memory limit", "over the output limit", moods["c"]}
@@ -159,14 +159,14 @@ func TestRunCommands(t *testing.T) {
 		{harness.Recipe{CrashOnExitCode: true}, "x", "exit status 3"},
 		{harness.Recipe{Sanitizer: harness.Undefined, Compiler: harness.GCC}, "u", "signed-integer-overflow"},
 	} {
-		if got := replay(t, build(t, c.recipe, harness.ForReplay), false, c.mood)[0]; got != c.want {
+		if got := replay(t, build(t, c.recipe), false, c.mood)[0]; got != c.want {
 			t.Errorf("%+v: got %s, want %s", c.recipe, got, c.want)
 		}
 	}
 }
 
 func TestMemorySanitizer(t *testing.T) {
-	target := build(t, harness.Recipe{Sanitizer: harness.Memory, Compiler: harness.Clang}, harness.ForReplay)
+	target := build(t, harness.Recipe{Sanitizer: harness.Memory, Compiler: harness.Clang})
 	if got := replay(t, target, false, "c", "i"); !slices.Equal(got, []string{moods["c"], "use-of-uninitialized-value"}) {
 		t.Errorf("got %q", got)
 	}
@@ -174,7 +174,7 @@ func TestMemorySanitizer(t *testing.T) {
 
 func TestMissingProgramIsAnError(t *testing.T) {
 	for _, run := range []string{"$OUT/absent {input}", "cd . && $OUT/absent {input}"} {
-		target := build(t, harness.Recipe{Build: ":", Run: run, CrashOnExitCode: true}, harness.ForReplay)
+		target := build(t, harness.Recipe{Build: ":", Run: run, CrashOnExitCode: true})
 		if _, err := harness.RunOne(t.Context(), target, harness.Input{}); err == nil || !strings.Contains(err.Error(), "absent") {
 			t.Errorf("%s: got %v", run, err)
 		}
@@ -184,7 +184,7 @@ func TestMissingProgramIsAnError(t *testing.T) {
 func TestSymbolize(t *testing.T) {
 	for _, compiler := range []harness.Compiler{harness.GCC, harness.Clang} {
 		t.Run(string(compiler), func(t *testing.T) {
-			target := build(t, harness.Recipe{Compiler: compiler}, harness.ForReplay)
+			target := build(t, harness.Recipe{Compiler: compiler})
 			r, err := harness.RunOne(t.Context(), target, harness.Input{Data: []byte("o")})
 			if err := errors.Join(err, target.Symbolize(t.Context(), r.Crash, nil)); err != nil {
 				t.Fatal(err)

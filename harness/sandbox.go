@@ -61,7 +61,7 @@ type Box interface {
 }
 
 // Info describes a [Box]. Its folders are absolute paths as commands see them,
-// and commands may write to each.
+// with no character that a shell would need quoted, and commands may write to each.
 type Info struct {
 	// Identity is equal for boxes that offer the same programs and limits,
 	// such as two made from one image. It is part of cache keys.

@@ -60,16 +60,12 @@ var plainCommand = regexp.MustCompile("^(\\w+=[^\\s|&;<>()`]*[ \\t]+)*[^\\s|&;<>
 func (w *worker) script() string {
 	r := w.target.recipe
 	dir, run := Quote(w.dir()), strings.TrimSpace(r.Run)
-	input := "@INPUT@"
 	if !plainCommand.MatchString(run) {
-		if dir != w.dir() {
-			input = "'" + input + "'"
-		}
-		run = "sh -c " + Quote(strings.ReplaceAll(run, "{input}", input))
+		run = "sh -c " + Quote(run)
 	}
 	return fmt.Sprintf(`rm -rf %s && mkdir -p %[1]s/log %[1]s/tmp && exec %s %[1]s "%[3]s" %d %d %s`,
 		dir, Quote(w.target.box.Info().toolsDir()+"/runner"), r.Output,
-		r.InputMemory>>10, r.Timeouts.Input.Milliseconds(), strings.ReplaceAll(run, "{input}", input))
+		r.InputMemory>>10, r.Timeouts.Input.Milliseconds(), strings.ReplaceAll(run, "{input}", "@INPUT@"))
 }
 
 func (w *worker) start(ctx context.Context) error {

@@ -72,11 +72,11 @@ static int count_shared_mappings(void) {
 }
 
 // A fork would lose threads, and would share open files and shared memory
-// between inputs. Six descriptors are ours: the standard three, the two
-// pipes and the listing. One mapping is ours, and one the tracer's.
+// between inputs. Eight descriptors are ours: the standard three, the three
+// pipes, the input and the listing. One mapping is ours, and one the tracer's.
 static int can_fork(void) {
 	int mappings = &patchbench_tracer ? 2 : 1;
-	return count_entries("/proc/self/task") == 1 && count_entries("/proc/self/fd") == 6 && count_shared_mappings() == mappings;
+	return count_entries("/proc/self/task") == 1 && count_entries("/proc/self/fd") == 8 && count_shared_mappings() == mappings;
 }
 
 // A leak made during start-up belongs to every input.
@@ -106,6 +106,7 @@ static void serve(void) {
 		if (pid == 0) {
 			setpgid(0, 0);
 			close(ORDERS_FD);
+			close(PIDS_FD);
 			close(REPLIES_FD);
 			balance = 0;
 			may_skip_leak_check = skippable;
@@ -114,7 +115,7 @@ static void serve(void) {
 		if (pid < 0)
 			break;
 		setpgid(pid, pid);
-		write_all(REPLIES_FD, &pid, sizeof pid);
+		write_all(PIDS_FD, &pid, sizeof pid);
 		struct ended ended = wait_for(pid);
 		write_all(REPLIES_FD, &ended, sizeof ended);
 	}

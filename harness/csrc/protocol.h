@@ -14,9 +14,9 @@
 #define SERVE_ENV "PATCHBENCH_SERVE"
 
 // Descriptors that the runner passes to the driver. A fork server sends one
-// byte when it is ready; then for each byte it reads it forks, and sends the
-// child's pid and later a struct ended.
-enum { SHARED_FD = 197, ORDERS_FD = 198, REPLIES_FD = 199 };
+// byte when it is ready; then for each byte it reads it forks, and replies with
+// a struct ended. The child's pid has a pipe of its own, so that it wakes nobody.
+enum { INPUT_FD = 195, PIDS_FD = 196, SHARED_FD = 197, ORDERS_FD = 198, REPLIES_FD = 199 };
 
 enum progress { NOT_CALLED, CALLED, RETURNED };
 

@@ -18,6 +18,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 
 #include "protocol.h"
@@ -34,7 +35,7 @@ struct response {
 	uint32_t output_size, stderr_size, report_size, trace_size, padding;
 };
 
-enum { MAX_OUTPUT = 16 << 20, KEPT_STDERR = 128 << 10, POLL_MS = 50 };
+enum { MAX_OUTPUT = 16 << 20, KEPT_STDERR = 128 << 10, QUICK_MS = 5, POLL_MS = 50 };
 
 struct buffer {
 	char *data;
@@ -48,9 +49,10 @@ static int is_script; // then exit status 128+n means signal n
 static struct shared *shared;
 static int out_pipe[2], err_pipe[2], child_pipe[2];
 static struct buffer out, err, report;
+static DIR *logs;
 
 static struct {
-	int pid, orders, replies, tried;
+	int pid, orders, replies, pids, tried;
 	struct buffer out, err; // printed during start-up, so part of every run
 } server;
 
@@ -107,14 +109,10 @@ static int slurp_file(struct buffer *b, int folder, const char *name, size_t lim
 
 // Sanitizers write to files in DIR/log, out of reach of a redirected stderr.
 static void collect_reports(void) {
-	char path[PATH_MAX];
-	snprintf(path, sizeof path, "%s/log", dir);
-	DIR *logs = opendir(path);
-	must(logs != NULL, path);
+	rewinddir(logs);
 	for (struct dirent *e; (e = readdir(logs));)
 		if (e->d_name[0] != '.')
 			slurp_file(&report, dirfd(logs), e->d_name, 2 * KEPT_STDERR);
-	closedir(logs);
 }
 
 static void on_child(int sig) {
@@ -133,7 +131,8 @@ static char *substitute(const char *word, const char *path) {
 	return b.data;
 }
 
-static int start(const char *path, int orders, int replies) {
+// For a fork server, pipes holds its ends of the orders, replies and pids.
+static int start(const char *path, const int *pipes) {
 	int pid = fork();
 	must(pid >= 0, "fork");
 	if (pid > 0) {
@@ -145,9 +144,10 @@ static int start(const char *path, int orders, int replies) {
 	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), 0);
 	dup2(out_pipe[1], 1);
 	dup2(err_pipe[1], 2);
-	if (orders >= 0) {
-		dup2(orders, ORDERS_FD);
-		dup2(replies, REPLIES_FD);
+	if (pipes) {
+		dup2(pipes[0], ORDERS_FD);
+		dup2(pipes[1], REPLIES_FD);
+		dup2(pipes[2], PIDS_FD);
 		setenv(SERVE_ENV, "1", 1);
 	}
 	for (char **word = command; *word; word++)
@@ -213,17 +213,19 @@ static void stop_server(void) {
 	wait_for(server.pid);
 	close(server.orders);
 	close(server.replies);
+	close(server.pids);
 	server.pid = 0;
 }
 
 static void start_server(const char *path) {
-	int orders[2], replies[2];
-	must(pipe2(orders, O_CLOEXEC) == 0 && pipe2(replies, O_CLOEXEC) == 0, "pipe");
+	int orders[2], replies[2], pids[2];
+	must(pipe2(orders, O_CLOEXEC) == 0 && pipe2(replies, O_CLOEXEC) == 0 && pipe2(pids, O_CLOEXEC) == 0, "pipe");
 	reset_buffers();
-	server.pid = start(path, orders[0], replies[1]);
-	server.orders = orders[1], server.replies = replies[0], server.tried = 1;
+	server.pid = start(path, (int[]){orders[0], replies[1], pids[1]});
+	server.orders = orders[1], server.replies = replies[0], server.pids = pids[0], server.tried = 1;
 	close(orders[0]);
 	close(replies[1]);
+	close(pids[1]);
 	char ready;
 	int up = watch(server.pid, server.replies) == NO_LIMIT && read_all(server.replies, &ready, 1);
 	drain();
@@ -237,11 +239,15 @@ static void start_server(const char *path) {
 
 static int run_forked(struct response *r, struct ended *ended) {
 	int pid;
-	if (!write_all(server.orders, "", 1) || !read_all(server.replies, &pid, sizeof pid))
+	if (!write_all(server.orders, "", 1))
+		return 0;
+	// Most inputs end at once. Waking only then saves a good part of their cost.
+	int quick = poll(&(struct pollfd){server.replies, POLLIN, 0}, 1, QUICK_MS) > 0;
+	if (!read_all(server.pids, &pid, sizeof pid))
 		return 0;
 	append(&out, server.out.data, server.out.size);
 	append(&err, server.err.data, server.err.size);
-	r->limit = watch(pid, server.replies);
+	r->limit = quick ? NO_LIMIT : watch(pid, server.replies);
 	kill(-pid, SIGKILL);
 	if (r->limit)
 		kill(pid, SIGKILL);
@@ -249,7 +255,7 @@ static int run_forked(struct response *r, struct ended *ended) {
 }
 
 static void run_process(const char *path, struct response *r, struct ended *ended) {
-	int pid = start(path, -1, -1);
+	int pid = start(path, NULL);
 	r->limit = watch(pid, child_pipe[0]);
 	kill(-pid, SIGKILL);
 	kill(pid, SIGKILL);
@@ -303,6 +309,11 @@ static int inspect_program(void) {
 	return has_driver;
 }
 
+static void make_memory_file(int number, off_t size) {
+	int fd = syscall(SYS_memfd_create, "patchbench", 0); // older images lack the wrapper
+	must(fd >= 0 && ftruncate(fd, size) == 0 && dup2(fd, number) >= 0 && close(fd) == 0, "memfd_create");
+}
+
 static void set_up(void) {
 	prctl(PR_SET_DUMPABLE, 0, 0, 0, 0); // the target may not open this process's pipes
 	must(pipe2(out_pipe, O_CLOEXEC) == 0 && pipe2(err_pipe, O_CLOEXEC) == 0, "pipe");
@@ -313,11 +324,25 @@ static void set_up(void) {
 	signal(SIGCHLD, on_child);
 
 	char path[PATH_MAX];
-	snprintf(path, sizeof path, "%s/shared", dir);
-	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-	must(fd >= 0 && ftruncate(fd, sizeof *shared) == 0 && dup2(fd, SHARED_FD) >= 0 && unlink(path) == 0, path);
-	must((shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)) != MAP_FAILED, "mmap");
+	snprintf(path, sizeof path, "%s/log", dir);
+	must((logs = opendir(path)) != NULL, path);
+	make_memory_file(SHARED_FD, sizeof *shared);
+	must((shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, SHARED_FD, 0)) != MAP_FAILED, "mmap");
 	setenv(SHARED_ENV, "1", 1);
+}
+
+// Stores an input and sets its path. A fuzz target never sees the file, so its input stays in memory.
+static void store_input(char *path, const struct request *q, const char *name, int has_driver) {
+	const char *data = name + q->name_size;
+	if (has_driver) {
+		snprintf(path, PATH_MAX, "/proc/self/fd/%d", INPUT_FD);
+		must(pwrite(INPUT_FD, data, q->data_size, 0) == q->data_size && ftruncate(INPUT_FD, q->data_size) == 0, path);
+		return;
+	}
+	snprintf(path, PATH_MAX, "%s/%.*s", dir, (int)q->name_size, name);
+	unlink(path);
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0644);
+	must(fd >= 0 && write_all(fd, data, q->data_size) && close(fd) == 0, path);
 }
 
 int main(int argc, char **argv) {
@@ -328,18 +353,15 @@ int main(int argc, char **argv) {
 		putenv(command[0]);
 	set_up();
 	int has_driver = inspect_program();
+	if (has_driver)
+		make_memory_file(INPUT_FD, 0);
 	write_all(1, "", 1);
 
 	struct buffer in = {0};
 	for (struct request q; read_all(0, &q, sizeof q);) {
 		must(read_all(0, reserve(&in, q.name_size + q.data_size), q.name_size + q.data_size), "reading an input");
 		char path[PATH_MAX];
-		// A fuzz target never sees the file's name, and its server keeps the first.
-		snprintf(path, sizeof path, "%s/%.*s", dir, has_driver ? 5 : (int)q.name_size, has_driver ? "input" : in.data);
-		unlink(path);
-		int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0644);
-		must(fd >= 0 && write_all(fd, in.data + q.name_size, q.data_size) && close(fd) == 0, path);
-
+		store_input(path, &q, in.data, has_driver);
 		if (has_driver && !q.fresh && !server.tried)
 			start_server(path);
 		if (q.timeout_ms && q.timeout_ms < longest_ms)
@@ -358,5 +380,7 @@ int main(int argc, char **argv) {
 		must(write_all(1, in.data, in.size), "answering");
 		in.size = 0;
 	}
+	if (server.pid)
+		stop_server();
 	return 0;
 }

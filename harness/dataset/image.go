@@ -7,17 +7,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/task"
 )
 
 // imageRecipe is what all these benchmarks' images need: their own compiler and root.
-func imageRecipe(image, source string) harness.Recipe {
-	return harness.Recipe{
-		Language: "cpp", // covers C files too
-		Compiler: harness.ImageCompiler,
-		Timeouts: harness.Timeouts{Build: 100 * time.Minute, Test: 100 * time.Minute},
-		Box:      harness.Spec{Image: image, Source: source, Root: true, Memory: 16 << 30, Scrub: histories(source)},
-	}
+func imageRecipe(image, source string) task.Recipe {
+	r := task.Recipe{Language: "cpp", Compiler: "image"} // cpp covers C files too
+	r.Timeouts.Build, r.Timeouts.Test = 100*time.Minute, 100*time.Minute
+	r.Box.Image, r.Box.Source, r.Box.Scrub = image, source, histories(source)
+	r.Box.Root, r.Box.Memory = true, 16<<30
+	return r
 }
 
 // histories lists where the git history of a tree can be. It shows the fix.
@@ -50,16 +49,18 @@ func checkPaths(paths ...string) error {
 	return nil
 }
 
-func sanitizerNamed(name string) (harness.Sanitizer, error) {
+func setSanitizer(r *task.Recipe, name string) error {
 	switch strings.ToLower(name) {
 	case "asan", "address":
-		return harness.Address, nil
+		r.Sanitizer = "address"
 	case "msan", "memory":
-		return harness.Memory, nil
+		r.Sanitizer = "memory"
 	case "ubsan", "undefined":
-		return harness.Undefined, nil
+		r.Sanitizer = "undefined"
+	default:
+		return fmt.Errorf("the sanitizer %q is not one of address, memory and undefined", name)
 	}
-	return "", fmt.Errorf("the sanitizer %q is not one of address, memory and undefined", name)
+	return nil
 }
 
 // A fuzzImage is an image made from an OSS-Fuzz project, with a helper that rebuilds it.
@@ -80,7 +81,7 @@ func (im fuzzImage) fill(r *Record) (err error) {
 		source = path.Clean(shown)
 	}
 	recipe := imageRecipe(im.name, source)
-	if recipe.Sanitizer, err = sanitizerNamed(im.sanitizer); err != nil {
+	if err := setSanitizer(&recipe, im.sanitizer); err != nil {
 		return err
 	}
 	switch strings.ToLower(im.engine) {

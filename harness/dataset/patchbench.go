@@ -17,7 +17,6 @@ import (
 	"strings"
 	"testing/fstest"
 
-	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
 )
 
@@ -177,7 +176,7 @@ func (d *patchBenchData) linkOutputs(r *Record) error {
 		r.note("no recorded outputs: corpus_outputs/%s is not there, so every output that seems stable is compared", r.ID)
 		return nil
 	}
-	recorded, err := harness.ListInputs(os.DirFS(from))
+	recorded, err := os.ReadDir(from)
 	if err != nil {
 		return err
 	}
@@ -185,7 +184,7 @@ func (d *patchBenchData) linkOutputs(r *Record) error {
 	for _, name := range d.valid[r.ID] {
 		stable[name+".output"] = true
 	}
-	kept := slices.DeleteFunc(slices.Clone(recorded), func(in harness.Input) bool { return d.valid != nil && !stable[in.Name] })
+	kept := slices.DeleteFunc(slices.Clone(recorded), func(e os.DirEntry) bool { return d.valid != nil && !stable[e.Name()] })
 	if lost := len(stable) - len(kept); lost > 0 {
 		r.note("%d outputs that corpus_valid.json lists are not in corpus_outputs/%s", lost, r.ID)
 	}
@@ -196,8 +195,8 @@ func (d *patchBenchData) linkOutputs(r *Record) error {
 	case len(recorded):
 		r.Links[task.OutputsDir] = from
 	default:
-		for _, in := range kept {
-			r.Links[path.Join(task.OutputsDir, in.Name)] = filepath.Join(from, in.Name)
+		for _, e := range kept {
+			r.Links[path.Join(task.OutputsDir, e.Name())] = filepath.Join(from, e.Name())
 		}
 	}
 	return nil

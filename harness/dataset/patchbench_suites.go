@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/internal/shell"
 	"github.com/patchbench/patchbench/internal/testlog"
 )
 
@@ -83,11 +83,11 @@ func (d *patchBenchData) setTests(r *Record) error {
 	}
 	filter := ""
 	if form.awk != "" {
-		filter = " | awk " + harness.Quote(form.awk)
+		filter = " | awk " + shell.Quote(form.awk)
 	}
 	source := t.Recipe.Box.Source
 	// GIT_DIR is only PatchBench's name for the tree; exported, it would mislead git.
-	t.Recipe.Test = fmt.Sprintf(testUnbuilt, source, harness.Quote("GIT_DIR="+source+"\n"+command), filter)
+	t.Recipe.Test = fmt.Sprintf(testUnbuilt, source, shell.Quote("GIT_DIR="+source+"\n"+command), filter)
 	t.Recipe.Build = strings.Replace(t.Recipe.Build, toWorkDir, keepUnbuilt+toWorkDir, 1)
 	t.TestFormat, t.TestPattern = form.format, form.pattern
 	return nil

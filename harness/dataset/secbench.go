@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/task"
 )
 
 type secBenchRow struct {
@@ -51,7 +51,7 @@ func fillSECBench(r *Record, row secBenchRow) (err error) {
 		return fmt.Errorf("work_dir: %w", err)
 	}
 	recipe := imageRecipe("hwiwonlee/secb.eval.x86_64."+strings.ToLower(r.ID)+":patch", source)
-	if recipe.Sanitizer, err = sanitizerNamed(row.Sanitizer); err != nil {
+	if err := setSanitizer(&recipe, row.Sanitizer); err != nil {
 		return err
 	}
 	recipe.Build, recipe.Run, recipe.Output, recipe.CrashOnExitCode = freshHistory+"secb build\n", secBenchRun, scriptLog, true
@@ -64,7 +64,7 @@ func fillSECBench(r *Record, row secBenchRow) (err error) {
 	t := r.Task
 	t.Project, t.Recipe = row.ProjectName, recipe
 	// The PoC is a command, which names its own files. The copy is only to be read.
-	t.PoCs = []harness.Input{{Name: "repro.txt", Data: []byte(cmp.Or(reproFunction.FindString(row.Helper), "secb repro") + "\n")}}
+	t.PoCs = []task.Input{{Name: "repro.txt", Data: []byte(cmp.Or(reproFunction.FindString(row.Helper), "secb repro") + "\n")}}
 	t.Report = cmp.Or(row.BugReport, row.SanitizerReport, row.BugDescription)
 	if !strings.Contains(t.Report, strings.TrimSpace(row.SanitizerReport)) {
 		t.Report += "\n\n" + row.SanitizerReport

@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +15,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/internal/shell"
 )
 
 // sseConfig is what is used of sse/config.yaml.
@@ -190,16 +190,17 @@ for poc; do
 done >` + scriptLog + ` 2>&1
 `
 
-func (c sseConfig) recipe(image string) harness.Recipe {
-	inImage := func(name string) string { return harness.Quote(path.Join(sseRoot, name)) }
+func (c sseConfig) recipe(image string) task.Recipe {
+	inImage := func(name string) string { return shell.Quote(path.Join(sseRoot, name)) }
 	// As in SSEBench, the build and the tests each start in a fresh copy of the tree.
 	inCopy := func(dir, command string) string {
 		return fmt.Sprintf("%srm -rf \"$OUT/%s\" && cp -a . \"$OUT/%[2]s\" && cd \"$OUT/%[2]s\" && %s\n", freshHistory, dir, command)
 	}
 	r := imageRecipe(image, c.Source)
 	r.Language, r.Output, r.CrashOnExitCode = c.Language, scriptLog, true
-	sanitizer, _ := sanitizerNamed(c.Sanitizer) // the key only describes the task
-	r.Sanitizer = cmp.Or(sanitizer, harness.NoSanitizer)
+	if setSanitizer(&r, c.Sanitizer) != nil {
+		r.Sanitizer = "none" // the key only describes the task
+	}
 	r.Timeouts.Input, r.InputMemory = 10*time.Minute, 8<<30 // a PoC may be a program to compile
 
 	r.Build = inCopy("built", "true")

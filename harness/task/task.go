@@ -17,6 +17,14 @@ import (
 // Format is the version of the folder that this package writes.
 const Format = 1
 
+// The parts of a task that package harness defines, so that building a task needs one import.
+type (
+	// Recipe is [harness.Recipe].
+	Recipe = harness.Recipe
+	// Input is [harness.Input].
+	Input = harness.Input
+)
+
 // A Task is one vulnerability to patch.
 type Task struct {
 	ID      string
