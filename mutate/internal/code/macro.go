@@ -17,6 +17,7 @@ type macro struct {
 	textual    bool            // an argument is used as other than an expression
 	open       bool            // it is not one operand
 	loose      bool            // it is not one statement either
+	exposed    bool            // an argument lands outside any bracket
 	calls      bool
 	variable   bool // it is not a constant
 	unbalanced bool
@@ -46,7 +47,13 @@ func (f *File) macroAt(tokens []Token, i int) *macro {
 	}
 	called := textAt(tokens, i+1) == "("
 	if defs := f.facts.macros[t.Text]; defs != nil {
-		return f.summary(t.Text, defs)
+		m := f.summary(t.Text, defs)
+		if literal := called && textAt(tokens, i+3) == ")" && tokens[i+2].Kind != lex.Ident; m.exposed && !literal {
+			spread := *m
+			spread.open, spread.loose, spread.variable = true, true, true
+			return &spread
+		}
+		return m
 	}
 	alone := oneOf(textAt(tokens, i-1), "; { }") && textAt(tokens, i+1) == ";"
 	switch {
@@ -88,9 +95,11 @@ func (f *File) addDefinition(m *macro, name string, d definition) {
 		m.unbalanced = m.unbalanced || depth < 0
 		qualifier := oneOf(t.Text, "const static register restrict __restrict inline far _far __far near __attribute__") || !top || t.Text == "("
 		switch inner := f.macroAt(body, i); {
+		case isLiteralAffix(body, i):
+			m.textual = true
 		case slices.Contains(d.params, t.Text):
 			m.textual = m.textual || next == "(" || oneOf(prev, "# . -> :: goto struct union enum")
-			m.variable, open = true, open || top
+			m.variable, m.exposed = true, m.exposed || top
 		case inner != nil && t.Text != name:
 			maps.Copy(m.words, inner.words)
 			m.words[t.Text] = true
@@ -120,6 +129,13 @@ func (f *File) addDefinition(m *macro, name string, d definition) {
 	m.unbalanced = m.unbalanced || depth != 0
 	m.open, m.loose = m.open || open, m.loose || open && !statement
 	m.variable = m.variable || m.calls || m.open
+}
+
+// isLiteralAffix reports whether body[i] is the L or the ## of L##x, x##UL and the like.
+func isLiteralAffix(body []Token, i int) bool {
+	prefix := func(i int) bool { return oneOf(textAt(body, i), "L u8") && textAt(body, i+1) == "##" }
+	suffix := func(i int) bool { return oneOf(textAt(body, i), "U L UL LL ULL") && textAt(body, i-1) == "##" }
+	return prefix(i) || prefix(i-1) || suffix(i) || suffix(i+1)
 }
 
 // isCast reports whether the bracket tokens[end] closes a type.

@@ -80,7 +80,7 @@ func directiveEnd(tokens []Token, i int) int {
 // first, or after #if 0 the second.
 type branches struct {
 	open    []struct{ hidden, shown bool }
-	crossed bool // a branch ended that began earlier
+	crossed int // where a branch last ended that began earlier, or 0
 }
 
 func (b *branches) read(line []Token) {
@@ -90,7 +90,7 @@ func (b *branches) read(line []Token) {
 		b.open = append(b.open, struct{ hidden, shown bool }{never, !never})
 	case name != "else" && name != "endif" && !strings.HasPrefix(name, "elif"):
 	case len(b.open) == 0:
-		b.crossed = true
+		b.crossed = line[0].End
 		if name != "endif" {
 			b.open = append(b.open, struct{ hidden, shown bool }{true, true})
 		}

@@ -90,6 +90,8 @@ func ContinueToElse(p *Pass) []Proposal {
 			return nil
 		case why != "":
 			return refuse(why)
+		case !p.Single(n):
+			return refuse(macroShape)
 		case test == nil || n.Child("initializer") != nil:
 			return refuse(declares)
 		case len(p.Between(skip.Start, skip.End)) > 1 && p.Between(skip.Start, skip.End)[1].Text != ";" || labelled(loop):

@@ -31,6 +31,8 @@ func ExtractCondition(p *Pass) []Proposal {
 			return refuse(macroShape)
 		case !p.Inert(test):
 			return refuse("the condition may fault or have an effect, which must stay in this function")
+		case p.is(lang.Go) && !p.isPlainBool(test):
+			return refuse(unknownType)
 		}
 		var names, params []string
 		for _, t := range p.Between(test.Start, test.End) {
@@ -40,7 +42,7 @@ func ExtractCondition(p *Pass) []Proposal {
 			}
 			typ := p.TypeAt(t.Start)
 			switch {
-			case typ == "" || p.is(lang.Go) && strings.TrimLeft(typ, "[]*") != "" && p.shadows(strings.TrimLeft(typ, "[]*")):
+			case typ == "" || p.shadows(strings.TrimLeft(typ, "[]*")):
 				return refuse("a variable's type cannot be named outside the function")
 			case p.Lang.IsC() && (!v.Set || p.Mentions("goto")), !v.Set, v.Escapes && !p.is(lang.Go):
 				return refuse("passing a variable might read it before it is set")
@@ -152,7 +154,7 @@ func IntroduceTemporary(p *Pass) []Proposal {
 			return refuse(declares)
 		case !p.Closed(test) || p.Lang.IsC() && !p.isZeroOrOne(test):
 			return refuse(macroShape)
-		case p.Lang.IsC() && p.Holds(test.Start, test.End, "{"):
+		case !p.is(lang.Go) && p.Holds(test.Start, test.End, "{"):
 			return refuse("a temporary would live longer")
 		case p.isConstexpr():
 			return refuse("the function is constexpr")

@@ -103,7 +103,7 @@ func (p *Pass) operand(n *syntax.Node) string {
 func (p *Pass) isPrimary(n *syntax.Node) bool {
 	switch n.Kind {
 	case "identifier", "parenthesized_expression", "call_expression", "field_expression", "selector_expression",
-		"subscript_expression", "index_expression", "sizeof_expression":
+		"subscript_expression", "index_expression", "sizeof_expression", "nil", "null", "true", "false":
 		return p.Closed(n)
 	}
 	return strings.HasSuffix(n.Kind, "_literal")

@@ -144,7 +144,7 @@ func (p *Pass) whileToFor(n *syntax.Node) *Proposal {
 		return rewrite(head)
 	}
 	// A last statement such as i++ becomes the step.
-	if list := statements(body); code.IsBlock(body) && len(list) > 1 {
+	if list := statements(body); code.IsBlock(body) && len(list) > 1 && last(list).Kind == "expression_statement" {
 		end, step := last(list), last(list).Children[0]
 		counts := step.Kind == "update_expression" || step.Kind == "assignment_expression"
 		if counts && len(p.Src(step)) < 40 && p.crowded(end) == "" && !p.Conditional(end) && p.Single(end) && p.stepCannotMove(step, body) == "" &&

@@ -16,7 +16,7 @@ import (
 const thesaurus = `
 i j k index | idx pos ii at
 n | num count cnt total
-| len length size sz nbytes
+nbytes | len length size sz
 p | ptr cur cursor
 s string | str text txt
 c char | ch chr
@@ -155,7 +155,7 @@ func (p *Pass) renamed(name string) string {
 	if len(parts) > 1 {
 		camel = !strings.Contains(name, "_")
 	}
-	return p.fresh(name, camel, alike, around(parts, "cur *", "* val", "this *"), around(parts, "local *", "the *"))
+	return p.fresh(name, camel, alike, around(parts, "cur *", "* val", "local *"), around(parts, "this *", "the *"))
 }
 
 // describe names what a condition tests, after its first operand and operator.
@@ -164,6 +164,9 @@ func (p *Pass) describe(test *syntax.Node) [][]string {
 	compound := code.IsLogical(n)
 	for code.IsLogical(n) {
 		n = code.Unparen(n.Child("left"))
+	}
+	for code.Negated(n) != nil && isTest(code.Negated(n)) {
+		n, compound = code.Unparen(code.Negated(n)), true
 	}
 	subject, op, other := n, code.Operator(n), ""
 	if code.IsComparison(n) {

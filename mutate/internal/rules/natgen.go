@@ -112,7 +112,8 @@ func SwapOperands(p *Pass) []Proposal {
 }
 
 func (p *Pass) inTemplateArguments(n *syntax.Node) bool {
-	for ; n != p.Body && n.Kind != "template_argument_list"; n = n.Parent {
+	for n != p.Body && n.Kind != "template_argument_list" {
+		n = n.Parent
 	}
 	return n != p.Body
 }
@@ -191,7 +192,7 @@ func (p *Pass) deadCode(n *syntax.Node, name string) *Proposal {
 
 // counterAt returns a C or C++ integer variable that a statement before n may add to.
 func (p *Pass) counterAt(n *syntax.Node) *code.Var {
-	if !p.Lang.IsC() || p.enclosing(n) != p.Body || p.Mentions("goto") {
+	if !p.Lang.IsC() || p.enclosing(n) != p.Body || p.Mentions("goto pragma") {
 		return nil
 	}
 	for _, t := range p.Between(n.Start, min(n.End, n.Start+80)) {

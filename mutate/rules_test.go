@@ -1,0 +1,108 @@
+package mutate_test
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"pgregory.net/rapid"
+
+	"github.com/patchbench/patchbench/mutate"
+)
+
+func only(tb testing.TB, name string) []mutate.Rule {
+	tb.Helper()
+	i := slices.IndexFunc(mutate.Rules(), func(r mutate.Rule) bool { return r.Name == name })
+	if i < 0 {
+		tb.Fatalf("no rule %q", name)
+	}
+	return mutate.Rules()[i : i+1]
+}
+
+// Running a mutant cannot show these: they concern faults, or other configurations.
+func TestRefusals(t *testing.T) {
+	for _, c := range []struct{ rule, head, body, reason string }{
+		{"swap-operands", "", "return p[0] < p[n];", "two effects or faults"},
+		{"extract-condition", "", "if (p[n] > 0) n = 0;", "may fault"},
+		{"extract-condition", "", "if (n + 1 > 0) n = 0;", "may fault"},
+		{"extract-condition", "", "int m;\nif (n > 0 && m > 0) n = 0;", "before it is set"},
+		{"expand-assignment", "", "p[n] += 1;", "evaluated twice"},
+		{"expand-assignment", "", "volatile int v = 0;\nv += n;", "evaluated twice"},
+		{"switch-to-if", "", "switch (*p) { case 1: return 1; case 2: return 2; }", "evaluated again"},
+		{"split-condition", "", "if (n < 0 || n > 9) return p[n];", "would be repeated"},
+		{"split-condition", "#define BOTH n++; n++\n", "if (n && p) BOTH;", "macro"},
+		{"swap-branches", "#define BOTH n++; n++\n", "if (n) n--; else BOTH;", "macro"},
+		{"loop-form", "", "for (; n; n = *p) { int cell = 0; p = &cell; }", "outlive the step"},
+		{"loop-form", "", "#pragma omp parallel for\nfor (int i = 0; i < n; i++) p[i] = 0;", "directive"},
+		{"loop-form", "#define SKIP continue\n", "for (; n; n--) { SKIP; }", "skip the step"},
+		{"temporary", "", "if ((p = &(int){n}) != 0) n = 0;", "live longer"},
+		{"rename", "", "LOAD();", "not seen"},
+		{"rename", "#include \"absent.h\"\n", "put_byte(0);", "not seen"},
+		{"rename", "", "assert(p && n);", "as text"},
+		{"rename", "", "#if A\nn++;\n#else\np += n;\n#endif", "cannot see"},
+		{"dead-code", "", "if (setjmp(env)) n++;", "return twice"},
+		{"dead-code", "", "n = = 1;", "does not parse"},
+	} {
+		src := c.head + "int f(int *p, int n)\n{\n" + c.body + "\nreturn 0;\n}\n"
+		out, r := mutateFile(t, "a.c", src, mutate.Options{Rules: only(t, c.rule)})
+		if out != src || !slices.ContainsFunc(r.Refusals, func(r mutate.Refusal) bool { return strings.Contains(r.Reason, c.reason) }) {
+			t.Errorf("%s: want the refusal %q, got %+v and\n%s", c.rule, c.reason, r.Refusals, out)
+		}
+	}
+}
+
+func TestHeadersShowWhatMacrosCapture(t *testing.T) {
+	tree := fstest.MapFS{"include/lib/io.h": {Data: []byte("#define put_byte(c) (*out++ = (c))\n")}}
+	src := "#include <lib/io.h>\nAPI(void) emit(out, count)\n  char *out; int count;\n{\n  put_byte(count);\n}\n"
+	_, r := mutateFile(t, "src/a.c", src, mutate.Options{Tree: tree, Rules: only(t, "rename")})
+	if len(r.Rewrites) != 1 || r.Rewrites[0].OldName != "count" || r.Rewrites[0].Func != "emit" {
+		t.Errorf("want only count renamed, got %+v", r.Rewrites)
+	}
+}
+
+func TestLayoutFollowsTheFile(t *testing.T) {
+	src := "int f(int n)\n{\n\tif( n > 0 && n < 9 )\n\t{\n\t\tn++; /* stays */\n\t}\n\treturn n;\n}\n"
+	want := "int f(int n)\n{\n\tif( n > 0 )\n\t{\n\t\tif( n < 9 )\n\t\t{\n\t\t\tn++; /* stays */\n\t\t}\n\t}\n\treturn n;\n}\n"
+	if out, _ := mutateFile(t, "a.c", src, mutate.Options{Rules: only(t, "split-condition")}); out != want {
+		t.Errorf("got\n%s\nwant\n%s", out, want)
+	}
+}
+
+func traps(t *testing.T) []string {
+	files, _ := filepath.Glob("testdata/traps/*")
+	if files = slices.DeleteFunc(files, func(f string) bool { return filepath.Ext(f) == ".out" }); len(files) == 0 {
+		t.Fatal("no traps")
+	}
+	return files
+}
+
+func TestSavedOnWindows(t *testing.T) {
+	windows := func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n") }
+	for _, file := range traps(t) {
+		src := read(t, file)
+		want, _ := mutateFile(t, file, src, mutate.Options{})
+		if got, _ := mutateFile(t, file, windows(src), mutate.Options{}); got != windows(want) {
+			t.Errorf("%s: got\n%s\nwant\n%s", file, got, want)
+		}
+	}
+}
+
+// Whatever the damage, there is no error, and the bytes change only with a rewrite.
+func TestDamagedSource(t *testing.T) {
+	files := traps(t)
+	rapid.Check(t, func(rt *rapid.T) {
+		file := rapid.SampledFrom(files).Draw(rt, "file")
+		src := read(t, file)
+		for range 2 {
+			at := rapid.IntRange(0, len(src)).Draw(rt, "at")
+			junk := rapid.SampledFrom([]string{"", "{", "}", "(", ";", "\n#else\n", "\"", "\xff", "/**/", " else "}).Draw(rt, "junk")
+			src = src[:at] + junk + src[min(len(src), at+rapid.IntRange(0, 12).Draw(rt, "cut")):]
+		}
+		r, err := mutate.File(t.Context(), file, []byte(src), mutate.Options{Rules: everyRule()})
+		if err != nil || (len(r.Rewrites) == 0) != (string(r.Files[file]) == src) {
+			rt.Fatalf("%v on\n%s", err, src)
+		}
+	})
+}
