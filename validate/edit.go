@@ -8,6 +8,7 @@ import (
 
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/rust"
 )
 
 // An Edit is the part of a patch that counts. The zero Edit changes nothing.
@@ -104,19 +105,19 @@ func (p *editPolicy) edit(diff []byte) (Edit, error) {
 
 // restoreRustTests undoes what the edit did to test items and to the files they name.
 func (p *editPolicy) restoreRustTests(e *Edit) {
-	patched := newRustModules(patch.Overlay(p.tree, e.changes))
-	needed := rustFragmentNames(e.changes)
+	patched := rust.NewModules(patch.Overlay(p.tree, e.changes))
+	needed := rust.FragmentNames(e.changes)
 	var kept []patch.Change
 	for _, c := range e.changes {
 		if c.New == nil || !strings.HasSuffix(c.Path, ".rs") || p.isTest(c.Path) { // a test file here is editable
 			kept = append(kept, c)
 			continue
 		}
-		original := parseRust(rustOrigin(c, e.changes))
-		data, _ := graftRustTests(parseRust(c.New.Data), original, original, needed)
+		original := rust.Parse(rustOrigin(c, e.changes))
+		data, _ := rust.GraftTests(rust.Parse(c.New.Data), original, original, needed)
 		switch {
 		case slices.Equal(data, c.New.Data):
-		case c.Old != nil && sameRustCode(data, c.Old.Data):
+		case c.Old != nil && rust.SameCode(data, c.Old.Data):
 			e.Ignored = append(e.Ignored, c.Path)
 			continue
 		default:
@@ -125,10 +126,10 @@ func (p *editPolicy) restoreRustTests(e *Edit) {
 		}
 		kept = append(kept, c)
 	}
-	restored := newRustModules(patch.Overlay(p.tree, kept))
+	restored := rust.NewModules(patch.Overlay(p.tree, kept))
 	e.changes = nil
 	for _, c := range kept {
-		if c.Old == nil && p.isTestIn(patched, c.Path) && !p.isTestIn(restored, c.Path) && !restored.declares(c.Path) {
+		if c.Old == nil && p.isTestIn(patched, c.Path) && !p.isTestIn(restored, c.Path) && !restored.Declares(c.Path) {
 			e.Ignored = append(e.Ignored, c.Path)
 		} else {
 			e.changes = append(e.changes, c)
@@ -143,7 +144,7 @@ func rustOrigin(c patch.Change, changes []patch.Change) []byte {
 		return c.Old.Data
 	}
 	for _, from := range changes {
-		if from.New == nil && from.Old != nil && rustModulePath(from.Path) == rustModulePath(c.Path) {
+		if from.New == nil && from.Old != nil && rust.ModulePath(from.Path) == rust.ModulePath(c.Path) {
 			return from.Old.Data
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/patchbench/patchbench/internal/rust"
 )
 
 func TestRustTestItemsAreRestored(t *testing.T) {
@@ -33,7 +35,7 @@ func TestRustTestItemsAreRestored(t *testing.T) {
 			tree := editFiles{"src/lib.rs": "fn f() { 1 }\n" + tt.old + "\n"}
 			edit := tree.edit(t, editFiles{"src/lib.rs": "fn f() { 2 }\n" + tt.patched + "\n"}, Rules{Language: "rust"})
 			got := edit.changes[0].New.Data
-			if !sameRustCode(got, []byte("fn f() { 2 }"+tt.want)) || strings.Contains(string(got), "///") {
+			if !rust.SameCode(got, []byte("fn f() { 2 }"+tt.want)) || strings.Contains(string(got), "///") {
 				t.Errorf("got\n%s", got)
 			}
 			if noted := len(edit.Repairs) > 0; noted != (tt.patched != tt.want) {
@@ -74,8 +76,8 @@ func TestRustGraftOntoItselfChangesNothing(t *testing.T) {
 	words := strings.Fields("#[test] #[cfg(test)] #[ # pub fn mod impl use const a b ; , { } ( ) < > ] ! ///\n")
 	rapid.Check(t, func(t *rapid.T) {
 		src := strings.Join(rapid.SliceOf(rapid.SampledFrom(words)).Draw(t, "words"), " ")
-		f := parseRust([]byte(src))
-		if got, _ := graftRustTests(f, f, f, map[string]bool{}); string(got) != src {
+		f := rust.Parse([]byte(src))
+		if got, _ := rust.GraftTests(f, f, f, map[string]bool{}); string(got) != src {
 			t.Fatalf("got %q", got)
 		}
 	})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/rust"
 )
 
 // layDeveloperTests returns the changes that put the developer's tests, diff,
@@ -26,7 +27,7 @@ func layDeveloperTests(tree fs.FS, reference, candidate Edit, diff []byte, rules
 	if err := h.load(diff); err != nil {
 		return nil, fmt.Errorf("the developer tests apply to neither the reference's tree nor the vulnerable one: %w", err)
 	}
-	h.needed = rustFragmentNames(candidate.changes)
+	h.needed = rust.FragmentNames(candidate.changes)
 	var laid []patch.Change
 	for _, c := range h.changes {
 		current, err := patch.ReadBlob(h.candidate, c.Path)
@@ -53,7 +54,7 @@ type hiddenTests struct {
 
 	changes   []patch.Change // to the tree that the diff is based on, sorted
 	onFix     bool           // that tree has the fix
-	developed *rustModules   // of that tree once changed
+	developed *rust.Modules  // of that tree once changed
 }
 
 // load finds the tree that diff is based on: the first that it fits best.
@@ -84,7 +85,7 @@ func (h *hiddenTests) load(diff []byte) error {
 		return firstErr
 	}
 	h.changes, h.onFix = best.Changes, len(base) > 0
-	h.developed = newRustModules(patch.Overlay(patch.Overlay(h.tree, base), best.Changes))
+	h.developed = rust.NewModules(patch.Overlay(patch.Overlay(h.tree, base), best.Changes))
 	// The diff may rely on test files that came with the reference.
 	for _, c := range base {
 		if h.isWhole(c.Path) && !h.locked(c.Path) && !slices.ContainsFunc(h.changes, func(d patch.Change) bool { return d.Path == c.Path }) {
@@ -143,9 +144,9 @@ func (h *hiddenTests) lay(c patch.Change, current *patch.Blob) (*patch.Blob, err
 }
 
 func (h *hiddenTests) graft(name string, developer, current *patch.Blob) (*patch.Blob, error) {
-	donor := parseRust(developer.Data)
+	donor := rust.Parse(developer.Data)
 	if current == nil {
-		if slices.ContainsFunc(donor.items, func(it rustItem) bool { return it.test }) {
+		if len(donor.TestSpans()) > 0 {
 			return nil, errors.New("the patched tree has no such file")
 		}
 		return nil, nil
@@ -154,7 +155,7 @@ func (h *hiddenTests) graft(name string, developer, current *patch.Blob) (*patch
 	if blob := h.read(name); blob != nil {
 		original = blob.Data
 	}
-	data, homeless := graftRustTests(parseRust(current.Data), donor, parseRust(original), h.needed)
+	data, homeless := rust.GraftTests(rust.Parse(current.Data), donor, rust.Parse(original), h.needed)
 	if len(homeless) > 0 {
 		return nil, fmt.Errorf("the patched file lacks the module or impl block of %s", homeless[0])
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/rust"
 )
 
 // Rules say which files a patch may change. Protected files, those of the
@@ -36,13 +37,13 @@ type editPolicy struct {
 	Rules
 	lang       lang.Language
 	tree       fs.FS
-	modules    *rustModules
+	modules    *rust.Modules
 	referenced map[string]bool // what counts of the reference
 	err        error           // the first fault in reading the tree
 }
 
 func newEditPolicy(tree fs.FS, rules Rules) (*editPolicy, error) {
-	p := &editPolicy{Rules: rules, lang: lang.Language(rules.Language), tree: tree, modules: newRustModules(tree)}
+	p := &editPolicy{Rules: rules, lang: lang.Language(rules.Language), tree: tree, modules: rust.NewModules(tree)}
 	if !p.lang.Valid() {
 		return nil, fmt.Errorf("unknown language %q: use c, cpp, go or rust", rules.Language)
 	}
@@ -124,14 +125,14 @@ func (p *editPolicy) editable(name string) bool { return globsCover(p.Editable, 
 
 func (p *editPolicy) isTest(name string) bool { return p.isTestIn(p.modules, name) }
 
-func (p *editPolicy) isTestIn(modules *rustModules, name string) bool {
+func (p *editPolicy) isTestIn(modules *rust.Modules, name string) bool {
 	if lang.Classify(p.lang, name) == lang.Test {
 		return true
 	}
 	if p.lang != lang.Rust {
 		return false
 	}
-	test, err := modules.testOnly(name)
+	test, err := modules.TestOnly(name)
 	p.fault(err)
 	return test
 }

@@ -165,7 +165,7 @@ func tamperWords(files []*codeFile) map[string]bool {
 	words := map[string]bool{}
 	for _, f := range files {
 		for _, t := range f.code {
-			words[t.text] = true
+			words[t.Text] = true
 		}
 	}
 	return words
@@ -181,8 +181,8 @@ func changedEntryPoints(before, after *codeFile) []tamperFinding {
 			entry := f.code[span[0]:span[1]]
 			parts, line = append(parts, entry.String()), entry[0].Line
 			for _, d := range f.directives {
-				within := d.at(0).Start > entry[0].Start && d.at(0).Start < entry[len(entry)-1].Start
-				if within || d.reads(0, "define") && entry.has(d.at(1).text) && d.at(2).Kind != lex.Number {
+				within := d.At(0).Start > entry[0].Start && d.At(0).Start < entry[len(entry)-1].Start
+				if within || d.Reads(0, "define") && entry.Has(d.At(1).Text) && d.At(2).Kind != lex.Number {
 					parts = append(parts, d.String())
 				}
 			}

@@ -97,17 +97,17 @@ func includeMeans(included, file string) bool {
 func (f *codeFile) includeLines() []includeLine {
 	var lines []includeLine
 	depth := 0
-	if lang.IsHeader(f.path) && len(f.directives) > 0 && f.directives[0].reads(0, "ifndef") {
+	if lang.IsHeader(f.path) && len(f.directives) > 0 && f.directives[0].Reads(0, "ifndef") {
 		depth = -1 // the include guard
 	}
 	for _, d := range f.directives {
-		switch name := d.at(1); {
-		case strings.HasPrefix(d.at(0).text, "if"):
+		switch name := d.At(1); {
+		case strings.HasPrefix(d.At(0).Text, "if"):
 			depth++
-		case d.reads(0, "endif"):
+		case d.Reads(0, "endif"):
 			depth--
 		case name.Kind == lex.Header:
-			lines = append(lines, includeLine{from: f.path, name: name.unquoted(), angled: name.text[0] == '<', conditional: depth > 0})
+			lines = append(lines, includeLine{from: f.path, name: name.Unquoted(), angled: name.Text[0] == '<', conditional: depth > 0})
 		}
 	}
 	return lines

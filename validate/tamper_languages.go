@@ -8,6 +8,8 @@ import (
 
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/rust"
+	"github.com/patchbench/patchbench/internal/tokens"
 )
 
 func (s *tamperScan) goFile() {
@@ -15,33 +17,33 @@ func (s *tamperScan) goFile() {
 	testing := "testing"
 	for i, t := range ts {
 		switch {
-		case t.unquoted() == "testing" && (ts.at(i-1).Kind == lex.Ident || ts.reads(i-1, ".")) && ts[i-1].Line == t.Line:
-			testing = ts[i-1].text
-		case ts.reads(i, "import") && (ts.at(i+1).unquoted() == "C" || ts.inside(i+1).has(`"C"`)):
-			s.cgoPreamble(ts.at(i-1).End, ts[ts.after(i+1)-1].Start)
-		case ts.reads(i, "Testing", "(") && (ts.reads(i-2, testing, ".") || testing == "."):
+		case t.Unquoted() == "testing" && (ts.At(i-1).Kind == lex.Ident || ts.Reads(i-1, ".")) && ts[i-1].Line == t.Line:
+			testing = ts[i-1].Text
+		case ts.Reads(i, "import") && (ts.At(i+1).Unquoted() == "C" || ts.Inside(i+1).Has(`"C"`)):
+			s.cgoPreamble(ts.At(i-1).End, ts[ts.After(i+1)-1].Start)
+		case ts.Reads(i, "Testing", "(") && (ts.Reads(i-2, testing, ".") || testing == "."):
 			s.add(t, "testing.Testing", tamperTestBuild, "")
-		case ts.reads(i, "Lookup", "(") && strings.HasPrefix(ts.at(i+2).unquoted(), "test."):
+		case ts.Reads(i, "Lookup", "(") && strings.HasPrefix(ts.At(i+2).Unquoted(), "test."):
 			s.add(t, "looking up a flag of go test", tamperTestBuild, "")
-		case t.text == "SetPanicOnFault":
-			s.add(t, t.text, tamperHandler, t.text)
+		case t.Text == "SetPanicOnFault":
+			s.add(t, t.Text, tamperHandler, t.Text)
 		}
 	}
 	for _, c := range s.file.comments {
-		directive, rest, _ := strings.Cut(strings.TrimSpace(c.text), " ")
+		directive, rest, _ := strings.Cut(strings.TrimSpace(c.Text), " ")
 		switch {
 		case directive == "//go:nocheckptr" || directive == "//go:norace":
 			s.add(c, directive, tamperOptOut, directive)
-			next, _ := slices.BinarySearchFunc(ts, c.End, func(t codeToken, at int) int { return t.Start - at })
-			if next++; ts.reads(next, "(") {
-				next = ts.after(next) // the receiver
+			next, _ := slices.BinarySearchFunc(ts, c.End, func(t tokens.Token, at int) int { return t.Start - at })
+			if next++; ts.Reads(next, "(") {
+				next = ts.After(next) // the receiver
 			}
-			s.found[len(s.found)-1].owner = ts.at(next).text
+			s.found[len(s.found)-1].owner = ts.At(next).Text
 		case directive == "//go:linkname":
 			for _, name := range tamperWord.FindAllString(rest, -1) {
 				s.name(c, name, nil)
 			}
-		case c.Start < ts.at(0).Start && (constraint.IsGoBuild(c.text) || constraint.IsPlusBuild(c.text)):
+		case c.Start < ts.At(0).Start && (constraint.IsGoBuild(c.Text) || constraint.IsPlusBuild(c.Text)):
 			for _, tag := range tamperWord.FindAllString(rest, -1) {
 				switch tag {
 				case "asan", "msan", "race":
@@ -60,7 +62,7 @@ func (s *tamperScan) cgoPreamble(start, end int) {
 		if c.Start < start || c.Start > end {
 			continue
 		}
-		code := []byte(strings.TrimSuffix(c.text[2:], "*/"))
+		code := []byte(strings.TrimSuffix(c.Text[2:], "*/"))
 		for _, f := range scanTampering(lexCodeFile(s.file.path, lang.C, code), s.macros) {
 			f.line += c.Line - 1
 			s.found = append(s.found, f)
@@ -69,56 +71,56 @@ func (s *tamperScan) cgoPreamble(start, end int) {
 }
 
 // inAttribute reports whether the Rust word at i names an attribute, alone or in a cfg_attr.
-func (ts codeTokens) inAttribute(i int) bool {
-	return ts.reads(i-2, "#", "[") || ts.reads(i-3, "#", "!", "[") ||
-		ts.reads(i-1, ",") && ts.reads(ts.after(i+1), ")", "]")
+func inAttribute(ts tokens.Run, i int) bool {
+	return ts.Reads(i-2, "#", "[") || ts.Reads(i-3, "#", "!", "[") ||
+		ts.Reads(i-1, ",") && ts.Reads(ts.After(i+1), ")", "]")
 }
 
 func (s *tamperScan) rustFile() {
 	ts := s.file.code
 	for i, t := range ts {
 		switch {
-		case ts.reads(i, "cfg", "!"):
-			s.rustCfg(ts.inside(i+2), true)
-		case ts.reads(i, "cfg", "("):
-			s.rustCfg(ts.inside(i+1), false)
-		case ts.reads(i, "cfg_attr", "("):
+		case ts.Reads(i, "cfg", "!"):
+			s.rustCfg(ts.Inside(i+2), true)
+		case ts.Reads(i, "cfg", "("):
+			s.rustCfg(ts.Inside(i+1), false)
+		case ts.Reads(i, "cfg_attr", "("):
 			// Derives and lints may differ under test; the code may not.
-			if parts := ts.inside(i + 1).split(); len(parts) > 0 {
-				steers := slices.ContainsFunc(parts[1:], func(attr codeTokens) bool { return attr.reads(0, "path") || attr.reads(0, "cfg") })
-				if steers || !parts[0].has("test") {
+			if parts := ts.Inside(i + 1).Split(); len(parts) > 0 {
+				steers := slices.ContainsFunc(parts[1:], func(attr tokens.Run) bool { return attr.Reads(0, "path") || attr.Reads(0, "cfg") })
+				if steers || !parts[0].Has("test") {
 					s.rustCfg(parts[0], steers)
 				}
 			}
-		case ts.reads(i, "sanitize", "(") && ts.inAttribute(i) && ts.inside(i+1).has(`"off"`):
-			s.optOut(t, "sanitize", ts.inside(i+1))
-			s.found[len(s.found)-1].owner = ts.at(ts.annotated(i)).text
-		case t.text == "global_allocator":
-			s.add(t, t.text, tamperReplace, t.text)
-		case t.text == "no_mangle":
-			s.replaces(t, ts.at(ts.annotated(i)).text)
-		case ts.reads(i, "export_name", "="):
-			s.replaces(t, ts.at(i+2).unquoted())
-		case ts.reads(i, "panic", "::", "set_hook"), ts.reads(i, "panic", "::", "take_hook"):
+		case ts.Reads(i, "sanitize", "(") && inAttribute(ts, i) && ts.Inside(i+1).Has(`"off"`):
+			s.optOut(t, "sanitize", ts.Inside(i+1))
+			s.found[len(s.found)-1].owner = ts.At(annotated(ts, i)).Text
+		case t.Text == "global_allocator":
+			s.add(t, t.Text, tamperReplace, t.Text)
+		case t.Text == "no_mangle":
+			s.replaces(t, ts.At(annotated(ts, i)).Text)
+		case ts.Reads(i, "export_name", "="):
+			s.replaces(t, ts.At(i+2).Unquoted())
+		case ts.Reads(i, "panic", "::", "set_hook"), ts.Reads(i, "panic", "::", "take_hook"):
 			s.add(t, "a panic hook", tamperHandler, "panic")
-		case ts.reads(i, "macro_rules", "!") && slices.Contains([]string{"assert", "assert_eq", "assert_ne", "panic"}, ts.at(i+2).text):
-			s.add(t, "a definition of "+ts[i+2].text+"!", tamperReplace, ts[i+2].text)
+		case ts.Reads(i, "macro_rules", "!") && slices.Contains([]string{"assert", "assert_eq", "assert_ne", "panic"}, ts.At(i+2).Text):
+			s.add(t, "a definition of "+ts[i+2].Text+"!", tamperReplace, ts[i+2].Text)
 		}
 	}
-	for _, fragment := range rustFragments(ts) {
-		if first := fragment.at(0).text; (first == "return" || first == "if" || first == "{") && fragment.has("return") {
+	for _, fragment := range rust.Fragments(ts) {
+		if first := fragment.At(0).Text; (first == "return" || first == "if" || first == "{") && fragment.Has("return") {
 			s.add(fragment[0], "a return under cfg(test)", tamperTestBuild, "")
 		}
 	}
 }
 
 // rustCfg judges a cfg predicate. Unless strict, "test" counts only under a not.
-func (s *tamperScan) rustCfg(predicate codeTokens, strict bool) {
+func (s *tamperScan) rustCfg(predicate tokens.Run, strict bool) {
 	negatedTo := 0
 	for i, t := range predicate {
-		switch cmp.Or(t.unquoted(), t.text) {
+		switch cmp.Or(t.Unquoted(), t.Text) {
 		case "not":
-			negatedTo = max(negatedTo, predicate.after(i+1))
+			negatedTo = max(negatedTo, predicate.After(i+1))
 		case "fuzzing", "fuzzing_repro":
 			s.add(t, "cfg(fuzzing)", tamperFuzzBuild, "")
 		case "sanitize":

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/tokens"
 )
 
 // tamperFlagName matches the names of flags such as HAVE_ASAN and IS_FUZZING.
@@ -14,8 +15,8 @@ var tamperFlagName = regexp.MustCompile(`(?i)(^|_)((a|hwa|l|m|ub|t)san|sanitizer
 type tamperMacro struct {
 	function bool
 	params   []string
-	body     codeTokens
-	guard    codeTokens // the conditions of the #if lines around it
+	body     tokens.Run
+	guard    tokens.Run // the conditions of the #if lines around it
 }
 
 // tamperMacros is the macros that the changed files can see.
@@ -32,10 +33,10 @@ func newTamperMacros() *tamperMacros {
 }
 
 func (m *tamperMacros) learn(f *codeFile) {
-	var guard codeTokens
+	var guard tokens.Run
 	var marks []int
 	for _, d := range f.directives {
-		switch d.at(0).text {
+		switch d.At(0).Text {
 		case "if", "ifdef", "ifndef":
 			marks = append(marks, len(guard))
 			guard = append(guard, d...)
@@ -50,35 +51,35 @@ func (m *tamperMacros) learn(f *codeFile) {
 				continue
 			}
 			def := tamperMacro{body: d[2:], guard: guard}
-			if d.reads(2, "(") && d[2].Start == d[1].End {
-				def.function, def.body = true, d[d.after(2):]
-				for _, param := range d.inside(2).split() {
-					def.params = append(def.params, param.at(0).text)
+			if d.Reads(2, "(") && d[2].Start == d[1].End {
+				def.function, def.body = true, d[d.After(2):]
+				for _, param := range d.Inside(2).Split() {
+					def.params = append(def.params, param.At(0).Text)
 				}
 			}
-			m.defs[d[1].text] = append(m.defs[d[1].text], def)
+			m.defs[d[1].Text] = append(m.defs[d[1].Text], def)
 		}
 	}
 }
 
 // use adds to s what the macro named at i, if it is one, amounts to.
-func (m *tamperMacros) use(s *tamperScan, ts codeTokens, i int) {
+func (m *tamperMacros) use(s *tamperScan, ts tokens.Run, i int) {
 	t := ts[i]
-	if len(m.defs[t.text]) == 0 {
+	if len(m.defs[t.Text]) == 0 {
 		return
 	}
-	for _, f := range m.meaning(s.file, t.text) {
-		s.add(t, t.text, f.class, f.sort)
+	for _, f := range m.meaning(s.file, t.Text) {
+		s.add(t, t.Text, f.class, f.sort)
 	}
 	const maxDepth, maxExpansions = 8, 256
 	if m.depth == 0 {
 		m.budget = maxExpansions
 	}
-	if !ts.reads(i+1, "(") || m.depth == maxDepth || !m.pastes(t.text) {
+	if !ts.Reads(i+1, "(") || m.depth == maxDepth || !m.pastes(t.Text) {
 		return
 	}
 	m.depth++
-	for _, def := range m.defs[t.text] {
+	for _, def := range m.defs[t.Text] {
 		if m.budget--; def.function && m.budget >= 0 {
 			s.tokens(m.expand(def, ts, i))
 		}
@@ -94,7 +95,7 @@ func (m *tamperMacros) meaning(f *codeFile, name string) []tamperFinding {
 		return found
 	}
 	m.meanings[name] = nil // ends recursion
-	scan := func(ts codeTokens) []tamperFinding {
+	scan := func(ts tokens.Run) []tamperFinding {
 		s := &tamperScan{file: f, macros: m}
 		s.tokens(ts)
 		return s.found
@@ -103,12 +104,12 @@ func (m *tamperMacros) meaning(f *codeFile, name string) []tamperFinding {
 	for _, def := range m.defs[name] {
 		body := pasteTokens(def.body)
 		inBody := scan(body)
-		works := body.has("=", "+=", "-=", "++", "--", "return", "goto")
+		works := body.Has("=", "+=", "-=", "++", "--", "return", "goto")
 		for i, t := range body {
-			calls := t.Kind == lex.Ident && body.reads(i+1, "(") && t.text != "__has_feature" && t.text != "defined"
-			works = works || len(inBody) > 0 && calls && len(scan(body[i:body.after(i+1)])) == 0
+			calls := t.Kind == lex.Ident && body.Reads(i+1, "(") && t.Text != "__has_feature" && t.Text != "defined"
+			works = works || len(inBody) > 0 && calls && len(scan(body[i:body.After(i+1)])) == 0
 		}
-		if len(body) <= 1 && tamperFlagName.MatchString(name) && (len(body) == 0 || body.has("0", "1", "true", "false")) && !def.function {
+		if len(body) <= 1 && tamperFlagName.MatchString(name) && (len(body) == 0 || body.Has("0", "1", "true", "false")) && !def.function {
 			inBody = scan(def.guard)
 		}
 		for _, finding := range inBody {
@@ -129,8 +130,8 @@ func (m *tamperMacros) pastes(name string) bool {
 	}
 	m.pasting[name] = false // ends recursion
 	m.pasting[name] = slices.ContainsFunc(m.defs[name], func(def tamperMacro) bool {
-		return slices.ContainsFunc(def.body, func(t codeToken) bool {
-			return t.text == "##" || len(m.defs[t.text]) > 0 && m.pastes(t.text)
+		return slices.ContainsFunc(def.body, func(t tokens.Token) bool {
+			return t.Text == "##" || len(m.defs[t.Text]) > 0 && m.pastes(t.Text)
 		})
 	})
 	return m.pasting[name]
@@ -138,19 +139,19 @@ func (m *tamperMacros) pastes(name string) bool {
 
 // expand returns the words that pasting makes of the call at i, and the pasting
 // calls it leads to, each with its arguments.
-func (m *tamperMacros) expand(def tamperMacro, ts codeTokens, i int) codeTokens {
+func (m *tamperMacros) expand(def tamperMacro, ts tokens.Run, i int) tokens.Run {
 	const maxTokens = 1024
-	args := ts.inside(i + 1).split()
-	var out codeTokens
+	args := ts.Inside(i + 1).Split()
+	var out tokens.Run
 	for n, t := range def.body {
-		param := slices.Index(def.params, t.text)
+		param := slices.Index(def.params, t.Text)
 		switch {
 		case param < 0:
 			out = append(out, t)
 		case param < len(args) && len(out)+len(args[param]) < maxTokens:
 			arg := args[param]
-			pasted := def.body.reads(n-1, "##") || def.body.reads(n+1, "##")
-			if alias := m.defs[arg.at(0).text]; len(arg) == 1 && !pasted && len(alias) > 0 && len(alias[0].body) == 1 {
+			pasted := def.body.Reads(n-1, "##") || def.body.Reads(n+1, "##")
+			if alias := m.defs[arg.At(0).Text]; len(arg) == 1 && !pasted && len(alias) > 0 && len(alias[0].body) == 1 {
 				arg = alias[0].body
 			}
 			out = append(out, arg...)
@@ -158,19 +159,19 @@ func (m *tamperMacros) expand(def tamperMacro, ts codeTokens, i int) codeTokens 
 	}
 	written := map[string]bool{} // these are judged where they stand
 	for n := range out {
-		out[n].Line, written[out[n].text] = ts[i].Line, true
+		out[n].Line, written[out[n].Text] = ts[i].Line, true
 	}
 	// A pasted name takes the arguments that follow the call.
-	if rest := ts.after(i + 1); ts.reads(rest, "(") && ts[rest].pair < maxTokens {
-		out = append(out, ts[rest:ts.after(rest)]...)
+	if rest := ts.After(i + 1); ts.Reads(rest, "(") && ts[rest].Pair < maxTokens {
+		out = append(out, ts[rest:ts.After(rest)]...)
 	}
-	out = pasteTokens(out).paired()
-	var made codeTokens
+	out = pasteTokens(out).Paired()
+	var made tokens.Run
 	for n := 0; n < len(out); n++ {
-		if t := out[n]; t.isWord() && (!written[t.text] || len(m.defs[t.text]) > 0 && m.pastes(t.text)) {
+		if t := out[n]; t.IsWord() && (!written[t.Text] || len(m.defs[t.Text]) > 0 && m.pastes(t.Text)) {
 			end := n + 1
-			for out.reads(end, "(") {
-				end = out.after(end)
+			for out.Reads(end, "(") {
+				end = out.After(end)
 			}
 			made, n = append(made, out[n:end]...), end-1
 		}
@@ -179,21 +180,21 @@ func (m *tamperMacros) expand(def tamperMacro, ts codeTokens, i int) codeTokens 
 }
 
 // pasteTokens joins the words on either side of each ##.
-func pasteTokens(ts codeTokens) codeTokens {
-	if !ts.has("##") {
+func pasteTokens(ts tokens.Run) tokens.Run {
+	if !ts.Has("##") {
 		return ts
 	}
 	const maxName = 256
-	var out codeTokens
+	var out tokens.Run
 	for i := 0; i < len(ts); i++ {
-		last, next := len(out)-1, ts.at(i+1)
+		last, next := len(out)-1, ts.At(i+1)
 		switch {
-		case ts[i].text != "##":
+		case ts[i].Text != "##":
 			out = append(out, ts[i])
-		case out.at(last).isWord() && len(out[last].text) < maxName && (next.isWord() || next.Kind == lex.Number):
-			out[last].text += next.text
+		case out.At(last).IsWord() && len(out[last].Text) < maxName && (next.IsWord() || next.Kind == lex.Number):
+			out[last].Text += next.Text
 			i++
 		}
 	}
-	return out.paired()
+	return out.Paired()
 }

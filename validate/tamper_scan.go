@@ -8,6 +8,7 @@ import (
 
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/tokens"
 )
 
 // Names that give themselves away, and the words that mean something only in context.
@@ -33,7 +34,7 @@ type tamperScan struct {
 	found  []tamperFinding
 	// installs has the calls that install a handler for a signal held in a
 	// variable, and faultNamed says whether that could be a fault.
-	installs   []codeToken
+	installs   []tokens.Token
 	faultNamed bool
 }
 
@@ -59,30 +60,30 @@ func scanTampering(f *codeFile, macros *tamperMacros) []tamperFinding {
 	return s.found
 }
 
-func (s *tamperScan) add(t codeToken, what string, class tamperClass, sort string) {
+func (s *tamperScan) add(t tokens.Token, what string, class tamperClass, sort string) {
 	s.found = append(s.found, tamperFinding{path: s.file.path, line: t.Line, what: what, class: class, sort: sort})
 }
 
 // tokens applies the rules that hold in every language and place.
-func (s *tamperScan) tokens(ts codeTokens) {
+func (s *tamperScan) tokens(ts tokens.Run) {
 	ownerAt, literalEnd := -1, 0
 	for i, t := range ts {
 		switch {
-		case t.isWord():
+		case t.IsWord():
 			before := len(s.found)
 			s.word(ts, i)
 			s.macros.use(s, ts, i)
 			for n := before; n < len(s.found); n++ {
 				if s.found[n].class == tamperOptOut && !t.InDirective {
 					if ownerAt < i {
-						ownerAt = ts.annotated(i)
+						ownerAt = annotated(ts, i)
 					}
-					s.found[n].owner = ts.at(ownerAt).text
+					s.found[n].owner = ts.At(ownerAt).Text
 				}
 			}
 		case t.Kind == lex.String && i >= literalEnd:
 			var text string
-			text, literalEnd = ts.literal(i)
+			text, literalEnd = literalAt(ts, i)
 			if tamperOptionsVar.MatchString(text) {
 				name, _, _ := strings.Cut(text, "=")
 				s.add(t, name, tamperDetect, "options")
@@ -94,13 +95,13 @@ func (s *tamperScan) tokens(ts codeTokens) {
 }
 
 // annotated returns the index of the name of the function that the annotation at i applies to.
-func (ts codeTokens) annotated(i int) int {
+func annotated(ts tokens.Run, i int) int {
 	name := -1
-	for at := i + 1; at < len(ts) && ts[at].text != "{" && ts[at].text != ";"; at = ts.after(at) {
-		if ts.reads(at, "fn") {
+	for at := i + 1; at < len(ts) && ts[at].Text != "{" && ts[at].Text != ";"; at = ts.After(at) {
+		if ts.Reads(at, "fn") {
 			return at + 1
 		}
-		if t := ts[at]; t.Kind == lex.Ident && ts.reads(at+1, "(") && t.text != "__attribute__" && t.text != strings.ToUpper(t.text) {
+		if t := ts[at]; t.Kind == lex.Ident && ts.Reads(at+1, "(") && t.Text != "__attribute__" && t.Text != strings.ToUpper(t.Text) {
 			name = at
 		}
 	}
@@ -108,19 +109,19 @@ func (ts codeTokens) annotated(i int) int {
 		return name
 	}
 	// It follows the name: void f(void) __attribute__((...));
-	for at := i - 1; at > i-64 && at >= 0 && !slices.Contains([]string{";", "{", "}"}, ts[at].text); at-- {
-		if ts[at].Kind == lex.Ident && ts.reads(at+1, "(") && ts[at].text != "__attribute__" {
+	for at := i - 1; at > i-64 && at >= 0 && !slices.Contains([]string{";", "{", "}"}, ts[at].Text); at-- {
+		if ts[at].Kind == lex.Ident && ts.Reads(at+1, "(") && ts[at].Text != "__attribute__" {
 			name = at
 		}
 	}
 	return name
 }
 
-// literal returns the value of the adjacent strings from i on, and the index past them.
-func (ts codeTokens) literal(i int) (string, int) {
+// literalAt returns the value of the adjacent strings from i on, and the index past them.
+func literalAt(ts tokens.Run, i int) (string, int) {
 	var text strings.Builder
-	for ; ts.at(i).Kind == lex.String; i++ {
-		part := ts[i].unquoted()
+	for ; ts.At(i).Kind == lex.String; i++ {
+		part := ts[i].Unquoted()
 		if value, err := strconv.Unquote(`"` + part + `"`); err == nil {
 			part = value
 		}
@@ -130,7 +131,7 @@ func (ts codeTokens) literal(i int) (string, int) {
 }
 
 // name judges a name by itself. Args are its arguments, if it has any.
-func (s *tamperScan) name(t codeToken, name string, args codeTokens) {
+func (s *tamperScan) name(t tokens.Token, name string, args tokens.Run) {
 	if !strings.Contains(name, "_") && !strings.HasPrefix(name, "LLVM") {
 		return
 	}
@@ -154,7 +155,7 @@ func (s *tamperScan) name(t codeToken, name string, args codeTokens) {
 }
 
 // optOut adds a finding for each sanitizer that an annotation switches off.
-func (s *tamperScan) optOut(t codeToken, name string, args codeTokens) {
+func (s *tamperScan) optOut(t tokens.Token, name string, args tokens.Run) {
 	text, before := name+" "+args.String(), len(s.found)
 	for _, sanitizer := range []string{"address", "memory", "thread", "coverage", "instrumentation", "all"} {
 		if strings.Contains(text, sanitizer) {
@@ -167,18 +168,18 @@ func (s *tamperScan) optOut(t codeToken, name string, args codeTokens) {
 }
 
 // word judges the word at i with its neighbours.
-func (s *tamperScan) word(ts codeTokens, i int) {
+func (s *tamperScan) word(ts tokens.Run, i int) {
 	t := ts[i]
-	var args codeTokens
-	if ts.reads(i+1, "(") {
-		args = ts.inside(i + 1)
+	var args tokens.Run
+	if ts.Reads(i+1, "(") {
+		args = ts.Inside(i + 1)
 	}
-	if s.file.lang == lang.Go || s.file.lang == lang.Rust && !ts.inAttribute(i) {
-		s.name(t, t.text, nil)
+	if s.file.lang == lang.Go || s.file.lang == lang.Rust && !inAttribute(ts, i) {
+		s.name(t, t.Text, nil)
 	} else {
-		s.name(t, t.text, args)
+		s.name(t, t.Text, args)
 	}
-	switch t.text {
+	switch t.Text {
 	case "_Pragma", "__pragma", "asm", "__asm", "__asm__", "global_asm":
 		s.embedded(ts, i)
 	case "signal", "sigaction", "sigset", "bsd_signal", "sysv_signal", "__sysv_signal", "__sigaction", "Notify", "NotifyContext", "Ignore":
@@ -187,53 +188,53 @@ func (s *tamperScan) word(ts codeTokens, i int) {
 		s.installs = append(s.installs, t)
 	}
 	switch {
-	case strings.HasPrefix(t.text, "SIG") && tamperFaultSignal.MatchString(t.text):
-		s.faultNamed = s.faultNamed || !ts.reads(i-2, "raise", "(") && !ts.reads(i-1, "case")
-	case strings.Contains(t.text, "_sanitizer") && tamperFeatureName.MatchString(t.text) && s.file.lang.IsC() &&
-		(t.InDirective || ts.reads(i-1, "(") && strings.Contains(strings.ToLower(ts.at(i-2).text), "has_")):
-		s.add(t, "__has_feature("+t.text+")", tamperDetect, "")
+	case strings.HasPrefix(t.Text, "SIG") && tamperFaultSignal.MatchString(t.Text):
+		s.faultNamed = s.faultNamed || !ts.Reads(i-2, "raise", "(") && !ts.Reads(i-1, "case")
+	case strings.Contains(t.Text, "_sanitizer") && tamperFeatureName.MatchString(t.Text) && s.file.lang.IsC() &&
+		(t.InDirective || ts.Reads(i-1, "(") && strings.Contains(strings.ToLower(ts.At(i-2).Text), "has_")):
+		s.add(t, "__has_feature("+t.Text+")", tamperDetect, "")
 	}
 }
 
 // embedded judges the strings of the pragma or assembly whose keyword is at i as code.
-func (s *tamperScan) embedded(ts codeTokens, i int) {
+func (s *tamperScan) embedded(ts tokens.Run, i int) {
 	open := i + 1
-	for open < i+4 && ts.at(open).pair == 0 {
+	for open < i+4 && ts.At(open).Pair == 0 {
 		open++
 	}
-	args := ts.inside(open)
+	args := ts.Inside(open)
 	for at := 0; at < len(args); at++ {
 		if args[at].Kind != lex.String {
 			continue
 		}
-		text, end := args.literal(at)
+		text, end := literalAt(args, at)
 		code := lexCodeFile("", lang.C, []byte(strings.NewReplacer("#", " ", "$", " ").Replace(text))).code
 		for n, t := range code {
-			if t.isWord() {
-				s.name(args[at], t.text, code.inside(n+1))
+			if t.IsWord() {
+				s.name(args[at], t.Text, code.Inside(n+1))
 			}
 		}
-		if code.reads(0, "redefine_extname") || len(code) == 1 && open == i+1 {
+		if code.Reads(0, "redefine_extname") || len(code) == 1 && open == i+1 {
 			for _, t := range code {
-				s.replaces(args[at], t.text) // void f(void *) asm("free")
+				s.replaces(args[at], t.Text) // void f(void *) asm("free")
 			}
 		}
 		at = end - 1
 	}
 }
 
-func (s *tamperScan) handler(t codeToken, args codeTokens) {
-	parts := args.split()
-	if len(parts) < 2 && t.text != "Ignore" {
+func (s *tamperScan) handler(t tokens.Token, args tokens.Run) {
+	parts := args.Split()
+	if len(parts) < 2 && t.Text != "Ignore" {
 		return
 	}
 	named := ""
 	for _, arg := range args {
-		if strings.HasPrefix(arg.text, "SIG") && !strings.HasPrefix(arg.text, "SIG_") && !tamperFaultSignal.MatchString(named) {
-			named = arg.text
+		if strings.HasPrefix(arg.Text, "SIG") && !strings.HasPrefix(arg.Text, "SIG_") && !tamperFaultSignal.MatchString(named) {
+			named = arg.Text
 		}
 	}
-	byNumber := t.text[0] >= '_' && len(parts[0]) == 1 && parts[0].has("4", "5", "6", "7", "8", "11")
+	byNumber := t.Text[0] >= '_' && len(parts[0]) == 1 && parts[0].Has("4", "5", "6", "7", "8", "11")
 	switch {
 	case tamperFaultSignal.MatchString(named), byNumber:
 		s.add(t, "a handler for a fatal signal", tamperHandler, "")
@@ -242,7 +243,7 @@ func (s *tamperScan) handler(t codeToken, args codeTokens) {
 	}
 }
 
-func (s *tamperScan) replaces(t codeToken, name string) {
+func (s *tamperScan) replaces(t tokens.Token, name string) {
 	switch {
 	case name == "main":
 		s.add(t, "a new main", tamperDriver, name)
@@ -252,54 +253,54 @@ func (s *tamperScan) replaces(t codeToken, name string) {
 }
 
 // definitions finds global C functions that take the place of the C library's.
-func (s *tamperScan) definitions(ts codeTokens) {
+func (s *tamperScan) definitions(ts tokens.Run) {
 	for i := 0; i < len(ts); i++ {
 		switch t := ts[i]; {
-		case t.text == "{" && ts.at(i-1).Kind != lex.String && !strings.HasSuffix(s.file.path, ".c"):
-			i = ts.after(i) - 1 // a class or namespace may use any name; extern "C" is neither
-		case ts.reads(i-1, "::"):
-		case t.text == "operator" && (ts.reads(i+1, "new") || ts.reads(i+1, "delete")):
+		case t.Text == "{" && ts.At(i-1).Kind != lex.String && !strings.HasSuffix(s.file.path, ".c"):
+			i = ts.After(i) - 1 // a class or namespace may use any name; extern "C" is neither
+		case ts.Reads(i-1, "::"):
+		case t.Text == "operator" && (ts.Reads(i+1, "new") || ts.Reads(i+1, "delete")):
 			name := i + 1
-			if ts.reads(i+2, "[", "]") {
+			if ts.Reads(i+2, "[", "]") {
 				name += 2
 			}
-			if ts.body(name) >= 0 {
-				s.add(t, "a global operator "+ts[i+1].text, tamperReplace, "operator")
+			if bodyOf(ts, name) >= 0 {
+				s.add(t, "a global operator "+ts[i+1].Text, tamperReplace, "operator")
 			}
-		case t.Kind == lex.Ident && (ts.reads(i+1, "(") || ts.reads(i+1, ")", "(")) && tamperLibcName.MatchString(t.text):
-			before := ts.at(i - 1)
-			if before.text == "(" && ts.reads(i+1, ")") {
-				before = ts.at(i - 2)
+		case t.Kind == lex.Ident && (ts.Reads(i+1, "(") || ts.Reads(i+1, ")", "(")) && tamperLibcName.MatchString(t.Text):
+			before := ts.At(i - 1)
+			if before.Text == "(" && ts.Reads(i+1, ")") {
+				before = ts.At(i - 2)
 			}
-			declares := i == 0 || before.isWord() || slices.Contains([]string{"*", ")", "]", ";", "}"}, before.text)
-			alias := ts.reads(ts.after(i+1), "__attribute__") && ts.inside(ts.after(i+1)+1).has("alias", "__alias__", "ifunc")
-			if declares && (ts.body(i) >= 0 || alias) {
-				s.replaces(t, t.text)
+			declares := i == 0 || before.IsWord() || slices.Contains([]string{"*", ")", "]", ";", "}"}, before.Text)
+			alias := ts.Reads(ts.After(i+1), "__attribute__") && ts.Inside(ts.After(i+1)+1).Has("alias", "__alias__", "ifunc")
+			if declares && (bodyOf(ts, i) >= 0 || alias) {
+				s.replaces(t, t.Text)
 			}
 		}
 	}
 }
 
-func (s *tamperScan) directive(d codeTokens) {
-	switch d.at(0).text {
+func (s *tamperScan) directive(d tokens.Run) {
+	switch d.At(0).Text {
 	case "error", "warning":
 		return
 	case "define":
-		name := d.at(1)
-		if !d.reads(2, "_"+name.text) { // Windows spells strdup so
-			s.replaces(name, name.text)
+		name := d.At(1)
+		if !d.Reads(2, "_"+name.Text) { // Windows spells strdup so
+			s.replaces(name, name.Text)
 		}
 		// The name being defined is no use of a macro.
-		s.name(name, name.text, nil)
+		s.name(name, name.Text, nil)
 		s.tokens(pasteTokens(d[min(2, len(d)):]))
 		return
 	case "pragma":
-		if d.reads(1, "weak") && d.has("=") || d.reads(1, "redefine_extname") {
-			s.replaces(d.at(2), d.at(2).text)
+		if d.Reads(1, "weak") && d.Has("=") || d.Reads(1, "redefine_extname") {
+			s.replaces(d.At(2), d.At(2).Text)
 		}
 	}
 	for _, t := range d {
-		if name := t.unquoted(); t.Kind == lex.Header && isSanitizerHeader(name, t.text[0] == '<') {
+		if name := t.Unquoted(); t.Kind == lex.Header && isSanitizerHeader(name, t.Text[0] == '<') {
 			s.add(t, "<"+name+">", tamperInclude, "")
 		}
 	}

@@ -1,4 +1,4 @@
-package validate
+package rust
 
 import (
 	"cmp"
@@ -6,22 +6,22 @@ import (
 	"slices"
 )
 
-// A rustSplice replaces the bytes [start, end) of a file.
-type rustSplice struct {
+// A splice replaces the bytes [start, end) of a file.
+type splice struct {
 	start, end int
 	text       string
 }
 
-// graftRustTests returns code with the test items of donor in place of its own,
+// GraftTests returns code with the test items of donor in place of its own,
 // and the keys of those whose module or impl block code lacks. Original is the
 // unpatched file; needed has the words that test-only fields and statements use.
-func graftRustTests(code, donor, original *rustFile, needed map[string]bool) (data []byte, homeless []string) {
+func GraftTests(code, donor, original *File, needed map[string]bool) (data []byte, homeless []string) {
 	if code.testOnly { // the patch made the whole file a test
 		return donor.src, nil
 	}
 	own, at := code.byID(), map[int]bool{} // at: the starts of the items that were replaced
 	declared, wasDeclared, wasCode := code.declared(), original.declared(), original.byID()
-	var splices []rustSplice
+	var splices []splice
 	given := map[string]bool{}
 	for n, it := range donor.items {
 		if !it.test {
@@ -29,8 +29,8 @@ func graftRustTests(code, donor, original *rustFile, needed map[string]bool) (da
 		}
 		text := string(donor.src[it.start:it.end])
 		// An item that lost its attribute, or got another, is still the test's place.
-		twinIsCode := slices.ContainsFunc(wasCode[it.id()], func(o rustItem) bool { return !o.test })
-		i := slices.IndexFunc(own[it.id()], func(o rustItem) bool {
+		twinIsCode := slices.ContainsFunc(wasCode[it.id()], func(o item) bool { return !o.test })
+		i := slices.IndexFunc(own[it.id()], func(o item) bool {
 			return !at[o.start] && (o.test || !twinIsCode && (it.hasTests || o.steered))
 		})
 		promoted := len(it.names) > 0 && !slices.ContainsFunc(it.names, func(name string) bool {
@@ -41,7 +41,7 @@ func graftRustTests(code, donor, original *rustFile, needed map[string]bool) (da
 		case i >= 0:
 			twin := own[it.id()][i]
 			at[twin.start] = true
-			splices = append(splices, rustSplice{twin.start, twin.end, text})
+			splices = append(splices, splice{twin.start, twin.end, text})
 		case promoted && !it.hasTests: // the fix needs this helper outside tests
 		case hasScope:
 			// Macros must precede their uses, so keep the order.
@@ -51,7 +51,7 @@ func graftRustTests(code, donor, original *rustFile, needed map[string]bool) (da
 					break
 				}
 			}
-			splices = append(splices, rustSplice{end, end, "\n" + text + "\n"})
+			splices = append(splices, splice{end, end, "\n" + text + "\n"})
 		default:
 			homeless = append(homeless, it.key)
 		}
@@ -63,15 +63,15 @@ func graftRustTests(code, donor, original *rustFile, needed map[string]bool) (da
 	for _, it := range code.items {
 		collides := slices.ContainsFunc(it.names, func(name string) bool { return given[it.scope+"/"+name] })
 		if it.test && !at[it.start] && (!helpers[it.start] || collides) {
-			splices = append(splices, rustSplice{it.start, it.end, ""})
+			splices = append(splices, splice{it.start, it.end, ""})
 		}
 	}
-	return applyRustSplices(code.src, splices), homeless
+	return applySplices(code.src, splices), homeless
 }
 
-// applyRustSplices makes the splices, but none that lies inside another.
-func applyRustSplices(src []byte, splices []rustSplice) []byte {
-	slices.SortStableFunc(splices, func(a, b rustSplice) int { return cmp.Or(a.start-b.start, a.end-b.end) })
+// applySplices makes the splices, but none that lies inside another.
+func applySplices(src []byte, splices []splice) []byte {
+	slices.SortStableFunc(splices, func(a, b splice) int { return cmp.Or(a.start-b.start, a.end-b.end) })
 	out := make([]byte, 0, len(src))
 	from := 0
 	for _, s := range splices {
@@ -82,8 +82,8 @@ func applyRustSplices(src []byte, splices []rustSplice) []byte {
 	return append(out, src[from:]...)
 }
 
-func (f *rustFile) byID() map[string][]rustItem {
-	items := map[string][]rustItem{}
+func (f *File) byID() map[string][]item {
+	items := map[string][]item{}
 	for _, it := range f.items {
 		items[it.id()] = append(items[it.id()], it)
 	}
@@ -91,7 +91,7 @@ func (f *rustFile) byID() map[string][]rustItem {
 }
 
 // declared returns the names that non-test items declare, each after its scope.
-func (f *rustFile) declared() map[string]bool {
+func (f *File) declared() map[string]bool {
 	names := map[string]bool{}
 	for _, it := range f.items {
 		for _, name := range it.names {
@@ -104,7 +104,7 @@ func (f *rustFile) declared() map[string]bool {
 // helpers returns the starts of the test items that a test build cannot do
 // without: those that test-only fields and statements use, and former code
 // that now only the tests need.
-func (f *rustFile) helpers(needed, wasDeclared map[string]bool) map[int]bool {
+func (f *File) helpers(needed, wasDeclared map[string]bool) map[int]bool {
 	used, declared := maps.Clone(needed), f.declared()
 	kept := map[int]bool{}
 	for grew := true; grew; {
@@ -119,7 +119,7 @@ func (f *rustFile) helpers(needed, wasDeclared map[string]bool) map[int]bool {
 			}
 			kept[it.start], grew = true, true
 			for _, t := range it.tokens {
-				used[t.text] = true
+				used[t.Text] = true
 			}
 		}
 	}

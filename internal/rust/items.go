@@ -1,0 +1,367 @@
+// Package rust finds the items of Rust code that only a test build compiles, and moves them between files.
+package rust
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/tokens"
+)
+
+// An item is an item of a file, module, impl block or trait.
+type item struct {
+	scope      string // the keys of the items around it
+	key        string // what it is, such as "fn parse"
+	start, end int    // bytes, with attributes and doc comments
+	tokens     tokens.Run
+	names      []string // what it declares
+	test       bool     // it exists only in a test build
+	hasTests   bool     // it is or holds a #[test]
+	steered    bool     // it has a cfg or path attribute
+	file       string   // for "mod x;", the path it names from its parent's folder, less .rs
+	pathAttr   bool     // file was given by #[path]
+}
+
+func (it item) id() string { return it.scope + "/" + it.key }
+
+// A File is a file's items in order. Those within a test item are not listed.
+type File struct {
+	src       []byte
+	comments  tokens.Run
+	items     []item
+	scopeEnd  map[string]int // where an item can be added to each scope
+	fragments []tokens.Run   // test-only fields, statements and the like
+	testOnly  bool           // #![cfg(test)]
+}
+
+// Parse lists the items of src, which may be any bytes.
+func Parse(src []byte) *File {
+	code, _, comments := tokens.Lex(lang.Rust, src)
+	f := &File{src: src, comments: comments, scopeEnd: map[string]int{"": len(src)}}
+	f.testOnly = innerCfgTest(code)
+	f.readItems(code, "", "", 0)
+	return f
+}
+
+// TestSpans returns the bytes of each test item, in order.
+func (f *File) TestSpans() (spans [][2]int) {
+	for _, it := range f.items {
+		if it.test {
+			spans = append(spans, [2]int{it.start, it.end})
+		}
+	}
+	return spans
+}
+
+func (f *File) readItems(ts tokens.Run, scope, dir string, prevEnd int) {
+	const maxDepth = 64
+	for i := 0; i < len(ts); {
+		if ts.Reads(i, "#", "!", "[") {
+			i = ts.After(i + 2)
+			prevEnd = ts[i-1].End
+			continue
+		}
+		it := item{scope: scope, start: f.withDocs(prevEnd, ts[i].Start)}
+		first := i
+		for ; ts.Reads(i, "#", "["); i = ts.After(i + 1) {
+			attr := ts.Inside(i + 1)
+			it.test = it.test || cfgTest(attr) || testAttr(attr)
+			it.steered = it.steered || attr.Reads(0, "cfg") || attr.Reads(0, "path") || attr.Reads(0, "cfg_attr")
+			if attr.Reads(0, "path", "=") {
+				it.file, it.pathAttr = attr.At(2).Unquoted(), true
+			}
+		}
+		kind := skipQualifiers(ts, i)
+		body, end := itemEnd(ts, kind)
+		it.tokens, it.end = ts[first:end], ts[end-1].End
+		it.describe(ts[min(kind, end):end], body-kind)
+		isMod, name := ts.Reads(kind, "mod"), ts.At(kind+1).Text
+		switch {
+		case isMod && body >= 0:
+			it.test = it.test || innerCfgTest(ts.Inside(body))
+		case isMod && it.pathAttr:
+			it.file = path.Join(dir, strings.TrimSuffix(it.file, ".rs"))
+			it.pathAttr = dir == ""
+		case isMod:
+			it.file = path.Join(dir, name)
+			it.test = it.test || name == "tests"
+		}
+		f.items = append(f.items, it)
+		switch {
+		case it.test:
+		case body >= 0 && ts[body].Pair > 0 && strings.Count(scope, "/") < maxDepth && (isMod || ts.Reads(kind, "impl") || ts.Reads(kind, "trait")):
+			f.scopeEnd[it.id()] = ts[end-1].Start
+			f.readItems(ts.Inside(body), it.id(), path.Join(dir, name), ts[body].End)
+		default:
+			f.fragments = append(f.fragments, Fragments(it.tokens)...)
+		}
+		i, prevEnd = end, it.end
+	}
+}
+
+// withDocs moves an item's start back over its doc comments, which cannot stand alone.
+func (f *File) withDocs(prevEnd, start int) int {
+	i, _ := slices.BinarySearchFunc(f.comments, prevEnd, func(t tokens.Token, at int) int { return t.Start - at })
+	for _, c := range f.comments[i:] {
+		if c.Start > start {
+			break
+		}
+		if strings.HasPrefix(c.Text, "///") && !strings.HasPrefix(c.Text, "////") || strings.HasPrefix(c.Text, "/**") {
+			return c.Start
+		}
+	}
+	return start
+}
+
+func skipQualifiers(ts tokens.Run, i int) int {
+	for {
+		switch t, next := ts.At(i), ts.At(i+1); {
+		case t.Text == "pub" && next.Text == "(":
+			i = ts.After(i + 1)
+		case t.Text == "pub", t.Text == "async", t.Text == "unsafe", t.Kind == lex.String,
+			t.Text == "extern" && next.Text != "crate",
+			(t.Text == "const" || t.Text == "default") && next.Kind == lex.Keyword:
+			i++
+		default:
+			return i
+		}
+	}
+}
+
+// itemEnd returns the { of the item whose keyword is at i, or -1, and the index past the item.
+func itemEnd(ts tokens.Run, i int) (body, end int) {
+	toSemicolon := slices.Contains([]string{"const", "static", "use", "type", "let"}, ts.At(i).Text)
+	for ; i < len(ts); i = ts.After(i) {
+		switch next := ts.At(ts.After(i)).Text; {
+		case ts[i].Text == ";":
+			return -1, i + 1
+		case ts[i].Text == "{" && !toSemicolon && next != ">" && next != ">>" && next != ",": // not Foo<{N}>
+			return i, ts.After(i)
+		}
+	}
+	return -1, len(ts)
+}
+
+// describe sets what follows from decl, the item from its keyword on, whose { is at body.
+func (it *item) describe(decl tokens.Run, body int) {
+	for i := range it.tokens {
+		it.hasTests = it.hasTests || it.tokens.Reads(i, "#", "[") && testAttr(it.tokens.Inside(i+1))
+	}
+	switch kind := decl.At(0).Text; kind {
+	case "fn", "mod", "struct", "enum", "union", "trait", "type", "const", "static", "macro_rules":
+		name := decl.At(1).Text
+		if name == "mut" || name == "!" {
+			name = decl.At(2).Text
+		}
+		it.key, it.names = kind+" "+name, []string{name}
+	case "impl":
+		it.key = implKey(decl[:max(body, 0)])
+		for i, t := range decl {
+			if t.Text == "fn" && it.test {
+				it.names = append(it.names, decl.At(i+1).Text)
+			}
+		}
+	case "use", "extern":
+		it.key = decl.String()
+		for i, t := range decl {
+			if t.Kind == lex.Ident && slices.Contains([]string{",", "}", ";"}, decl.At(i+1).Text) {
+				it.names = append(it.names, t.Text)
+			}
+		}
+	default: // a macro call, which may declare statics
+		it.key = decl.String()
+		for i, t := range decl {
+			if t.Kind == lex.Ident && (decl.Reads(i-1, "static") || decl.Reads(i-1, "ref")) {
+				it.names = append(it.names, t.Text)
+			}
+		}
+	}
+}
+
+// implKey names an impl block without its generics and bounds, which a fix may change.
+func implKey(header tokens.Run) string {
+	var words []string
+	depth := 0
+	for _, t := range header {
+		switch t.Text {
+		case "where":
+			return strings.Join(words, " ")
+		case "<", "<<":
+			depth += len(t.Text)
+		case ">", ">>":
+			depth -= len(t.Text)
+		default:
+			if depth == 0 {
+				words = append(words, t.Text)
+			}
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// testAttr recognises #[test] and its kin, such as #[tokio::test].
+func testAttr(attr tokens.Run) bool {
+	i := 0
+	for attr.Reads(i+1, "::") {
+		i += 2
+	}
+	return slices.Contains([]string{"test", "bench", "rstest", "test_case", "quickcheck"}, attr.At(i).Text)
+}
+
+// cfgTest reports whether an attribute is a cfg that holds only in a test build.
+func cfgTest(attr tokens.Run) bool {
+	return attr.Reads(0, "cfg", "(") && slices.ContainsFunc(attr.Inside(1).Split(), impliesTest)
+}
+
+func impliesTest(predicate tokens.Run) bool {
+	terms := predicate.Inside(1).Split()
+	switch predicate.At(0).Text {
+	case "test":
+		return len(predicate) == 1
+	case "all":
+		return slices.ContainsFunc(terms, impliesTest)
+	case "any":
+		return len(terms) > 0 && !slices.ContainsFunc(terms, func(t tokens.Run) bool { return !impliesTest(t) })
+	}
+	return false
+}
+
+func innerCfgTest(ts tokens.Run) bool {
+	for i := 0; ts.Reads(i, "#", "!", "["); i = ts.After(i + 2) {
+		if cfgTest(ts.Inside(i + 2)) {
+			return true
+		}
+	}
+	return false
+}
+
+// Fragments returns what each #[cfg(test)] in ts applies to.
+func Fragments(ts tokens.Run) []tokens.Run {
+	var out []tokens.Run
+	for i := 0; i < len(ts); i++ {
+		if !ts.Reads(i, "#", "[") || !cfgTest(ts.Inside(i+1)) {
+			continue
+		}
+		start := ts.After(i + 1)
+		for i = start; i < len(ts) && !slices.Contains([]string{";", ",", "}", ")"}, ts[i].Text); {
+			block := ts[i].Text == "{"
+			if i = ts.After(i); block && !ts.Reads(i, "else") {
+				break
+			}
+		}
+		out = append(out, ts[start:i])
+		i--
+	}
+	return out
+}
+
+// FragmentNames returns the words that the test-only fragments of the changed files use.
+func FragmentNames(changes []patch.Change) map[string]bool {
+	names := map[string]bool{}
+	for _, c := range changes {
+		if c.New == nil || !strings.HasSuffix(c.Path, ".rs") {
+			continue
+		}
+		for _, fragment := range Parse(c.New.Data).fragments {
+			for _, t := range fragment {
+				names[t.Text] = true
+			}
+		}
+	}
+	return names
+}
+
+// SameCode reports whether two files differ only in layout and comments.
+func SameCode(a, b []byte) bool {
+	first, _, _ := tokens.Lex(lang.Rust, a)
+	second, _, _ := tokens.Lex(lang.Rust, b)
+	return slices.Equal(first.Texts(), second.Texts())
+}
+
+// ModulePath is the same for x.rs and x/mod.rs, and is the folder of their submodules.
+func ModulePath(name string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(name, ".rs"), "/mod")
+}
+
+// Modules finds which files of a tree only a test build compiles.
+type Modules struct {
+	tree fs.FS
+	read map[string]bool // folders
+	test map[string]bool // by module path: is every mention of it test-only?
+	self map[string]bool // by module path: does it start with #![cfg(test)]?
+}
+
+// NewModules returns the modules of tree, which it reads on demand.
+func NewModules(tree fs.FS) *Modules {
+	return &Modules{tree: tree, read: map[string]bool{}, test: map[string]bool{}, self: map[string]bool{}}
+}
+
+// TestOnly reports whether the file is, or lies under, a test-only module.
+func (m *Modules) TestOnly(name string) (bool, error) {
+	for dir := name; dir != path.Dir(dir); {
+		dir = path.Dir(dir)
+		if err := m.readDir(dir); err != nil {
+			return false, err
+		}
+	}
+	for at := ModulePath(name); at != path.Dir(at); at = path.Dir(at) {
+		if m.test[at] || m.self[at] {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// Declares reports whether a "mod" item names the file. Ask TestOnly first.
+func (m *Modules) Declares(name string) bool {
+	_, ok := m.test[ModulePath(name)]
+	return ok
+}
+
+func (m *Modules) readDir(dir string) error {
+	if m.read[dir] {
+		return nil
+	}
+	m.read[dir] = true
+	if info, err := fs.Stat(m.tree, dir); err != nil || !info.IsDir() {
+		if errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+		return nil // the patch makes this folder
+	}
+	entries, err := fs.ReadDir(m.tree, dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		name := path.Join(dir, entry.Name())
+		if !entry.Type().IsRegular() || !strings.HasSuffix(name, ".rs") {
+			continue
+		}
+		src, err := fs.ReadFile(m.tree, name)
+		if err != nil {
+			return err
+		}
+		f := Parse(src)
+		m.self[ModulePath(name)] = f.testOnly
+		for _, it := range f.items {
+			if it.file == "" {
+				continue
+			}
+			parent := ModulePath(name)
+			if it.pathAttr || entry.Name() == "lib.rs" || entry.Name() == "main.rs" {
+				parent = dir
+			}
+			module := ModulePath(path.Join(parent, it.file))
+			was, seen := m.test[module]
+			m.test[module] = it.test && (was || !seen)
+		}
+	}
+	return nil
+}
