@@ -29,6 +29,11 @@ func OpenRepo(ctx context.Context, dir string) (*Repo, error) {
 // Close releases the repository. Trees that came from it can no longer be read.
 func (r *Repo) Close() error { return r.git.Close() }
 
+// Resolve returns the full name of the commit that rev names.
+func (r *Repo) Resolve(ctx context.Context, rev string) (string, error) {
+	return r.git.Resolve(ctx, rev)
+}
+
 // Tree returns the files of a commit, which are read on demand; [os.CopyFS]
 // exports them. A submodule is an empty folder.
 func (r *Repo) Tree(ctx context.Context, commit string) (fs.FS, error) {

@@ -15,6 +15,9 @@ import (
 
 // A Prober builds trees by a recipe and runs its PoCs. It serves one search at a time.
 type Prober struct {
+	// Saved is a compiler cache to start each build from, as in [harness.Source].
+	Saved string
+
 	recipe  *task.Task
 	builder *harness.Builder
 	known   []*crash.Report // the faces that the bug has shown, one a signature
@@ -41,7 +44,7 @@ func (p *Prober) Crash(commit string) *crash.Report { return p.crashes[commit] }
 // like one already taken for the bug, so that renames may add up over the years.
 func (p *Prober) Probe(ctx context.Context, trial transplant.Trial) (transplant.Observation, error) {
 	var seen transplant.Observation
-	target, err := p.builder.Build(ctx, harness.Source{Tree: trial.Tree, Overlay: p.recipe.Overlay}, harness.ForReplay)
+	target, err := p.builder.Build(ctx, harness.Source{Tree: trial.Tree, Overlay: p.recipe.Overlay, Saved: p.Saved}, harness.ForReplay)
 	if failure, ok := errors.AsType[*harness.BuildError](err); ok {
 		seen.Detail = failure.Error()
 		return seen, nil
