@@ -24,6 +24,7 @@ Exits with 0 if all are solved or plausible, 1 if one failed, 2 on any error.
 
   validate -json tasks/ring-overflow fix.diff other.diff
   validate -fuzz 1m tasks/ring-overflow fix.diff
+  validate -admit -shams tasks/ring-overflow
 `
 
 var (
@@ -35,7 +36,7 @@ var (
 )
 
 func main() {
-	cli.Parse(usage, func(n int) bool { return *admit && n == 1 || !*admit && n > 1 })
+	cli.Parse(usage, func(n int) bool { return *admit && n == 1 || !*admit && !*withShams && !*strict && n > 1 })
 	cli.Main("validate", run)
 }
 
@@ -58,7 +59,7 @@ func run(ctx context.Context) (int, error) {
 	grader := validate.NewGrader(t, opts)
 	defer grader.Close()
 	if *admit {
-		return admitTask(ctx, grader)
+		return admitTask(ctx, grader, t, opts)
 	}
 
 	code := cli.Success
@@ -108,31 +109,4 @@ func headline(v validate.Verdict) string {
 		line += ": " + v.Reason
 	}
 	return cli.Text(line)
-}
-
-func admitTask(ctx context.Context, grader *validate.Grader) (int, error) {
-	a, err := grader.Admit(ctx)
-	_ = bar.Clear()
-	if err != nil {
-		return cli.Trouble, err
-	}
-	code, answer := cli.Success, "admitted"
-	if !a.Admitted {
-		code, answer = cli.Negative, "rejected"
-	}
-	if *asJSON {
-		return code, json.NewEncoder(os.Stdout).Encode(a)
-	}
-	fmt.Println(cli.Text(a.Task + ": " + answer))
-	for _, line := range append(a.Problems, a.Notes...) {
-		fmt.Println("  " + cli.Text(line))
-	}
-	for _, v := range a.Verdicts {
-		fmt.Println("  " + headline(v))
-	}
-	for _, s := range a.SetAside {
-		fmt.Println(cli.Text(fmt.Sprintf("  set aside (%s): %s", strings.TrimSpace(string(s.Reason)+" "+s.Control), s.Name)))
-	}
-	fmt.Printf("  beyond the crash, %d inputs and %d tests tell the vulnerable build from the reference\n", a.TellingInputs, a.TellingTests)
-	return code, nil
 }

@@ -1,0 +1,251 @@
+package curate
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/rust"
+)
+
+const (
+	commentReach = 3  // lines between a comment and the code that it goes with
+	shownLines   = 12 // of a hunk
+)
+
+// Split reads the fix that diff makes to the tree before. Language is c, cpp,
+// go or rust; empty means c.
+//
+// Tests are told by their paths and, within a source file, by Rust's test
+// attributes or by a C conditional such as #ifdef UNIT_TEST. A new data file is
+// a regression input unless the fix's source names it. A build file's hunk that
+// names a new test goes with the tests. Edits to fuzz targets are [Unrelated].
+// All else but documentation is [Source], until [Fix.Minimize] says otherwise.
+func Split(before fs.FS, diff []byte, language string) (*Fix, error) {
+	l := lang.Language(cmp.Or(language, "c"))
+	if !l.Valid() {
+		return nil, fmt.Errorf("unknown language %q: use c, cpp, go or rust", language)
+	}
+	applied, err := patch.Apply(before, diff, patch.Options{})
+	if err != nil {
+		return nil, fmt.Errorf("applying the fix: %w", err)
+	}
+	s := splitter{Fix: &Fix{after: patch.Overlay(before, applied.Changes)}, lang: l, all: applied.Changes}
+	s.modules = rust.NewModules(s.after)
+	for _, c := range applied.Changes {
+		if err := s.add(c); err != nil {
+			return nil, fmt.Errorf("%s: %w", c.Path, err)
+		}
+	}
+	if len(s.indexes(Source)) == 0 {
+		return nil, ErrNoSource
+	}
+	return s.Fix, nil
+}
+
+type splitter struct {
+	*Fix
+	lang    lang.Language
+	all     []patch.Change
+	modules *rust.Modules
+}
+
+func (s *splitter) roleOf(c patch.Change) (Role, string, error) {
+	switch role := lang.Classify(s.lang, c.Path); {
+	case role == lang.Test:
+		return Test, "a test, or its data", nil
+	case role == lang.Doc:
+		return Note, "documentation", nil
+	case c.Old == nil && lang.Of(c.Path) == "" && !lang.IsBuildFile(c.Path) && role != lang.Source && !s.sourceNames(c.Path):
+		return Test, "a new data file that the source does not name", nil
+	case role == lang.FuzzTarget:
+		return Unrelated, "a fuzz target, which no patch may change", nil
+	case role == lang.Source && s.lang == lang.Rust:
+		if test, err := s.modules.TestOnly(c.Path); test || err != nil {
+			return Test, "a module that only tests compile", err
+		}
+	}
+	return Source, "neither a test nor documentation", nil
+}
+
+func (s *splitter) sourceNames(name string) bool {
+	return slices.ContainsFunc(s.all, func(c patch.Change) bool {
+		return c.New != nil && lang.IsSource(s.lang, c.Path) && bytes.Contains(c.New.Data, []byte(path.Base(name)))
+	})
+}
+
+// namesNewTest reports whether text has, as a word, the stem of a test file that the fix creates.
+func (s *splitter) namesNewTest(text string) bool {
+	return slices.ContainsFunc(s.all, func(c patch.Change) bool {
+		stem := strings.TrimSuffix(path.Base(c.Path), path.Ext(c.Path))
+		if c.Old != nil || stem == "" || lang.Classify(s.lang, c.Path) != lang.Test {
+			return false
+		}
+		found, _ := regexp.MatchString(`\b`+regexp.QuoteMeta(stem)+`\b`, text) // a name that is not UTF-8 matches nothing
+		return found
+	})
+}
+
+func (s *splitter) add(c patch.Change) error {
+	role, reason, err := s.roleOf(c)
+	if err != nil {
+		return err
+	}
+	f := file{Change: c, first: len(s.Hunks)}
+	if isText(c.Old) && isText(c.New) {
+		if f.spans, err = patch.Lines(c.Old.Data, c.New.Data); err != nil {
+			return err
+		}
+	}
+	if len(f.spans) == 0 {
+		f.spans = nil
+		s.files, s.Hunks = append(s.files, f), append(s.Hunks, Hunk{Path: c.Path, Text: "(the whole file)\n", Role: role, Reason: reason})
+		return nil
+	}
+	old, fixed := lines(c.Old), lines(c.New)
+	was, is := make([]lineKind, len(old)), make([]lineKind, len(fixed))
+	if role == Source && lang.IsSource(s.lang, c.Path) {
+		was, is = lineKinds(s.lang, c.Old.Data, len(old)), lineKinds(s.lang, c.New.Data, len(fixed))
+		f.spans = joinComments(cutAtTests(f.spans, was, is), was, is)
+	}
+	for _, span := range f.spans {
+		removed, added := old[span.OldStart:span.OldEnd], fixed[span.NewStart:span.NewEnd]
+		h := Hunk{Path: c.Path, Line: span.NewStart + 1, Text: excerpt("-", removed) + excerpt("+", added), Role: role, Reason: reason}
+		switch {
+		case has(span, was, is, testLine):
+			h.Role, h.Reason = Test, "test code in a source file"
+		case role == Source && lang.IsBuildFile(c.Path) && s.namesNewTest(strings.Join(added, "")):
+			h.Role, h.Reason = Test, "builds a new test"
+		}
+		s.Hunks = append(s.Hunks, h)
+	}
+	s.files = append(s.files, f)
+	return nil
+}
+
+func excerpt(sign string, lines []string) string {
+	var b strings.Builder
+	for _, line := range lines[:min(len(lines), shownLines)] {
+		b.WriteString(sign + strings.ToValidUTF8(strings.TrimRight(line, "\r\n"), "\uFFFD") + "\n")
+	}
+	if len(lines) > shownLines {
+		fmt.Fprintf(&b, "%s(%d more lines)\n", sign, len(lines)-shownLines)
+	}
+	return b.String()
+}
+
+type lineKind int
+
+const (
+	blankLine lineKind = iota // or nothing but a comment
+	codeLine
+	testLine
+)
+
+func has(s patch.Span, was, is []lineKind, kind lineKind) bool {
+	return slices.Contains(was[s.OldStart:s.OldEnd], kind) || slices.Contains(is[s.NewStart:s.NewEnd], kind)
+}
+
+// lineKinds classifies the n lines of src. Blank lines and comments before a test belong to it.
+func lineKinds(l lang.Language, src []byte, n int) []lineKind {
+	var tests [][2]int
+	if l == lang.Rust {
+		tests = rust.Parse(src).TestSpans()
+	} else if l.IsC() {
+		tests = testConditionals(src)
+	}
+	kinds := make([]lineKind, n+1)
+	for t := range lex.Scan(l, src) {
+		if t.Kind == lex.Comment {
+			continue
+		}
+		for len(tests) > 0 && tests[0][1] <= t.Start {
+			tests = tests[1:]
+		}
+		kind := codeLine
+		if len(tests) > 0 && tests[0][0] <= t.Start {
+			kind = testLine
+		}
+		breaks := bytes.Count(src[t.Start:t.End], []byte("\n"))
+		for i := t.Line - 1; i < min(t.Line+breaks, n); i++ {
+			if kinds[i] != codeLine {
+				kinds[i] = kind
+			}
+		}
+	}
+	for i := n - 1; i >= 0; i-- {
+		if kinds[i] == blankLine && kinds[i+1] == testLine {
+			kinds[i] = testLine
+		}
+	}
+	return kinds[:n]
+}
+
+var (
+	conditional = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*(if|el|endif).*`)
+	ifTesting   = regexp.MustCompile(`#\s*if(?:def\s+|\s+(?:defined[\s(]*)?)(?:\w*_)?(?:UNIT|SELF)?TEST(?:S|ING)?(?:_\w*)?[\s)]*(?:/[/*].*)?$`)
+)
+
+// testConditionals returns the bytes that stand under a conditional such as #ifdef UNIT_TEST.
+func testConditionals(src []byte) (spans [][2]int) {
+	start, depth := 0, 0
+	for _, m := range conditional.FindAllSubmatchIndex(src, -1) {
+		switch word := string(src[m[2]:m[3]]); {
+		case depth == 0 && ifTesting.Match(src[m[0]:m[1]]):
+			start, depth = m[0], 1
+		case depth == 0:
+		case word == "if":
+			depth++
+		case depth == 1 && word == "endif":
+			spans, depth = append(spans, [2]int{start, m[1]}), 0
+		case depth == 1: // its other branch is not a test, so the directives must stay
+			spans, depth = append(spans, [2]int{start + bytes.IndexByte(src[start:], '\n'), m[0]}), 0
+		case word == "endif":
+			depth--
+		}
+	}
+	return spans
+}
+
+// cutAtTests cuts the spans so that each is all test or not at all.
+func cutAtTests(spans []patch.Span, was, is []lineKind) (cut []patch.Span) {
+	for _, s := range spans {
+		for test := false; s.OldStart < s.OldEnd || s.NewStart < s.NewEnd; test = !test {
+			part := patch.Span{OldStart: s.OldStart, NewStart: s.NewStart}
+			for s.OldStart < s.OldEnd && (was[s.OldStart] == testLine) == test {
+				s.OldStart++
+			}
+			for s.NewStart < s.NewEnd && (is[s.NewStart] == testLine) == test {
+				s.NewStart++
+			}
+			if part.OldEnd, part.NewEnd = s.OldStart, s.NewStart; part.OldEnd > part.OldStart || part.NewEnd > part.NewStart {
+				cut = append(cut, part)
+			}
+		}
+	}
+	return cut
+}
+
+// joinComments joins a span that holds no code to its near neighbour, so that a
+// comment on the fix does not stay behind in the vulnerable tree.
+func joinComments(spans []patch.Span, was, is []lineKind) (joined []patch.Span) {
+	for _, s := range spans {
+		if n := len(joined) - 1; n >= 0 && s.NewStart-joined[n].NewEnd <= commentReach {
+			both := patch.Span{OldStart: joined[n].OldStart, OldEnd: s.OldEnd, NewStart: joined[n].NewStart, NewEnd: s.NewEnd}
+			if !has(both, was, is, testLine) && (!has(s, was, is, codeLine) || !has(joined[n], was, is, codeLine)) {
+				joined[n] = both
+				continue
+			}
+		}
+		joined = append(joined, s)
+	}
+	return joined
+}

@@ -1,0 +1,179 @@
+package curate
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/patch"
+)
+
+// minTelling is the length of the shortest line that is taken for one of the fix's own.
+const minTelling = 8
+
+// ErrEntangled is wrapped by the error for a test that is still in a tree, but too changed to be taken out.
+var ErrEntangled = errors.New("the fix's test has changed too much to be taken out")
+
+// An Undo reverses diff, which fits base exactly, in another version of base.
+// It returns the new tree and the paths that it changed, or a nil tree if the
+// diff has no place. transplant.Carry can do the work.
+type Undo func(tree, base fs.FS, diff []byte) (undone fs.FS, changed []string, err error)
+
+// A Withdrawal is a tree without the fix's tests and notes.
+type Withdrawal struct {
+	Tree fs.FS
+	// Tests is the diff that puts the tests back into Tree; nil if there are none.
+	Tests []byte
+	// Gone lists the files whose tests from the fix were no longer there.
+	Gone []string
+}
+
+// Withdraw takes the hunks of the roles [Test] and [Note] out of tree, which is
+// the fixed tree or a later version, with or without the fix itself. A nil undo
+// takes only hunks whose context is unchanged.
+//
+// A file that the fix created is removed whatever it now holds, and is looked for
+// by its name and content if it has moved. Notes that undo cannot place are
+// removed line by line.
+func (f *Fix) Withdraw(tree fs.FS, undo Undo) (*Withdrawal, error) {
+	if undo == nil {
+		undo = undoExactly
+	}
+	w := withdrawer{tree: tree, base: f.after, undo: undo, touched: map[string]bool{}}
+	for _, c := range f.changes(f.indexes(Note)) {
+		if left, _, err := w.take(c); err != nil {
+			return nil, err
+		} else if len(left) > 0 {
+			if err := w.removeLines(c.Path, left); err != nil {
+				return nil, err
+			}
+		}
+	}
+	withTests, result := w.tree, &Withdrawal{}
+	clear(w.touched)
+	for _, c := range f.changes(f.indexes(Test)) {
+		switch left, taken, err := w.take(c); {
+		case err != nil:
+			return nil, err
+		case len(left) > 0:
+			return nil, fmt.Errorf("%s: %w", c.Path, ErrEntangled)
+		case !taken && c.New != nil:
+			result.Gone = append(result.Gone, c.Path)
+		}
+	}
+	var tests []patch.Change
+	for _, name := range slices.Sorted(maps.Keys(w.touched)) {
+		old, oldErr := patch.ReadBlob(w.tree, name)
+		now, nowErr := patch.ReadBlob(withTests, name)
+		if err := errors.Join(oldErr, nowErr); err != nil {
+			return nil, err
+		}
+		tests = append(tests, patch.Change{Path: name, Old: old, New: now})
+	}
+	diff, err := patch.Diff(tests)
+	if result.Tree = w.tree; len(diff) > 0 {
+		result.Tests = diff
+	}
+	return result, err
+}
+
+func undoExactly(tree, _ fs.FS, diff []byte) (fs.FS, []string, error) {
+	applied, err := patch.Apply(tree, diff, patch.Options{Reverse: true})
+	if _, misfit := errors.AsType[*patch.Error](err); misfit {
+		return nil, nil, nil
+	}
+	var changed []string
+	for _, c := range applied.Changes {
+		changed = append(changed, c.Path)
+	}
+	return patch.Overlay(tree, applied.Changes), changed, err
+}
+
+type withdrawer struct {
+	tree, base fs.FS
+	undo       Undo
+	touched    map[string]bool
+}
+
+func (w *withdrawer) put(name string, blob *patch.Blob) {
+	w.tree, w.touched[name] = patch.Overlay(w.tree, []patch.Change{{Path: name, New: blob}}), true
+}
+
+// take undoes one file's change. If it cannot, left has the added lines that the file still holds.
+func (w *withdrawer) take(c patch.Change) (left []string, taken bool, err error) {
+	now, err := patch.ReadBlob(w.tree, c.Path)
+	switch {
+	case err != nil || c.New == nil:
+		return nil, false, err
+	case now.Equal(c.New), now != nil && c.Old == nil:
+		w.put(c.Path, c.Old)
+		return nil, true, nil
+	case c.Old == nil:
+		taken, err = w.takeMoved(c)
+		return nil, taken, err
+	}
+	diff, err := patch.Diff([]patch.Change{c})
+	if err != nil {
+		return nil, false, err
+	}
+	tree, changed, err := w.undo(w.tree, w.base, diff)
+	if err != nil {
+		return nil, false, err
+	}
+	if tree == nil {
+		return stillThere(c, now), false, nil
+	}
+	for _, name := range changed {
+		w.touched[name] = true
+	}
+	w.tree = tree
+	return nil, true, nil
+}
+
+func (w *withdrawer) takeMoved(c patch.Change) (taken bool, err error) {
+	tree := w.tree
+	err = fs.WalkDir(tree, ".", func(name string, d fs.DirEntry, err error) error {
+		if err != nil || d.Name() != path.Base(c.Path) {
+			return err
+		}
+		blob, err := patch.ReadBlob(tree, name)
+		if blob.Equal(c.New) {
+			w.put(name, nil)
+			taken = true
+		}
+		return err
+	})
+	return taken, err
+}
+
+// stillThere returns the lines, trimmed, that are new in c and are in now.
+func stillThere(c patch.Change, now *patch.Blob) (left []string) {
+	set := func(b *patch.Blob) map[string]bool {
+		s := map[string]bool{}
+		for _, line := range lines(b) {
+			s[strings.TrimSpace(line)] = true
+		}
+		return s
+	}
+	old, present := set(c.Old), set(now)
+	for line := range set(c.New) {
+		if len(line) >= minTelling && !old[line] && present[line] {
+			left = append(left, line)
+		}
+	}
+	return left
+}
+
+func (w *withdrawer) removeLines(name string, unwanted []string) error {
+	blob, err := patch.ReadBlob(w.tree, name)
+	if err != nil {
+		return err
+	}
+	kept := slices.DeleteFunc(lines(blob), func(line string) bool { return slices.Contains(unwanted, strings.TrimSpace(line)) })
+	w.put(name, &patch.Blob{Data: []byte(strings.Join(kept, "")), Mode: blob.Mode})
+	return nil
+}
