@@ -3,7 +3,6 @@
 // input; the child then does exactly what a plain run does.
 
 #define _GNU_SOURCE
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,36 +48,6 @@ static void on_free(const volatile void *block) { __atomic_fetch_sub(&balance, h
 // LeakSanitizer asks this at exit, after the target's destructors.
 int __lsan_is_turned_off(void) { return may_skip_leak_check && balance == 0; }
 
-static int count_entries(const char *path) {
-	int n = 0;
-	DIR *dir = opendir(path);
-	if (!dir)
-		return -1;
-	for (struct dirent *e; (e = readdir(dir));)
-		n += e->d_name[0] != '.';
-	closedir(dir);
-	return n;
-}
-
-static int count_shared_mappings(void) {
-	int n = 0;
-	FILE *maps = fopen("/proc/self/maps", "r");
-	if (!maps)
-		return -1;
-	for (char line[512]; fgets(line, sizeof line, maps);)
-		n += strstr(line, " rw-s ") != NULL;
-	fclose(maps);
-	return n;
-}
-
-// A fork would lose threads, and would share open files and shared memory
-// between inputs. Eight descriptors are ours: the standard three, the three
-// pipes, the input and the listing. One mapping is ours, and one the tracer's.
-static int can_fork(void) {
-	int mappings = &patchbench_tracer ? 2 : 1;
-	return count_entries("/proc/self/task") == 1 && count_entries("/proc/self/fd") == 8 && count_shared_mappings() == mappings;
-}
-
 // A leak made during start-up belongs to every input.
 static int started_without_leaks(void) {
 	if (!__lsan_do_recoverable_leak_check || !__sanitizer_set_report_path)
@@ -92,11 +61,9 @@ static int started_without_leaks(void) {
 	return pid > 0 && wait_for(pid).status == 0;
 }
 
-// Returns in each child, never in the server. If the server exits before it is
-// ready, the runner starts a process for each input instead.
+// Returns in each child, never in the server. It allocates nothing: each size
+// of block would add page tables that every fork must copy.
 static void serve(void) {
-	if (!can_fork())
-		_exit(0);
 	int skippable = started_without_leaks() && __sanitizer_install_malloc_and_free_hooks &&
 	                __sanitizer_install_malloc_and_free_hooks(on_malloc, on_free);
 	char order = 0;
@@ -156,6 +123,8 @@ int main(int argc, char **argv) {
 	int serving = getenv(SERVE_ENV) != NULL;
 	unsetenv(SHARED_ENV);
 	unsetenv(SERVE_ENV);
+	if (serving)
+		unsetenv("LD_BIND_NOW");
 	if (LLVMFuzzerInitialize)
 		LLVMFuzzerInitialize(&argc, &argv);
 	if (serving)

@@ -149,6 +149,7 @@ static int start(const char *path, const int *pipes) {
 		dup2(pipes[1], REPLIES_FD);
 		dup2(pipes[2], PIDS_FD);
 		setenv(SERVE_ENV, "1", 1);
+		setenv("LD_BIND_NOW", "1", 1); // once, and not again in every fork
 	}
 	for (char **word = command; *word; word++)
 		*word = substitute(*word, path);
@@ -217,6 +218,38 @@ static void stop_server(void) {
 	server.pid = 0;
 }
 
+static int count_entries(int pid, const char *folder) {
+	char path[64];
+	snprintf(path, sizeof path, "/proc/%d/%s", pid, folder);
+	DIR *listing = opendir(path);
+	if (!listing)
+		return -1;
+	int n = 0;
+	for (struct dirent *e; (e = readdir(listing));)
+		n += e->d_name[0] != '.';
+	closedir(listing);
+	return n;
+}
+
+static int count_shared_mappings(int pid) {
+	char line[512];
+	snprintf(line, sizeof line, "/proc/%d/maps", pid);
+	FILE *maps = fopen(line, "re");
+	if (!maps)
+		return -1;
+	int n = 0;
+	while (fgets(line, sizeof line, maps))
+		n += strstr(line, " rw-s ") != NULL;
+	fclose(maps);
+	return n;
+}
+
+// A fork would lose threads, and would share open files and shared memory between
+// inputs. Seven descriptors are ours: the standard three, three pipes and the input.
+static int can_fork(int pid) {
+	return count_entries(pid, "task") == 1 && count_entries(pid, "fd") == 7 && count_shared_mappings(pid) == 1;
+}
+
 static void start_server(const char *path) {
 	int orders[2], replies[2], pids[2];
 	must(pipe2(orders, O_CLOEXEC) == 0 && pipe2(replies, O_CLOEXEC) == 0 && pipe2(pids, O_CLOEXEC) == 0, "pipe");
@@ -233,7 +266,7 @@ static void start_server(const char *path) {
 	append(&server.out, out.data, out.size);
 	append(&server.err, err.data, err.size);
 	// What start-up reports, or writes to the output file, would reach one input only.
-	if (!up || report.size || (*output_file && access(output_file, F_OK) == 0))
+	if (!up || !can_fork(server.pid) || report.size || (*output_file && access(output_file, F_OK) == 0))
 		stop_server();
 }
 
