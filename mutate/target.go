@@ -26,8 +26,9 @@ type target struct {
 	line     int // of its start in the file
 	seed     uint64
 	decoy    bool
-	focus    int     // the line to work around if the fix changes none of its own, or -1
-	history  []state // the original, and then one for each rewrite
+	focus    int      // the line to work around if the fix changes none of its own, or -1
+	history  []state  // the original, and then one for each rewrite
+	contexts []string // of each place: its lines in the original, and two on either side
 	refusals []Refusal
 }
 
@@ -58,7 +59,12 @@ func newTarget(s *source, before, after *version, seed uint64, line int) (*targe
 	}
 	start, err := newState(before, after)
 	start.turn = -1
-	return &target{source: s, line: line, seed: h.Sum64(), focus: -1, history: []state{start}}, err
+	t := &target{source: s, line: line, seed: h.Sum64(), focus: -1, history: []state{start}}
+	lines := strings.SplitAfter(before.text, "\n")
+	for _, r := range start.places() {
+		t.contexts = append(t.contexts, strings.Join(lines[max(0, r[0]-2):min(len(lines), r[1]+2)], ""))
+	}
+	return t, err
 }
 
 func newState(before, after *version) (s state, err error) {
@@ -275,10 +281,16 @@ func (t *target) distance(o offer, place int) int {
 	} else if t.focus < 0 {
 		return 0
 	}
+	// Until some rewrite has changed the hunk's inner context, aim for that: the
+	// original diff may have drawn the hunk a line further up or down.
+	reach := contextLines - 1
+	if place < len(t.contexts) && strings.Contains(now.before.text, t.contexts[place]) {
+		reach--
+	}
 	least := len(now.before.text)
 	for _, e := range o.Edits {
 		first, last := now.before.line(e.Start), now.before.line(e.End)
-		least = min(least, max(0, near[0]-contextLines+1-last, first-(near[1]+contextLines-1)))
+		least = min(least, max(0, near[0]-reach-last, first-near[1]-reach))
 	}
 	return least
 }

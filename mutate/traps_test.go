@@ -17,7 +17,13 @@ import (
 	"github.com/patchbench/patchbench/mutate"
 )
 
-const trapSeeds = 20
+// seeds is fewer for the long traps, nearly all of whose variants differ.
+func seeds(file string) uint64 {
+	if strings.HasPrefix(filepath.Base(file), "chains_") {
+		return 8
+	}
+	return 20
+}
 
 // A variant is one distinct mutant of a trap.
 type variant struct{ label, source, want string }
@@ -44,7 +50,7 @@ func variants(t *testing.T, ext string) (all []variant) {
 		src, want := read(t, file), read(t, strings.TrimSuffix(file, ext)+".out")
 		seen := map[string]bool{src: true}
 		for name, rules := range sets {
-			for seed := range uint64(trapSeeds) {
+			for seed := range seeds(file) {
 				out, r := mutateFile(t, filepath.Base(file), src, mutate.Options{Seed: seed, Rules: rules, Funcs: []string{"target"}})
 				if len(r.Rewrites) > 0 {
 					acted[name] = true

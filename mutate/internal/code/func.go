@@ -21,13 +21,14 @@ type Func struct {
 	Body     *syntax.Node
 	Vars     []*Var
 
-	tree    *syntax.Tree
-	macroOf map[int]*macro // by the offset of its name
-	calls   map[int]*macro // the macro whose arguments open at an offset
-	varAt   map[int]*Var
-	words   map[string]bool
-	opaque  bool // it uses a macro that may mention anything
-	goInfo  *goInfo
+	tree     *syntax.Tree
+	macroOf  map[int]*macro // by the offset of its name
+	calls    map[int]*macro // the macro whose arguments open at an offset
+	varAt    map[int]*Var
+	words    map[string]bool
+	opaque   bool // it uses a macro that may mention anything
+	includes bool // it includes a file, which may hold anything
+	goInfo   *goInfo
 }
 
 // Analyze reads text, a version of the function d. The error says why no part
@@ -110,7 +111,7 @@ func (f *Func) Lead(n *syntax.Node) int { return leadStart(f.Text, f.Comments, n
 // AfterDirective reports whether a pragma or an unparsed branch may govern n.
 func (f *Func) AfterDirective(n *syntax.Node) bool {
 	for i := from(f.Tokens, n.Start) - 1; i >= 0 && (f.Tokens[i].Directive || f.Tokens[i].Hidden); i-- {
-		if f.Tokens[i].Hidden || f.Tokens[i].Text == "pragma" {
+		if f.Tokens[i].Hidden || oneOf(f.Tokens[i].Text, "pragma include") {
 			return true
 		}
 	}
@@ -145,7 +146,7 @@ func (f *Func) Single(n *syntax.Node) bool {
 // MayDeclare reports whether the statement n is a declaration or a macro that may be one.
 func (f *Func) MayDeclare(n *syntax.Node) bool {
 	if m := f.macroOf[n.Start]; m != nil && m.loose {
-		return !m.opaque || shouts(f.Tokens[from(f.Tokens, n.Start)].Text)
+		return m.declares || m.opaque && shouts(f.Tokens[from(f.Tokens, n.Start)].Text)
 	}
 	return strings.HasSuffix(n.Kind, "declaration") || strings.HasSuffix(n.Kind, "_specifier") ||
 		strings.HasSuffix(n.Kind, "_item") || strings.HasSuffix(n.Kind, "_definition")

@@ -18,6 +18,7 @@ type macro struct {
 	open       bool            // it is not one operand
 	loose      bool            // it is not one statement either
 	exposed    bool            // an argument lands outside any bracket
+	declares   bool            // it is, or holds, a declaration outside any bracket
 	calls      bool
 	variable   bool // it is not a constant
 	unbalanced bool
@@ -93,6 +94,11 @@ func (f *File) addDefinition(m *macro, name string, d definition) {
 		top := depth == 0
 		depth += nesting(t.Text)
 		m.unbalanced = m.unbalanced || depth < 0
+		starts := top && (i == 0 || prev == ";" || prev == "}")
+		if name := t.Kind == lex.Ident; starts && (name || t.Kind == lex.Keyword) && !oneOf(t.Text, "if else for while do switch return goto break continue") {
+			inner := f.macroAt(body, i)
+			m.declares = m.declares || !name || inner != nil && (inner.declares || inner.opaque) || !oneOf(next, "( [ = += -= |= ++ -- -> . ;")
+		}
 		qualifier := oneOf(t.Text, "const static register restrict __restrict inline far _far __far near __attribute__") || !top || t.Text == "("
 		switch inner := f.macroAt(body, i); {
 		case isLiteralAffix(body, i):

@@ -23,7 +23,7 @@ func (f *Func) mask(src []byte) error {
 		if t.Kind == lex.Directive {
 			line := f.Tokens[i:directiveEnd(f.Tokens, i)]
 			if textAt(line, 1) == "include" {
-				return errors.New("the function includes a file")
+				f.includes, f.words["goto"] = true, true
 			}
 			b.read(line)
 			blank(t.Start, line[len(line)-1].End)

@@ -94,6 +94,9 @@ func (r *resolver) pinCaptured() {
 		macros[m] = true
 	}
 	for _, v := range r.Vars {
+		if r.includes {
+			v.doubt("the function includes a file")
+		}
 		captured := r.facts.macros[v.Name] != nil
 		for m := range macros {
 			if m.words[v.Name] {

@@ -133,8 +133,8 @@ func DeadCode(p *Pass) []Proposal {
 			return refuse(why)
 		case name == "":
 			return refuse(noName)
-		case p.Conditional(n):
-			return refuse(directive)
+		case isIf(n) && p.Between(n.Start, n.End)[0].Text != "if":
+			return refuse(macroShape)
 		case p.isConstexpr():
 			return refuse("the function is constexpr")
 		case n.Kind == "labeled_statement" || n.Parent.Parent.Kind == "switch_statement" || p.afterJump(n):
@@ -179,7 +179,14 @@ func (p *Pass) deadCode(n *syntax.Node, name string) *Proposal {
 	default:
 		declaration = typ + " " + name + " = 0;"
 	}
-	dead := insert(p.Lead(n), in+p.head(keyword, test)+p.block(in, p.line(p.deeper(in), body))+"\n")
+	statement := func(in string) string {
+		return in + p.head(keyword, test) + p.block(in, p.line(p.deeper(in), body)) + "\n"
+	}
+	if p.Conditional(n) { // the variable must exist only where it is used
+		inner := in + p.Style.Indent
+		return rewrite(insert(p.Lead(n), in+"{\n"+inner+declaration+"\n"+statement(inner)+in+"}\n"))
+	}
+	dead := insert(p.Lead(n), statement(in))
 	if p.is(lang.Rust) {
 		return rewrite(insert(dead.Start, in+declaration+"\n"+dead.Text))
 	}

@@ -25,7 +25,7 @@ static int target(const char *s, int mode)
         } else if (c == '0') {
             continue;
         }
-        EACH(k, mode) {
+        EACH(k, 3) {
             sum += k;
             continue;
         }
