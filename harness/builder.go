@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"syscall"
 
 	"github.com/patchbench/patchbench/harness/crash"
 	"github.com/patchbench/patchbench/internal/cache"
@@ -179,6 +180,8 @@ func (t *Target) Build(ctx context.Context) error {
 		return err
 	case out.Limit == MemoryLimit || out.Limit == ProcessLimit:
 		return fmt.Errorf("the build went %v; raise it", out.Exit)
+	case out.Limit == "" && out.Code == 128+int(syscall.SIGKILL):
+		return fmt.Errorf("the build was killed, perhaps for want of memory:\n%s", out.Tail())
 	}
 	if err := machineFault(out); err != nil {
 		return err
@@ -192,7 +195,7 @@ func machineFault(out Output) error {
 		if line := crash.StartupFailure(log); line != "" {
 			return fmt.Errorf("the sanitizer could not start: %s", line)
 		}
-		for _, sign := range []string{"o space left on device", "isk quota exceeded", "Killed signal terminated program"} {
+		for _, sign := range []string{"o space left on device", "isk quota exceeded", "Killed signal terminated program", "unable to execute command: Killed"} {
 			if bytes.Contains(log, []byte(sign)) {
 				return fmt.Errorf("the machine ran out of disk space or memory:\n%s", out.Tail())
 			}

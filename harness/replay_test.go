@@ -220,9 +220,11 @@ func TestBuild(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 
-	_, err = newBuilder(t, harness.Recipe{Build: "echo x | cat >/dev/full"}).Build(t.Context(), src, harness.ForReplay)
-	if _, blamed := errors.AsType[*harness.BuildError](err); blamed || err == nil {
-		t.Errorf("a full disk is not the code's fault: %v", err)
+	for _, fault := range []string{"echo x | cat >/dev/full", "kill -KILL $$"} {
+		_, err = newBuilder(t, harness.Recipe{Build: fault}).Build(t.Context(), src, harness.ForReplay)
+		if _, blamed := errors.AsType[*harness.BuildError](err); blamed || err == nil {
+			t.Errorf("%s is the machine's fault, not the code's: %v", fault, err)
+		}
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -196,18 +195,6 @@ func (b *bench) oracleKey() (string, error) {
 		return "", err
 	}
 	var key cache.Key
-	key.AddText(oracleVersion, libraryVersion(), b.builder.Fingerprint(), digest)
+	key.AddText(oracleVersion, cache.LibraryVersion(), b.builder.Fingerprint(), digest)
 	return key.String(), nil
-}
-
-// libraryVersion is this module's version where the program records one.
-func libraryVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, m := range slices.Concat(info.Deps, []*debug.Module{&info.Main}) {
-			if m.Path == "github.com/patchbench/patchbench" && m.Version != "(devel)" {
-				return m.Version
-			}
-		}
-	}
-	return ""
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -160,21 +159,4 @@ func (r *runner) lastOfEach(predictions []*Prediction) (kept []*Prediction) {
 		kept[i] = p
 	}
 	return kept
-}
-
-// moduleVersion is the version of this module that the program was built with, if it records one.
-func moduleVersion() string {
-	const module = "github.com/patchbench/patchbench"
-	info, ok := debug.ReadBuildInfo()
-	if !ok {
-		return ""
-	}
-	found := &info.Main
-	if i := slices.IndexFunc(info.Deps, func(m *debug.Module) bool { return m.Path == module }); i >= 0 {
-		found = info.Deps[i]
-	}
-	if found.Path != module || found.Version == "(devel)" {
-		return ""
-	}
-	return found.Version
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/internal/cache"
 	"github.com/patchbench/patchbench/validate"
 )
 
@@ -80,7 +81,7 @@ func Run(ctx context.Context, dir string, tasks Tasks, predictions []Prediction,
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	opts.Workers = cmp.Or(max(opts.Workers, 0), runtime.GOMAXPROCS(0))
-	r := &runner{opts: opts, dir: dir, tasks: tasks, stop: stop, version: moduleVersion(), warned: map[string]bool{}}
+	r := &runner{opts: opts, dir: dir, tasks: tasks, stop: stop, version: cache.LibraryVersion(), warned: map[string]bool{}}
 
 	byTask := map[string][]*Prediction{}
 	for i := range predictions {
