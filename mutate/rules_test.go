@@ -62,6 +62,17 @@ func TestHeadersShowWhatMacrosCapture(t *testing.T) {
 	}
 }
 
+func TestMacrosInTypeHeadsMakeNoFunctions(t *testing.T) {
+	const members = " {\n  int count;\n}"
+	types := "struct ALIGNED(8) a" + members + ";\nclass b : public BASE(x)" + members + ";\nRECORD(c)" + members + ";\n" +
+		"typedef struct d PACKED(1)" + members + " d;\n"
+	src := types + "namespace lib VISIBLE(all) {\nint f(int n)\n{\n  return n;\n}\n}\n"
+	out, r := mutateFile(t, "a.cc", src, mutate.Options{})
+	if !strings.HasPrefix(out, types) || len(r.Rewrites) == 0 || r.Rewrites[0].Func != "lib::f" {
+		t.Errorf("got %+v and\n%s", r.Rewrites, out)
+	}
+}
+
 func TestLayoutFollowsTheFile(t *testing.T) {
 	src := "int f(int n)\n{\n\tif( n > 0 && n < 9 )\n\t{\n\t\tn++; /* stays */\n\t}\n\treturn n;\n}\n"
 	want := "int f(int n)\n{\n\tif( n > 0 )\n\t{\n\t\tif( n < 9 )\n\t\t{\n\t\t\tn++; /* stays */\n\t\t}\n\t}\n\treturn n;\n}\n"

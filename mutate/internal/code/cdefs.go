@@ -34,6 +34,9 @@ func findCDefs(tokens []Token) (defs []*Def) {
 				head = oldStyle
 			}
 			name, open := signature(head)
+			if open >= 0 && decoratesType(head, open) {
+				head, open = slices.Delete(head, open-1, closing(head, open)+1), -1
+			}
 			kind, label := container(head, open)
 			switch {
 			case kind != "":
@@ -44,6 +47,9 @@ func findCDefs(tokens []Token) (defs []*Def) {
 				continue
 			case open >= 0:
 				i = bodyEnd(tokens, i)
+				if shouts(name) && textAt(tokens, i+1) == ";" {
+					break // DECLARE_STRUCT(s) { };
+				}
 				d := &Def{Name: name, Start: head[0].Start, End: tokens[i].End}
 				for _, s := range slices.Backward(scopes) {
 					if d.Member = d.Member || s.class; s.name != "" {
@@ -97,6 +103,13 @@ func initializesMember(head []Token, open int) bool {
 	last := head[len(head)-1]
 	return (last.Kind == lex.Ident || last.Text == ">") &&
 		slices.ContainsFunc(head[closing(head, open):], func(t Token) bool { return t.Text == ":" })
+}
+
+// decoratesType reports whether the bracket at open belongs to a macro in the head
+// of a type or a namespace, as in struct ALIGNED(8) s.
+func decoratesType(head []Token, open int) bool {
+	return oneOf(textAt(head, open-2), "struct class union enum") ||
+		slices.ContainsFunc(head[:open], func(t Token) bool { return oneOf(t.Text, "namespace typedef :") })
 }
 
 // container reports whether head opens a namespace or a class, and its name.
