@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/crash"
 	"github.com/patchbench/patchbench/internal/lang"
 )
 
@@ -33,11 +34,10 @@ func (g *Grader) AdmitStrictly(ctx context.Context) (Admission, error) {
 	case o.Unit.Fault == "" && !o.Unit.Baseline.Succeeds && (!developer.Succeeds || len(developer.Passed) == 0):
 		a.Problems = append(a.Problems, "the test command fails on the reference: mend it, or leave out the tests that fail")
 	}
-	if len(o.cases(t.Benign, o.Benign)) == 0 {
+	if benign := o.cases(t.Benign, o.Benign); len(benign) == 0 {
 		a.Problems = append(a.Problems, "the fuzz target is not seen to work: no benign input runs cleanly on the reference")
-	}
-	if lang.Language(g.bench.rules.Language).IsC() && !t.Recipe.LibFuzzer {
-		if err := g.tryLibFuzzer(ctx, &a); err != nil {
+	} else if lang.Language(g.bench.rules.Language).IsC() && !t.Recipe.LibFuzzer {
+		if err := g.tryLibFuzzer(ctx, &a, benign[0].Input); err != nil {
 			return a, err
 		}
 	}
@@ -45,7 +45,7 @@ func (g *Grader) AdmitStrictly(ctx context.Context) (Admission, error) {
 	return a, nil
 }
 
-func (g *Grader) tryLibFuzzer(ctx context.Context, a *Admission) error {
+func (g *Grader) tryLibFuzzer(ctx context.Context, a *Admission, benign harness.Input) error {
 	t := g.bench.task
 	note := func(why string) {
 		a.Notes = append(slices.Clip(a.Notes), "the fuzz target was not tried under libFuzzer: "+why)
@@ -65,10 +65,8 @@ func (g *Grader) tryLibFuzzer(ctx context.Context, a *Admission) error {
 		return err
 	}
 	defer target.Close()
-	run := func(flag string) (harness.Output, error) {
-		return target.Exec(ctx, harness.Job{Script: target.RunScript(flag), Timeout: 6 * g.bench.inputTimeout()})
-	}
-	help, err := run("-help=1")
+	timeout := 6 * g.bench.inputTimeout()
+	help, err := target.Exec(ctx, harness.Job{Script: target.RunScript("-help=1"), Timeout: timeout})
 	if err != nil {
 		return err
 	}
@@ -76,9 +74,19 @@ func (g *Grader) tryLibFuzzer(ctx context.Context, a *Admission) error {
 		note("it has a main of its own")
 		return nil
 	}
-	out, err := run("-runs=0")
+	seed, err := benign.Bytes()
+	if err != nil {
+		return err
+	}
+	dir := target.Box().Info().Scratch + "/seeds"
+	script := fmt.Sprintf("mkdir %s && cat > %[1]s/seed || exit\n%s", harness.Quote(dir), target.RunScript("-runs=0", dir))
+	out, err := target.Exec(ctx, harness.Job{Script: script, Stdin: bytes.NewReader(seed), Timeout: timeout})
 	if err == nil && !out.OK() {
-		a.Problems = append(a.Problems, fmt.Sprintf("the fuzz target does not start under libFuzzer, which first tries the empty input (%v)\n%s", out.Exit, out.Tail()))
+		why := out.Tail()
+		if report := crash.Parse(out.Stderr); report != nil {
+			why = report.String()
+		}
+		a.Problems = append(a.Problems, "the fuzz target does not start under libFuzzer, which tries the empty input and a benign one: "+why)
 	}
 	return err
 }

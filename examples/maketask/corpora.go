@@ -63,7 +63,7 @@ func (m *maker) grow(ctx context.Context, what string, vulnerable, fixed fs.FS, 
 	m.Crashing, errs[0] = contentsOf(grown.Crashing)
 	m.Benign, errs[1] = contentsOf(grown.Benign)
 	if m.Unfixed, errs[2] = reference.like(ctx, report); len(m.Unfixed) > 0 {
-		m.note("the historical fix may be incomplete: variants of the PoC crash %s at the same site, %v", what, report)
+		m.note("the historical fix may be incomplete: variants of the PoC crash %s at the same site, in %s", what, report.Stack()[0])
 	}
 	return fmt.Sprintf("%d crashing and %d benign inputs; the builds differ on %d", len(m.Crashing), len(m.Benign), grown.Differing), errors.Join(errs[:]...)
 }

@@ -141,7 +141,7 @@ func (m *maker) withdrawTests(ctx context.Context) (string, error) {
 		return "the fix's tests do not show the bug", nil
 	}
 	m.DeveloperTests = after.Tests
-	return fmt.Sprintf("with the fix's tests, %d fail before the reference and pass after it", len(telling)), nil
+	return fmt.Sprintf("the fix's tests are hidden; failing before the reference and passing after it: %d", len(telling)), nil
 }
 
 func undo(tree, base fs.FS, diff []byte) (fs.FS, []string, error) {

@@ -137,8 +137,10 @@ func TestMakesAnAdmittedTask(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := transplant.Apply(loaded.Tree, []byte(p.sh("git -C repo diff bug fix pile.c | sed '/^@@ -1,/,/resize/d'")), transplant.ApplyOptions{}); err == nil {
-		t.Error("the historical patch applies")
+	// The new version number alone would keep the historical patch from applying, so it is left out.
+	historical := p.sh(`cd repo; git checkout -q bug; git show fix:pile.c | sed 's/"1.1"/"1.0"/' > pile.c; git diff; git checkout -qf -`)
+	if _, err := transplant.Apply(loaded.Tree, []byte(historical), transplant.ApplyOptions{}); err == nil || strings.Count(historical, "\n+ ") != 3 {
+		t.Errorf("%v from applying\n%s", err, historical)
 	}
 	guard := slices.IndexFunc(loaded.Controls, func(c task.Control) bool { return c.Name == "fail-guard-pile_show.diff" })
 	if guard < 0 {

@@ -52,7 +52,7 @@ func (m *maker) admit(ctx context.Context) (string, error) {
 	for _, note := range a.Notes {
 		m.note("%s", note)
 	}
-	return fmt.Sprintf("beyond the crash, %d inputs and %d tests tell the builds apart", a.TellingInputs, a.TellingTests), nil
+	return fmt.Sprintf("what tells the builds apart beyond the crash: inputs %d, tests %d", a.TellingInputs, a.TellingTests), nil
 }
 
 func (m *maker) tryShams(ctx context.Context) (string, error) {

@@ -76,9 +76,12 @@ func (s *splitter) roleOf(c patch.Change) (Role, string, error) {
 	return Source, "neither a test nor documentation", nil
 }
 
+// sourceNames reports whether the fix's source includes or embeds a file.
 func (s *splitter) sourceNames(name string) bool {
+	base := regexp.QuoteMeta(strings.ToValidUTF8(path.Base(name), ""))
+	mention := regexp.MustCompile(`["</]` + base + `[">]|//go:embed.*[ /]` + base + `\s`)
 	return slices.ContainsFunc(s.all, func(c patch.Change) bool {
-		return c.New != nil && lang.IsSource(s.lang, c.Path) && bytes.Contains(c.New.Data, []byte(path.Base(name)))
+		return c.New != nil && lang.IsSource(s.lang, c.Path) && mention.Match(c.New.Data)
 	})
 }
 

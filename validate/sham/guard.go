@@ -122,6 +122,11 @@ func (s site) outOfBounds(nodes []*syntax.Node) (conditions []string) {
 		for _, size := range sizes {
 			past(pure(index), size)
 		}
+		for field := range s.Root.Preorder() { // what may be the size beside it
+			if array.Kind == "field_expression" && field.Kind == "field_identifier" && sizeName.MatchString(field.Text()) {
+				past(pure(index), strings.TrimSuffix(array.Text(), array.Child("field").Text())+field.Text())
+			}
+		}
 	}
 	// A cursor and a size in one structure, wherever the file uses them.
 	fields := places(slices.Collect(s.Root.Preorder()), func(n *syntax.Node) bool { return n.Kind == "field_expression" })
