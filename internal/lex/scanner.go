@@ -9,15 +9,16 @@ import (
 
 // A scanner reads src as if its line splices were not there.
 type scanner struct {
-	lang lang.Language
-	c    bool // C or C++
-	src  []byte
+	lang     lang.Language
+	c        bool // C or C++
+	src      []byte
+	keywords *wordSet
 
 	pos     int  // the next byte
 	end     int  // just past the last byte taken; before pos if a splice follows it
 	spliced bool // a splice lies inside the token being read
 
-	line, counted int // src[counted] is on this line
+	line int // of pos, between tokens
 
 	lineStart   bool // only comments so far on this line
 	inDirective bool
@@ -75,6 +76,14 @@ func (s *scanner) take(n int) {
 	}
 }
 
+// takeInert takes the bytes ahead that cannot end a comment or a literal.
+func (s *scanner) takeInert() {
+	if end := skip(s.src, s.pos, inert); end > s.pos {
+		s.spliced = s.spliced || s.end != s.pos
+		s.end, s.pos = end, s.logical(end)
+	}
+}
+
 // takeThrough takes the bytes from i through the next closer, splices and all.
 func (s *scanner) takeThrough(i int, closer string) {
 	s.end = len(s.src)
@@ -90,30 +99,17 @@ func (s *scanner) atNewline() bool {
 	return b == '\n' || b == '\r' && (s.c || s.peek(1) == '\n')
 }
 
-// skipSpace moves to the next token and reports whether there is one.
-func (s *scanner) skipSpace() bool {
-	for s.pos = s.logical(s.pos); s.more(); s.pos = s.logical(s.pos + 1) {
-		switch s.src[s.pos] {
-		case '\n', '\r':
-			s.lineStart, s.inDirective, s.afterHash, s.wantHeader = true, false, false, false
-		case ' ', '\t', '\v', '\f':
-		default:
-			return true
-		}
-	}
-	return false
-}
-
+// token reads any token, a byte at a time.
 func (s *scanner) token() Token {
 	start := s.pos
-	s.line += bytes.Count(s.src[s.counted:start], []byte{'\n'})
-	s.counted, s.end, s.spliced = start, start, false
+	s.end, s.spliced = start, false
 	kind := s.read()
 	t := Token{Start: start, End: s.end, Line: s.line, Kind: kind, spliced: s.spliced}
 	if kind != Comment {
 		s.inContext(&t)
 	}
 	t.InDirective = s.inDirective
+	s.line += bytes.Count(s.src[start:s.pos], []byte{'\n'})
 	return t
 }
 
@@ -124,7 +120,7 @@ func (s *scanner) inContext(t *Token) {
 	switch {
 	case t.Kind == Ident && s.afterHash:
 		header = string(text) == "include" || string(text) == "include_next" || string(text) == "import" || string(text) == "embed"
-	case t.Kind == Ident && len(text) <= 16 && IsKeyword(s.lang, string(text)):
+	case t.Kind == Ident && s.keywords.has(text):
 		t.Kind = Keyword
 	case t.Kind == Ident:
 		header = s.inDirective && (string(text) == "__has_include" || string(text) == "__has_include_next")
@@ -146,6 +142,7 @@ func (s *scanner) read() Kind {
 	case b == '/' && s.peek(1) == '/':
 		for s.more() && !s.atNewline() {
 			s.take(1)
+			s.takeInert()
 		}
 		return Comment
 	case b == '/' && s.peek(1) == '*':
@@ -178,6 +175,7 @@ func (s *scanner) blockComment() {
 			s.take(2)
 		default:
 			s.take(1)
+			s.takeInert()
 		}
 	}
 }
@@ -207,7 +205,9 @@ func (s *scanner) quoted(closer byte, escapes bool) {
 		if s.take(1); b == closer && !escaped {
 			return
 		}
-		escaped = escapes && !escaped && b == '\\'
+		if escaped = escapes && !escaped && b == '\\'; !escaped {
+			s.takeInert()
+		}
 	}
 }
 

@@ -86,13 +86,17 @@ func Scan(l lang.Language, src []byte) iter.Seq[Token] {
 		l = lang.C
 	}
 	return func(yield func(Token) bool) {
-		s := scanner{lang: l, c: l.IsC(), src: src, line: 1, lineStart: true}
+		s := scanner{lang: l, c: l.IsC(), src: src, keywords: keywordsOf(l), line: 1, lineStart: true}
 		if bytes.HasPrefix(src, []byte("\xef\xbb\xbf")) {
 			s.pos = 3
 		}
-		for s.skipSpace() {
-			if !yield(s.token()) {
-				return
+		// Batches start small, for a caller that wants only the first tokens.
+		var batch [64]Token
+		for size := 1; s.more(); size = min(2*size, len(batch)) {
+			for i := range s.fill(batch[:size]) {
+				if !yield(batch[i]) {
+					return
+				}
 			}
 		}
 	}
