@@ -26,7 +26,7 @@ func BenchmarkCarry(b *testing.B) {
 		for i := range hunks {
 			diff = append(diff, strings.ReplaceAll("@@"+hunk, "put", fmt.Sprint("put", 600+50*i))...)
 		}
-		for _, c := range [][]string{{"apply"}, {"exact"}, {"tokens", "    ", "\t"}, {"less-context", "return room", "return 0"}, {"renamed", "len", "count"}} {
+		for _, c := range [][]string{{"apply"}, {"exact"}, {"tokens", "    ", "\t"}, {"less-context", "return room", "return 0"}, {"renamed", "len", "count"}, {"moved", "int put", "int set"}} {
 			tree := treeOf("ring.c", strings.NewReplacer(c[1:]...).Replace(file.String()))
 			b.Run(fmt.Sprintf("%s/%d", c[0], hunks), func(b *testing.B) {
 				start := cpu()

@@ -204,8 +204,11 @@ func placeAll(d *draft, base *sources, edits []*edit) ([]Placement, error) {
 func splice(spots []*spot) (*patch.Blob, error) {
 	slices.SortStableFunc(spots, func(a, b *spot) int { return cmp.Or(a.bytes.from-b.bytes.from, a.bytes.to-b.bytes.to) })
 	f := spots[0].file
-	var text []byte
-	end := 0
+	size := len(f.text)
+	for _, s := range spots {
+		size += len(s.text)
+	}
+	text, end := make([]byte, 0, size), 0
 	for i, s := range spots {
 		if i > 0 {
 			last := spots[i-1]

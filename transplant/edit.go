@@ -43,7 +43,7 @@ func (e *edit) prepare(base *source) {
 	e.context = e.origin.within(span{max(e.search.from-len(e.Before), 0), min(e.search.to+len(e.After), len(e.origin.text))})
 	if e.based {
 		e.Function = e.origin.functionAt(e.core.from).name
-	} else if e.origin.word(0) == "#" && e.origin.tokens[0].start < e.search.from-len(e.Before) {
+	} else if e.origin.word(0) == "#" && e.origin.start(0) < e.search.from-len(e.Before) {
 		e.context.from = 1
 	}
 	e.rewrite = e.origin.rewrite(e.search, e.Replace)

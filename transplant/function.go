@@ -22,7 +22,18 @@ func findFunctions(s *source) []function {
 	var found []function
 	var branches []int // the depth at each open #if
 	depth, header, level := 0, 0, -1
-	for i, t := range s.tokens {
+	isGo := s.lang == lang.Go
+	for i := 0; i < len(s.tokens); i++ {
+		if level >= 0 {
+			if i = s.nextBrace(i); i == len(s.tokens) {
+				break
+			}
+		}
+		t := &s.tokens[i]
+		var mark byte // no longer operator starts with a brace or a semicolon
+		if t.kind == lex.Operator {
+			mark = s.text[t.from]
+		}
 		switch {
 		case t.kind == lex.Directive:
 			// Each branch of an #if starts at the same depth.
@@ -37,25 +48,25 @@ func findFunctions(s *source) []function {
 			}
 		case t.directive:
 			continue
-		case s.lang == lang.Go && level < 0 && t.kind == lex.Keyword && s.startsLine(i):
+		case isGo && level < 0 && t.kind == lex.Keyword && s.startsLine(i):
 			header = i
-		case t.kind != lex.Operator:
+		case mark != '{' && mark != '}' && mark != ';':
 			continue
-		case t.text == "{" && s.lang == lang.Go && (s.word(i-1) == "interface" || s.word(i-1) == "struct"):
+		case mark == '{' && isGo && (s.word(i-1) == "interface" || s.word(i-1) == "struct"):
 			depth++
-		case t.text == "{":
+		case mark == '{':
 			if level < 0 {
-				if n := nameIn(s.lang, s.tokens[header:i]); n >= 0 {
-					found, level = append(found, function{s.word(header + n), span{header + n + 1, len(s.tokens)}}), depth
+				if n := s.nameIn(span{header, i}); n >= 0 {
+					found, level = append(found, function{s.word(n), span{n + 1, len(s.tokens)}}), depth
 				}
 				header = i + 1
 			}
 			depth++
-		case t.text == "}":
-			if depth = max(depth-1, 0); s.lang != lang.Go {
+		case mark == '}':
+			if depth = max(depth-1, 0); !isGo {
 				header = i + 1
 			}
-		case t.text == ";" && s.lang != lang.Rust:
+		case mark == ';' && s.lang != lang.Rust:
 			header = i + 1
 		}
 		if level >= depth {
@@ -65,37 +76,45 @@ func findFunctions(s *source) []function {
 	return found
 }
 
-// nameIn returns the index of the name in a function's header, or -1 if it is no such header.
-func nameIn(l lang.Language, header []token) int {
-	name, depth := -1, 0
-	for i, t := range header {
-		next := ""
-		if i+1 < len(header) {
-			next = header[i+1].text
+// nextBrace returns the first brace or directive from token i on: nothing else matters inside a function.
+func (s *source) nextBrace(i int) int {
+	tokens, text := s.tokens, s.text
+	for ; i < len(tokens); i++ {
+		if t := &tokens[i]; t.kind == lex.Directive || text[t.from] == '{' || text[t.from] == '}' {
+			break
 		}
-		switch {
+	}
+	return i
+}
+
+// nameIn returns the token that is the name in a function's header, or -1 if it is no such header.
+func (s *source) nameIn(header span) int {
+	name, depth := -1, 0
+	for i := header.from; i < header.to; i++ {
+		t, last := &s.tokens[i], i+1 == header.to
+		switch word := s.text[t.from:t.to]; {
 		case t.directive:
-		case t.text == "(" || t.text == "[":
+		case word == "(" || word == "[":
 			depth++
-		case t.text == ")" || t.text == "]":
+		case word == ")" || word == "]":
 			depth--
 		case depth != 0:
-		case l == lang.Rust:
-			if i > 0 && header[i-1].text == "fn" {
+		case s.lang == lang.Rust:
+			if i > header.from && s.word(i-1) == "fn" {
 				name = i
 			}
-		case l == lang.Go:
-			if header[0].text == "func" && t.kind == lex.Ident {
+		case s.lang == lang.Go:
+			if s.word(header.from) == "func" && t.kind == lex.Ident {
 				return i
 			}
-		case t.text == "operator":
+		case word == "operator":
 			return i
-		case t.text == "=" && next != "" && header[0].text == "template":
-		case t.text == "=", t.text == "namespace", t.text == "class" && name >= 0:
+		case word == "=" && !last && s.word(header.from) == "template":
+		case word == "=", word == "namespace", word == "class" && name >= 0:
 			return -1
-		case t.text == ":" && name >= 0:
+		case word == ":" && name >= 0:
 			return name
-		case t.kind == lex.Ident && next == "(" && t.text != "__attribute__" && t.text != "noexcept":
+		case t.kind == lex.Ident && !last && s.word(i+1) == "(" && word != "__attribute__" && word != "noexcept":
 			name = i
 		}
 	}
@@ -108,15 +127,16 @@ func functionNamed(l lang.Language, line, current string) string {
 	if l == "" || line == "" || !isWordByte(line[0]) && line[0] != '}' {
 		return current
 	}
-	tokens := newSource(l, line).tokens
+	s := newSource(l, line)
+	tokens := s.slice(span{0, len(s.tokens)})
 	if len(tokens) == 2 && tokens[1].text == ":" {
 		return current // a label
 	}
 	open := slices.ContainsFunc(tokens, func(t token) bool { return t.text == "{" })
-	if n := nameIn(l, tokens); n >= 0 && line[0] != '}' {
+	if n := s.nameIn(span{0, len(tokens)}); n >= 0 && line[0] != '}' {
 		if last := tokens[len(tokens)-1].text; last != "}" && (open || last != ";") {
 			if i := slices.IndexFunc(tokens, func(t token) bool { return t.text == "{" }); i > 0 && l.IsC() {
-				n = max(nameIn(l, tokens[:i]), 0)
+				n = max(s.nameIn(span{0, i}), 0)
 			}
 			return tokens[n].text
 		}

@@ -21,7 +21,7 @@ func (s *spot) indenter() indenter {
 	add := func(i int) {
 		at := s.at + i - s.core.from
 		if s.matched().holds(i) && s.context.holds(i) && o.startsLine(i) && f.startsLine(at) && !o.tokens[i].directive {
-			in.pairs = append(in.pairs, [2]string{indentOf(o.text[lineStart(o.text, o.tokens[i].start):]), indentOf(f.text[lineStart(f.text, f.tokens[at].start):])})
+			in.pairs = append(in.pairs, [2]string{indentOf(o.text[lineStart(o.text, o.start(i)):]), indentOf(f.text[lineStart(f.text, f.start(at)):])})
 		}
 	}
 	for i := s.core.from; i < s.core.to; i++ {

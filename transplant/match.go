@@ -11,14 +11,15 @@ import (
 // exact finds the text of Search between the given context, with its own line ends or the file's.
 func (e *edit) exact(f *source, before, after string) []*spot {
 	var found []*spot
+	tried := ""
 	for _, ends := range []func(string) string{func(s string) string { return s }, f.lineEnds(0)} {
 		head, middle := ends(before), ends(e.Search)
 		text := head + middle + ends(after)
 		if text == "" && f.text == "" {
 			return []*spot{{edit: e, file: f, method: Exact, byText: true}}
 		}
-		for next := 0; text != ""; {
-			n := strings.Index(f.text[next:], text)
+		for next := 0; text != "" && text != tried; {
+			n := indexText(f.text[next:], text)
 			if n < 0 {
 				break
 			}
@@ -29,11 +30,31 @@ func (e *edit) exact(f *source, before, after string) []*spot {
 					left: e.core.from - e.context.from, right: e.context.to - e.core.to})
 			}
 		}
-		if len(found) > 0 {
+		if tried = text; len(found) > 0 {
 			break
 		}
 	}
 	return found
+}
+
+// indexText is strings.Index, which in indented code is several times as slow
+// for a few lines as for their first bytes.
+func indexText(text, want string) int {
+	const short, long = 16, 4096 // past long, comparing at each candidate could cost more
+	margin := len(indentOf(want))
+	if len(want) <= margin+short || len(want) > long {
+		return strings.Index(text, want)
+	}
+	for at := 0; at+len(want) <= len(text); at++ {
+		n := strings.Index(text[at+margin:], want[margin:margin+short])
+		if n < 0 {
+			break
+		}
+		if at += n; strings.HasPrefix(text[at:], want) {
+			return at
+		}
+	}
+	return -1
 }
 
 // aligned reports whether a match is of whole lines, or for a block of less, of whole words.
@@ -75,9 +96,9 @@ func (e *edit) scan(f *source, spans []span, core []token, context span, rename 
 		if rename != nil {
 			return rename.match(want, at)
 		}
-		return sameWords(want, f.tokens[at:at+len(want)])
+		return f.spells(want, at)
 	}
-	o := e.origin
+	o, around := e.origin, e.origin.slice(context)
 	for _, within := range spans {
 		for at := within.from; at < within.to; at++ {
 			rename.reset()
@@ -87,7 +108,7 @@ func (e *edit) scan(f *source, spans []span, core []token, context span, rename 
 			from, to := e.core.from, e.core.to
 			for i := from - 1; i >= context.from; i-- {
 				if i == context.from || o.startsLine(i) {
-					if !same(o.tokens[i:from], at-(e.core.from-i)) {
+					if !same(around[i-context.from:from-context.from], at-(e.core.from-i)) {
 						break
 					}
 					from = i
@@ -95,7 +116,7 @@ func (e *edit) scan(f *source, spans []span, core []token, context span, rename 
 			}
 			for i := to + 1; i <= context.to; i++ {
 				if i == context.to || o.startsLine(i) {
-					if !same(o.tokens[to:i], at+len(core)+to-e.core.to) {
+					if !same(around[to-context.from:i-context.from], at+len(core)+to-e.core.to) {
 						break
 					}
 					to = i
@@ -160,7 +181,7 @@ func (s *source) opensStatement(i int) bool {
 	if i == 0 || s.lang == lang.Go && i < len(s.tokens) && s.spacing(i) {
 		return true
 	}
-	last := s.tokens[i-1]
+	last := s.token(i - 1)
 	return s.word(i) != "else" && (last.directive || last.kind == lex.Operator && strings.Contains("; { } :", last.text))
 }
 
@@ -183,8 +204,8 @@ func (e *edit) nearest(f *source, spans []span) []Place {
 			for !s.startsLine(to) {
 				to++
 			}
-			if weight(s.tokens[from:to]) > 0 {
-				each(strings.Join(strings.Fields(s.text[s.tokens[from].start:s.tokens[to-1].end()]), ""), from)
+			if weight(s.slice(span{from, to})) > 0 {
+				each(strings.Join(strings.Fields(s.text[s.start(from):s.end(to-1)]), ""), from)
 			}
 			from = to
 		}
@@ -207,7 +228,7 @@ func (e *edit) nearest(f *source, spans []span) []Place {
 	case best > 0:
 		return []Place{f.place(min(len(firstLines(f.text, int(best)-1)), len(f.text)-1))}
 	case len(spans) > 0 && spans[0].from > 0:
-		return []Place{f.place(f.tokens[spans[0].from-1].start)}
+		return []Place{f.place(f.start(spans[0].from - 1))}
 	}
 	return nil
 }

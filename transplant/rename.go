@@ -13,10 +13,19 @@ type renames map[string]string
 
 // key returns the name of identifier i as renames spells it.
 func key(tokens []token, i int) string {
-	if i > 0 && (tokens[i-1].text == "." || tokens[i-1].text == "->") {
-		return "." + tokens[i].text
+	if i == 0 {
+		return tokens[i].text
 	}
-	return tokens[i].text
+	return keyAfter(tokens[i-1].text, tokens[i].text)
+}
+
+func (s *source) key(i int) string { return keyAfter(s.word(i-1), s.word(i)) }
+
+func keyAfter(last, word string) string {
+	if last == "." || last == "->" {
+		return "." + word
+	}
+	return word
 }
 
 // A renamer matches tokens whose identifiers may have been renamed.
@@ -59,13 +68,14 @@ func (r *renamer) learned() renames {
 
 // match reports whether want is at a token of the file. If not, it learns nothing.
 func (r *renamer) match(want []token, at int) bool {
-	got := r.file.tokens[at : at+len(want)]
-	if !slices.EqualFunc(want, got, func(a, b token) bool { return a.kind == b.kind && (a.kind == lex.Ident || a.text == b.text) }) {
-		return false
+	for i, t := range want {
+		if t.kind != r.file.tokens[at+i].kind || t.kind != lex.Ident && t.text != r.file.word(at+i) {
+			return false
+		}
 	}
 	known := len(r.pairs)
 	for i := range want {
-		if want[i].text != got[i].text && !r.pair(want[i].text, at+i) {
+		if want[i].text != r.file.word(at+i) && !r.pair(want[i].text, at+i) {
 			r.pairs = r.pairs[:known]
 			return false
 		}
@@ -75,7 +85,7 @@ func (r *renamer) match(want []token, at int) bool {
 
 // pair notes that the file's token i stands for an old name, if it can.
 func (r *renamer) pair(old string, i int) bool {
-	now := key(r.file.tokens, i)
+	now := r.file.key(i)
 	member := now[0] == '.'
 	if member {
 		old = "." + old
@@ -108,7 +118,7 @@ func (r *renamer) has(s *source, tokens span, name string) bool {
 		names = map[string]bool{}
 		for i := scope.tokens.from; i < scope.tokens.to; i++ {
 			if s.tokens[i].kind == lex.Ident {
-				names[key(s.tokens, i)] = true
+				names[s.key(i)] = true
 			}
 		}
 		r.names[scope] = names
@@ -133,12 +143,12 @@ func (s *spot) learnRenames() {
 		asked[name] = true
 		answers := map[string]bool{}
 		for i := there.from; i < min(there.to, len(o.tokens)); i++ {
-			if key(o.tokens, i) != name {
+			if o.key(i) != name {
 				continue
 			}
-			line := o.within(span{lineStart(o.text, o.tokens[i].start), lineEnd(o.text, o.tokens[i].start)})
-			for at := max(here.from-line.len(), 0); line.len() > 3 && at < here.to && at+line.len() <= len(s.file.tokens); at++ {
-				if r.reset(); s.file.startsLine(at) && r.match(o.slice(line), at) && 2*len(r.pairs) <= weight(o.slice(line))+1 {
+			line := o.slice(o.within(span{lineStart(o.text, o.start(i)), lineEnd(o.text, o.start(i))}))
+			for at := max(here.from-len(line), 0); len(line) > 3 && at < here.to && at+len(line) <= len(s.file.tokens); at++ {
+				if r.reset(); s.file.startsLine(at) && r.match(line, at) && 2*len(r.pairs) <= weight(line)+1 {
 					answers[r.learned()[name]] = true
 				}
 			}

@@ -17,7 +17,7 @@ func (s *spot) render() error {
 	text, tokens := s.renamed()
 	f := s.file
 	if s.byText {
-		if s.text = text; !strings.Contains(f.text, s.Before+s.Search+s.After) || !s.wholeLines && strings.Contains(text, "\n") {
+		if s.text = text; indexText(f.text, s.Before+s.Search+s.After) < 0 || !s.wholeLines && strings.Contains(text, "\n") {
 			s.text = f.lineEnds(s.bytes.from)(text)
 		}
 		return nil
@@ -93,7 +93,7 @@ func (s *spot) asOtherLines(lines, text string, tokens []token) []splicing {
 		return nil
 	}
 	bytes := span{lineStart(f.text, above.to), lineEnd(f.text, below.from)}
-	lead, trail := o.text[s.search.from:lineStart(o.text, o.tokens[s.core.from].start)], o.text[o.tokens[s.core.to-1].end():s.search.to]
+	lead, trail := o.text[s.search.from:lineStart(o.text, o.start(s.core.from))], o.text[o.end(s.core.to-1):s.search.to]
 	// A comment that went with the code goes with it still, however it now reads.
 	if strings.TrimSpace(lead) != "" && len(o.commentsIn(span{lineEnd(o.text, min(o.gap(s.core.from).from, s.search.from)), s.search.from})) == 0 {
 		if comments := f.commentsIn(span{min(lineEnd(f.text, above.from), bytes.from), bytes.from}); len(comments) > 0 && s.left > 0 {

@@ -1,7 +1,9 @@
 package transplant
 
 import (
+	"fmt"
 	"io/fs"
+	"math"
 	"slices"
 	"sort"
 	"strings"
@@ -17,10 +19,19 @@ type span struct{ from, to int }
 func (s span) len() int         { return s.to - s.from }
 func (s span) holds(i int) bool { return s.from <= i && i < s.to }
 
+// A lexeme is a token as a source stores it. It is small and has no pointer,
+// so that a large file costs little to allocate and nothing to collect.
+type lexeme struct {
+	from, to  int32 // bytes
+	line      int32
+	kind      lex.Kind
+	directive bool
+}
+
+// A token is a lexeme with its text.
 type token struct {
 	text      string
 	start     int
-	line      int32
 	kind      lex.Kind
 	directive bool
 }
@@ -33,57 +44,91 @@ type source struct {
 	path, text string
 	mode       fs.FileMode
 	lang       lang.Language
-	tokens     []token // without comments
-	comments   []span  // of bytes
+	tokens     []lexeme // without comments
+	comments   []span   // of bytes
 	functions  []function
 }
 
 func newSource(l lang.Language, text string) *source {
-	s := &source{lang: l, text: text, tokens: make([]token, 0, len(text)/5)}
+	s := &source{lang: l, text: text, tokens: make([]lexeme, 0, min(len(text)/3, 2048))}
 	if l == "" {
 		start := 0
 		for line := range strings.Lines(text) {
-			s.tokens = append(s.tokens, token{text: strings.TrimRight(line, "\r\n"), start: start, line: int32(len(s.tokens) + 1), kind: lex.String})
+			s.tokens = append(s.tokens, lexeme{from: int32(start), to: int32(start + len(strings.TrimRight(line, "\r\n"))), line: int32(len(s.tokens) + 1), kind: lex.String})
 			start += len(line)
 		}
 		return s
 	}
+	tokens, isGo := s.tokens, l == lang.Go
 	for t := range lex.Scan(l, []byte(text)) {
-		if word := text[t.Start:t.End]; t.Kind != lex.Comment || l == lang.Go && strings.HasPrefix(word, "//go:") {
-			s.tokens = append(s.tokens, token{word, t.Start, int32(t.Line), t.Kind, t.InDirective})
-		} else {
+		if t.Kind == lex.Comment && (!isGo || !strings.HasPrefix(text[t.Start:], "//go:")) {
 			s.comments = append(s.comments, span{t.Start, t.End})
+			continue
 		}
+		n := len(tokens)
+		if n == cap(tokens) {
+			// Expect the rest to be as dense: growing step by step costs more than lexing.
+			tokens = slices.Grow(tokens, 1+int(1.05*float64(n)*float64(len(text)-t.Start)/float64(t.End)))
+		}
+		tokens = tokens[:n+1]
+		next := &tokens[n] // filled in place, to save a copy
+		next.from, next.to, next.line, next.kind, next.directive = int32(t.Start), int32(t.End), int32(t.Line), t.Kind, t.InDirective
 	}
+	s.tokens = tokens
 	return s
 }
 
 // index returns the first token that starts at or after a byte.
 func (s *source) index(offset int) int {
-	return sort.Search(len(s.tokens), func(i int) bool { return s.tokens[i].start >= offset })
+	return sort.Search(len(s.tokens), func(i int) bool { return s.start(i) >= offset })
 }
 
 // within returns the tokens that start in a span of bytes.
 func (s *source) within(bytes span) span { return span{s.index(bytes.from), s.index(bytes.to)} }
 
-func (s *source) slice(tokens span) []token { return s.tokens[tokens.from:tokens.to] }
+func (s *source) start(i int) int { return int(s.tokens[i].from) }
+func (s *source) end(i int) int   { return int(s.tokens[i].to) }
+
+func (s *source) token(i int) token {
+	t := &s.tokens[i]
+	return token{s.text[t.from:t.to], int(t.from), t.kind, t.directive}
+}
+
+// slice returns a copy of some tokens.
+func (s *source) slice(tokens span) []token {
+	list := make([]token, tokens.len())
+	for i := range list {
+		list[i] = s.token(tokens.from + i)
+	}
+	return list
+}
+
+// spells reports whether the tokens from at on have the words of want.
+func (s *source) spells(want []token, at int) bool {
+	for i := range want {
+		if s.word(at+i) != want[i].text {
+			return false
+		}
+	}
+	return true
+}
 
 // word returns the text of token i, or "" past either end.
 func (s *source) word(i int) string {
 	if i < 0 || i >= len(s.tokens) {
 		return ""
 	}
-	return s.tokens[i].text
+	return s.text[s.tokens[i].from:s.tokens[i].to]
 }
 
 // gap returns the bytes between token i and the one before.
 func (s *source) gap(i int) span {
 	gap := span{0, len(s.text)}
 	if i > 0 {
-		gap.from = s.tokens[i-1].end()
+		gap.from = s.end(i - 1)
 	}
 	if i < len(s.tokens) {
-		gap.to = s.tokens[i].start
+		gap.to = s.start(i)
 	}
 	return gap
 }
@@ -121,17 +166,18 @@ func (s *source) rewrite(bytes span, replacement string) rewrite {
 	}
 	start := 0
 	if first >= 0 {
-		start = s.tokens[first].start
+		start = s.start(first)
 	}
 	head, tail := s.text[start:bytes.from], s.text[bytes.to:lineEnd(s.text, s.gap(s.index(bytes.to)).to)]
 	was, now := newSource(s.lang, head+s.text[bytes.from:bytes.to]+tail), newSource(s.lang, head+replacement+tail)
 	cut, put := was.within(span{len(head), len(head) + bytes.len()}), now.within(span{len(head), len(head) + len(replacement)})
+	before, after := was.slice(span{0, len(was.tokens)}), now.slice(span{0, len(now.tokens)})
 	r := rewrite{
-		added: slices.Clone(now.slice(put)),
-		local: sameCode(was.tokens[:cut.from], now.tokens[:put.from]) && sameCode(was.tokens[cut.to:], now.tokens[put.to:]) &&
+		added: now.slice(put),
+		local: sameCode(before[:cut.from], after[:put.from]) && sameCode(before[cut.to:], after[put.to:]) &&
 			was.gap(cut.from).from <= len(head) && was.gap(cut.to).from <= len(head)+bytes.len() &&
 			was.inComment(len(was.text)-1) == now.inComment(len(now.text)-1),
-		cosmetic: sameCode(was.tokens, now.tokens),
+		cosmetic: sameCode(before, after),
 	}
 	for i := range r.added {
 		r.added[i].start -= len(head)
@@ -145,7 +191,7 @@ func (s *source) rewrite(bytes span, replacement string) rewrite {
 // spacing reports whether the space before token i has a meaning: it parts a
 // macro's name from a parenthesis, or ends a Go statement.
 func (s *source) spacing(i int) bool {
-	last := s.tokens[i-1]
+	last := s.token(i - 1)
 	if s.lang == lang.Go {
 		return s.startsLine(i) && s.word(i) != "}" && s.word(i) != ")" && (last.kind != lex.Operator || strings.Contains(") ] } ++ --", last.text))
 	}
@@ -154,10 +200,6 @@ func (s *source) spacing(i int) bool {
 
 func sameCode(a, b []token) bool {
 	return slices.EqualFunc(a, b, func(x, y token) bool { return x.text == y.text && x.directive == y.directive })
-}
-
-func sameWords(a, b []token) bool {
-	return slices.EqualFunc(a, b, func(x, y token) bool { return x.text == y.text })
 }
 
 const byteOrderMark = "\xef\xbb\xbf"
@@ -193,6 +235,9 @@ func (ss *sources) read(path, needed string) (*source, error) {
 		blob, err := patch.ReadBlob(ss.tree, path)
 		if err != nil || blob == nil || blob.Mode&fs.ModeSymlink != 0 {
 			return nil, err
+		}
+		if len(blob.Data) > math.MaxInt32 {
+			return nil, fmt.Errorf("cannot search %s: it is over 2 GiB", path)
 		}
 		s = &source{path: path, text: string(blob.Data), mode: blob.Mode}
 		ss.files[path] = s
