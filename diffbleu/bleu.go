@@ -20,6 +20,9 @@ type ngrams [maxOrder + 1]bag
 // newNgrams marks each token with its side. No n-gram spans both sides.
 func newNgrams(removed, added []token) ngrams {
 	var g ngrams
+	for n := 1; n < len(g); n++ {
+		g[n] = make(bag, 0, len(removed)+len(added))
+	}
 	for side, tokens := range [][]token{removed, added} {
 		for i, first := range tokens {
 			gram := id(side)

@@ -63,7 +63,8 @@ type units struct {
 }
 
 func newUnits(tokens []token) units {
-	u := units{tokens: tokens, starts: []int{0}}
+	expected := len(tokens)/4 + 1
+	u := units{tokens: tokens, starts: make([]int, 1, expected), ids: make([]id, 0, expected)}
 	var unit id
 	for i, t := range tokens {
 		if unit = unit.then(t.id); t.ends {
@@ -76,7 +77,7 @@ func newUnits(tokens []token) units {
 func (u units) span(start, end int) []token { return u.tokens[u.starts[start]:u.starts[end]] }
 
 func (u units) asLines() []byte {
-	var text []byte
+	text := make([]byte, 0, 14*len(u.ids)) // 13 digits hold 64 bits
 	for _, unit := range u.ids {
 		text = append(strconv.AppendUint(text, uint64(unit), 32), '\n')
 	}

@@ -20,6 +20,7 @@ type tracer struct {
 func traceFlow(tree *syntax.Tree, o *outline) ([]definition, []use) {
 	t := &tracer{outline: o, language: tree.Language}
 	t.names, t.definitions = map[string]*variable{}, []definition{outside: {}}
+	t.uses = make([]use, 0, len(o.tokens)/4)
 	t.scope(func() { t.walk(tree.Root) })
 	return t.definitions, t.uses
 }

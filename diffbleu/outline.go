@@ -35,6 +35,7 @@ type outline struct {
 
 func newOutline(root *syntax.Node, tokens []token, shift int) *outline {
 	o := &outline{statements: []statement{{function: true}}, tokens: tokens, owners: make([]int, 0, len(tokens)), shift: shift}
+	o.statements = slices.Grow(o.statements, len(tokens)/6)
 	o.visit(root, 0, 0)
 	for len(o.owners) < len(tokens) {
 		o.owners = append(o.owners, 0)
@@ -88,7 +89,7 @@ func (o *outline) visit(n *syntax.Node, owner, depth int) id {
 		if kind == "expression_statement" && len(n.Children) > 0 {
 			kind = n.Children[0].Kind
 		}
-		o.statements = append(o.statements, statement{kind: idOf(kind), parent: owner, function: isFunction(kind)})
+		o.statements = append(o.statements, statement{kind: idOf(kind), parent: owner, function: isFunction(kind), subtrees: make([]id, 0, 4)})
 		owner = len(o.statements) - 1
 	}
 	if n.Missing || n.Kind == "ERROR" {

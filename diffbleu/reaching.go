@@ -69,10 +69,12 @@ func (s *state) declare(name string) *variable {
 }
 
 func (s *state) lookup(name string) *variable {
-	if s.names[name] == nil {
-		s.names[name] = &variable{label: idOf(name), reaching: []int{outside}}
+	v := s.names[name]
+	if v == nil {
+		v = &variable{label: idOf(name), reaching: []int{outside}}
+		s.names[name] = v
 	}
-	return s.names[name]
+	return v
 }
 
 func (s *state) isLocal(name string) bool { return s.names[name] != nil && s.names[name].scope > 0 }

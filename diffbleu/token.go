@@ -53,8 +53,8 @@ func isOpener(mark byte) bool { return mark == '(' || mark == '[' || mark == '{'
 func isCloser(mark byte) bool { return mark == ')' || mark == ']' || mark == '}' }
 
 func markOf(t lex.Token, src []byte) byte {
-	if t.Kind == lex.Operator && t.End == t.Start+1 && strings.IndexByte("()[]{};,", src[t.Start]) >= 0 {
-		return src[t.Start]
+	if b := src[t.Start]; t.Kind == lex.Operator && t.End == t.Start+1 && (isOpener(b) || isCloser(b) || b == ';' || b == ',') {
+		return b
 	}
 	return 0
 }
@@ -79,14 +79,16 @@ type code struct {
 }
 
 func normalize(l lang.Language, src []byte, stringsCount bool) *code {
-	c := &code{tokens: make([]token, 0, len(src)/4), text: make([]byte, 0, len(src))}
+	c := &code{tokens: make([]token, 0, len(src)/3+8), text: make([]byte, 0, len(src))}
 	var previous lex.Token
+	var previousMark byte
+	isGo := l == lang.Go
 	for t := range lex.Scan(l, src) {
 		if t.Kind == lex.Comment {
 			continue
 		}
 		newLine := t.Kind == lex.Directive || previous.InDirective && !t.InDirective ||
-			l == lang.Go && t.Line > previous.Line && previous.End > 0 && endsGoLine(previous, src) &&
+			isGo && t.Line > previous.Line && previous.End > 0 && endsGoLine(previous, src) &&
 				t.Line > previous.Line+strings.Count(string(src[previous.Start:previous.End]), "\n")
 		spelling, mark := t.Bytes(src), markOf(t, src)
 		next := token{id: idOf(spelling), kind: t.Kind, mark: mark, line: t.Line}
@@ -95,26 +97,26 @@ func normalize(l lang.Language, src []byte, stringsCount bool) *code {
 				next.id = idOf(spelling)
 			}
 		}
-		last := c.last()
 		switch {
 		case newLine:
-			last.ends = true
+			c.endUnit()
 			c.text = append(c.text, '\n')
 		case t.Kind == lex.String && previous.Kind == lex.String:
 			if stringsCount {
+				last := &c.tokens[len(c.tokens)-1]
 				last.id = last.id.then(next.id)
 			}
 			continue // the pieces of one literal
-		case next.closes() && last.mark == ',' && last.offset == len(c.text)-1:
+		case isCloser(mark) && c.endsInComma():
 			// Formatters add this comma when they break a line.
-			c.text, c.tokens = c.text[:last.offset], c.tokens[:len(c.tokens)-1]
-		case t.InDirective, mark == 0 && markOf(previous, src) == 0 && (t.Kind == lex.Operator) == (previous.Kind == lex.Operator):
+			c.text, c.tokens = c.text[:len(c.text)-1], c.tokens[:len(c.tokens)-1]
+		case t.InDirective, mark == 0 && previousMark == 0 && (t.Kind == lex.Operator) == (previous.Kind == lex.Operator):
 			c.text = append(c.text, ' ')
 		}
-		previous, next.offset = t, len(c.text)
+		previous, previousMark, next.offset = t, mark, len(c.text)
 		c.text = append(c.text, spelling...)
-		if l == lang.Go && mark == ';' {
-			c.last().ends = true // the same as a line end
+		if isGo && mark == ';' {
+			c.endUnit() // the same as a line end
 			continue
 		}
 		if !t.InDirective {
@@ -122,32 +124,37 @@ func normalize(l lang.Language, src []byte, stringsCount bool) *code {
 		}
 		c.tokens = append(c.tokens, next)
 	}
-	c.last().ends = true
+	c.endUnit()
 	c.text = append(c.text, '\n')
 	return c
 }
 
-func (c *code) last() *token {
-	if len(c.tokens) == 0 {
-		return &token{}
+func (c *code) endUnit() {
+	if n := len(c.tokens); n > 0 {
+		c.tokens[n-1].ends = true
 	}
-	return &c.tokens[len(c.tokens)-1]
+}
+
+func (c *code) endsInComma() bool {
+	n := len(c.tokens)
+	return n > 0 && c.tokens[n-1].mark == ',' && c.tokens[n-1].offset == len(c.text)-1
 }
 
 // punctuate follows brackets and marks the ends of units.
 func (c *code) punctuate(t *token) {
 	open := len(c.unclosed)
 	switch {
-	case t.opens():
+	case isOpener(t.mark):
 		c.unclosed, c.depth = append(c.unclosed, t.mark), max(c.depth, open+1)
-	case t.closes() && open > 0:
+	case isCloser(t.mark) && open > 0:
 		c.unclosed = c.unclosed[:open-1]
-	case t.closes():
+	case isCloser(t.mark):
 		c.unopened = append(c.unopened, t.mark)
 	}
 	switch t.mark {
 	case '}':
-		c.last().ends, t.ends = true, true
+		c.endUnit()
+		t.ends = true
 	case '{', ';':
 		t.ends = true
 	case ',':

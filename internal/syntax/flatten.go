@@ -16,16 +16,16 @@ bool ts_node_is_missing(TSNode);
 TSTreeCursor ts_tree_cursor_new(TSNode);
 void ts_tree_cursor_delete(TSTreeCursor *);
 TSNode ts_tree_cursor_current_node(const TSTreeCursor *);
-const char *ts_tree_cursor_current_field_name(const TSTreeCursor *);
+uint16_t ts_tree_cursor_current_field_id(const TSTreeCursor *);
 bool ts_tree_cursor_goto_first_child(TSTreeCursor *);
 bool ts_tree_cursor_goto_next_sibling(TSTreeCursor *);
 bool ts_tree_cursor_goto_parent(TSTreeCursor *);
 
 typedef struct {
-	const char *field; // in the grammar's static table
 	uint32_t start, end;
 	int32_t parent;
-	uint16_t symbol;
+	uint32_t children, descendants;
+	uint16_t symbol, field;
 	bool has_error, missing;
 } flat_node;
 
@@ -35,8 +35,8 @@ static uint32_t flatten_tree(TSNode root, flat_node *out, uint32_t room) {
 	int32_t parent = -1;
 	do {
 		TSNode n = ts_tree_cursor_current_node(&cursor);
-		out[count++] = (flat_node){ts_tree_cursor_current_field_name(&cursor), ts_node_start_byte(n),
-			ts_node_end_byte(n), parent, ts_node_symbol(n), ts_node_has_error(n), ts_node_is_missing(n)};
+		out[count++] = (flat_node){ts_node_start_byte(n), ts_node_end_byte(n), parent, 0, 0, ts_node_symbol(n),
+			ts_tree_cursor_current_field_id(&cursor), ts_node_has_error(n), ts_node_is_missing(n)};
 		if (ts_tree_cursor_goto_first_child(&cursor)) {
 			parent = count - 1;
 			continue;
@@ -47,6 +47,10 @@ static uint32_t flatten_tree(TSNode root, flat_node *out, uint32_t room) {
 		}
 	} while (parent >= 0 && count < room);
 	ts_tree_cursor_delete(&cursor);
+	for (uint32_t i = count - 1; i > 0; i--) {
+		out[out[i].parent].children++;
+		out[out[i].parent].descendants += out[i].descendants + 1;
+	}
 	return count;
 }
 */
@@ -61,31 +65,29 @@ import (
 // A sitter.Node is a TSNode and then a pointer. This stops compiling if its size changes.
 var _ [unsafe.Sizeof(sitter.Node{})]byte = [unsafe.Sizeof(C.TSNode{}) + unsafe.Sizeof(uintptr(0))]byte{}
 
-// flatten copies the nodes in preorder, and gives the index of each one's parent.
+// flatten copies the nodes for t, in preorder, and returns the root.
 // The walk is in C, because go-tree-sitter's seven C calls for each node cost
 // twice as much as parsing.
-func (g *grammar) flatten(root *sitter.Node) (nodes []Node, parents []int) {
+func (g *grammar) flatten(root *sitter.Node, t *Tree) *Node {
 	raw := *(*C.TSNode)(unsafe.Pointer(root))
 	flat := make([]C.flat_node, C.ts_node_descendant_count(raw))
 	flat = flat[:C.flatten_tree(raw, &flat[0], C.uint32_t(len(flat)))]
 
-	nodes, parents = make([]Node, len(flat)), make([]int, len(flat))
-	fields := map[*C.char]string{}
-	for i, f := range flat {
-		n := &nodes[i]
+	nodes, pointers := make([]Node, len(flat)), make([]*Node, len(flat)-1)
+	for i := range flat {
+		f, n := &flat[i], &nodes[i]
 		n.Start, n.End, n.HasError, n.Missing = int(f.start), int(f.end), bool(f.has_error), bool(f.missing)
-		parents[i] = int(f.parent)
 		if s := int(f.symbol); s < len(g.kinds) {
 			n.Kind, n.Named = g.kinds[s], g.named[s]
 		} else {
 			n.Kind, n.Named, n.HasError = "ERROR", true, true
 		}
-		if f.field != nil {
-			if n.Field = fields[f.field]; n.Field == "" {
-				n.Field = C.GoString(f.field)
-				fields[f.field] = n.Field
-			}
+		n.Field, n.tree, n.subtree = g.fields[f.field], t, nodes[i:i+int(f.descendants)+1]
+		n.Children, pointers = pointers[:0:f.children], pointers[f.children:]
+		if i > 0 {
+			n.Parent = &nodes[f.parent]
+			n.Parent.Children = append(n.Parent.Children, n)
 		}
 	}
-	return nodes, parents
+	return &nodes[0]
 }

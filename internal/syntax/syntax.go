@@ -48,6 +48,7 @@ type grammar struct {
 	language *sitter.Language
 	kinds    []string // by symbol
 	named    []bool
+	fields   []string // by id; 0 is none
 }
 
 var grammars = map[lang.Language]func() *grammar{
@@ -63,6 +64,9 @@ func loadOnce(get func() *sitter.Language) func() *grammar {
 		for s := range sitter.Symbol(g.language.SymbolCount()) {
 			g.kinds = append(g.kinds, g.language.SymbolName(s))
 			g.named = append(g.named, g.language.SymbolType(s) == sitter.SymbolTypeRegular)
+		}
+		for g.fields = []string{""}; g.language.FieldName(len(g.fields)) != ""; {
+			g.fields = append(g.fields, g.language.FieldName(len(g.fields)))
 		}
 		return g
 	})
@@ -105,27 +109,8 @@ func parse(l lang.Language, src []byte, limit time.Duration) (*Tree, error) {
 		}
 		return offsets
 	})
-	t.link(g.flatten(parsed.RootNode()))
+	t.Root = g.flatten(parsed.RootNode(), t)
 	return t, nil
-}
-
-func (t *Tree) link(nodes []Node, parents []int) {
-	children, sizes := make([]int, len(nodes)), make([]int, len(nodes))
-	for i := len(nodes) - 1; i > 0; i-- {
-		children[parents[i]]++
-		sizes[parents[i]] += sizes[i] + 1
-	}
-	pointers := make([]*Node, len(nodes)-1)
-	for i := range nodes {
-		n := &nodes[i]
-		n.tree, n.subtree = t, nodes[i:i+sizes[i]+1]
-		n.Children, pointers = pointers[:0:children[i]], pointers[children[i]:]
-		if i > 0 {
-			n.Parent = &nodes[parents[i]]
-			n.Parent.Children = append(n.Parent.Children, n)
-		}
-	}
-	t.Root = &nodes[0]
 }
 
 // Line returns the line, from 1, that holds the byte at offset.
