@@ -73,6 +73,13 @@ func TestMacrosInTypeHeadsMakeNoFunctions(t *testing.T) {
 	}
 }
 
+func TestRust2015(t *testing.T) {
+	src := "fn f(n: u8) -> R {\n    try!(g());\n    Ok(n < 3)\n}\n"
+	if out, r := mutateFile(t, "a.rs", src, mutate.Options{Rules: only(t, "swap-operands")}); out != strings.Replace(src, "n < 3", "3 > n", 1) {
+		t.Errorf("got %+v and\n%s", r.Refusals, out)
+	}
+}
+
 func TestLayoutFollowsTheFile(t *testing.T) {
 	src := "int f(int n)\n{\n\tif( n > 0 && n < 9 )\n\t{\n\t\tn++; /* stays */\n\t}\n\treturn n;\n}\n"
 	want := "int f(int n)\n{\n\tif( n > 0 )\n\t{\n\t\tif( n < 9 )\n\t\t{\n\t\t\tn++; /* stays */\n\t\t}\n\t}\n\treturn n;\n}\n"

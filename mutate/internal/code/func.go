@@ -46,6 +46,11 @@ func (f *File) Analyze(d *Def, text string) (*Func, error) {
 			return nil, err
 		}
 	}
+	for i, t := range fn.Tokens {
+		if f.Lang == lang.Rust && t.Text == "try" && textAt(fn.Tokens, i+1) == "!" {
+			src[t.Start] = 'm' // a macro until 2018, but a keyword to the grammar
+		}
+	}
 	tree, err := syntax.Parse(f.Lang, src)
 	if err != nil {
 		return nil, err
