@@ -43,7 +43,7 @@ func copies(b *testing.B, trap string, n int) string {
 	return file.String()
 }
 
-// A unit is one function of 45 to 60 lines and one rule. The baseline parses it once.
+// A unit is one function of 43 to 53 lines and one rule. The baseline parses it once.
 func BenchmarkRule(b *testing.B) {
 	const functions = 10
 	for _, trap := range []string{"chains_c.c", "chains_go.go", "chains_rust.rs"} {
