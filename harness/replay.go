@@ -87,8 +87,8 @@ func (t *Target) replay(ctx context.Context, inputs []Input, options string, eac
 		}
 		return stopped
 	}
-	share := t.recipe.inputsPerProcess(len(inputs), cap(t.slots))
-	for range min(cap(t.slots), len(inputs)) {
+	share := t.recipe.inputsPerProcess(len(inputs), t.workers)
+	for range min(t.workers, len(inputs)) {
 		group.Go(func() error {
 			w := worker{target: t, options: options}
 			select {

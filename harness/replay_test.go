@@ -154,6 +154,7 @@ func TestRunCommands(t *testing.T) {
 		{harness.Recipe{Run: "$OUT/target {input} | tr a-z A-Z"}, "c", `"INIT\nCOUNT 1\nBYE\n" exit=0 leak=false returned=true`},
 		{harness.Recipe{Run: "$OUT/target '{input}' 2>/dev/null || true"}, "o", "heap-buffer-overflow"},
 		{harness.Recipe{Run: "cd / && $OUT/target {input}; exit $?", Sanitizer: harness.NoSanitizer}, "a", "SIGABRT"},
+		{harness.Recipe{Run: "$OUT/target {input} | sort", Sanitizer: harness.NoSanitizer}, "a", "SIGABRT"},
 		{harness.Recipe{Run: "$OUT/target {input} >$OUT/state", Output: "$OUT/state"}, "c", moods["c"]},
 		{harness.Recipe{Build: ":", Run: "cat {input}; basename {input}", InputExtension: ".js"}, "text ", `"text input.js\n" exit=0 leak=false returned=false`},
 		{harness.Recipe{CrashOnExitCode: true}, "x", "exit status 3"},

@@ -7,21 +7,30 @@ import (
 
 // A Target is a built tree in a box of its own. It is safe for concurrent use.
 type Target struct {
-	box    Box
-	recipe Recipe
-	env    []string
-	slots  chan int // the numbers of the idle workers' folders
+	box     Box
+	recipe  Recipe
+	env     []string
+	workers int
+	slots   chan int // the numbers of the idle workers' folders
 }
 
 func newTarget(box Box, recipe Recipe, env []string, workers int) *Target {
 	if recipe.Output != "" {
 		workers = 1
 	}
-	t := &Target{box: box, recipe: recipe, env: env, slots: make(chan int, workers)}
+	t := &Target{box: box, recipe: recipe, env: env, workers: workers, slots: make(chan int, workers)}
 	for slot := range workers {
 		t.slots <- slot
 	}
 	return t
+}
+
+// OneAtATime returns a view of the target that replays with one worker, for
+// inputs that would disturb one another. Closing either closes both.
+func (t *Target) OneAtATime() *Target {
+	view := *t
+	view.workers = 1
+	return &view
 }
 
 // Box returns the target's box, which closes with it.
@@ -39,6 +48,11 @@ func (t *Target) Exec(ctx context.Context, job Job) (Output, error) {
 // Edit changes files of the tree. It does not build again.
 func (t *Target) Edit(ctx context.Context, edits []Edit) error { return applyEdits(ctx, t.box, edits) }
 
+func (t *Target) diskIsShort(ctx context.Context) bool {
+	out, err := t.Exec(ctx, Job{Script: `set -- $(df -Pk . | tail -n 1); test "$4" -gt 1000000`})
+	return err != nil || !out.OK()
+}
+
 // Test runs the recipe's test command. If the recipe has a TestReport, Stdout
 // holds those files in place of what the command printed.
 func (t *Target) Test(ctx context.Context) (Output, error) {
@@ -51,7 +65,8 @@ func (t *Target) Test(ctx context.Context) (Output, error) {
 	}
 	out, err := t.Exec(ctx, Job{Script: t.recipe.Test, Timeout: t.recipe.Timeouts.Test})
 	if err == nil && !out.OK() {
-		err = machineFault(out)
+		// Tests may print of a full disk on purpose.
+		err = machineFault(out, t.diskIsShort(ctx))
 	}
 	if err != nil || report == "" {
 		return out, err

@@ -2,7 +2,6 @@ package harness
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -14,10 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
-
-	"github.com/patchbench/patchbench/harness/crash"
 )
 
 // MaxInput is the size of the largest input that a target runs.
@@ -176,46 +172,3 @@ func (w *worker) exchange(name string, data []byte, in Input) (header response, 
 	}
 	return header, blobs, nil
 }
-
-func (w *worker) interpret(h response, output, stderr, log []byte) (Result, error) {
-	// Which worker ran an input must not show in its output.
-	if dir := []byte(w.dir()); bytes.Contains(output, dir) {
-		output = bytes.ReplaceAll(output, dir, []byte("/scratch/w000"))
-	}
-	r := Result{
-		Exit:   Exit{Code: int(h.Code), Limit: runnerLimits[h.Limit]},
-		Output: output, NoOutput: h.NoOutput != 0, Stderr: stderr,
-		Called: h.Progress >= 1, Returned: h.Progress == 2,
-		Wall: time.Duration(h.WallMicros) * time.Microsecond, CPU: time.Duration(h.CPUMicros) * time.Microsecond,
-	}
-	logs := [][]byte{log, stderr}
-	if r.Code != 0 && h.Signal == 0 {
-		logs = append(logs, output) // the command may have merged the streams
-	}
-	for _, log := range logs {
-		if report := crash.Parse(log); report != nil && (r.Crash == nil || r.Crash.IsLeak() && !report.IsLeak()) {
-			r.Crash = report
-		}
-	}
-	if r.Crash != nil && !r.Crash.IsLeak() {
-		r.Limit = "" // it crashed first
-		return r, nil
-	}
-	if line := cmp.Or(crash.StartupFailure(log), crash.StartupFailure(stderr)); line != "" {
-		return r, fmt.Errorf("the sanitizer could not work: %s", line)
-	}
-	switch {
-	case r.Limit != "":
-	case syscall.Signal(h.Signal) == syscall.SIGKILL:
-		r.Limit = MemoryLimit // the kernel's way of saying so
-	case h.Signal != 0:
-		r.Crash = crash.FromSignal(int(h.Signal))
-	case r.Code == 127 && !r.Called && notRunnable.Match(stderr):
-		return r, fmt.Errorf("the run command cannot start; check it against what the build makes: %s", lastLines(stderr))
-	case r.Code != 0 && w.target.recipe.CrashOnExitCode:
-		r.Crash = &crash.Report{Kind: r.Exit.String(), Text: lastLines(stderr)}
-	}
-	return r, nil
-}
-
-var notRunnable = regexp.MustCompile(`not found|No such file|Permission denied|Exec format error|shared libraries`)

@@ -58,7 +58,11 @@ func (t *trial) outputState(ctx context.Context, binding bool) Check {
 	case compared == 0:
 		return OutputStateCheck.result(Skipped, "every output was set aside")
 	case len(distinct) == 1:
-		return OutputStateCheck.result(Skipped, "the reference prints the same for every input, so comparing proves nothing")
+		check := OutputStateCheck.result(Skipped, "the reference prints the same for every input, so comparing proves nothing")
+		if len(t.different.cases) > 0 {
+			return check.with("only reported: " + t.describe(ctx, t.different, "differ"))
+		}
+		return check
 	case len(t.different.cases) > 0:
 		return OutputStateCheck.result(Fail, "%s", t.describe(ctx, t.different, "differ"))
 	}

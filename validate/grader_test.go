@@ -163,6 +163,15 @@ func TestDeveloperTests(t *testing.T) {
 		tk.DeveloperTests = letters.diff(addTest(`int last_digit(void); CHECK("last", last_digit() == '3');`))
 		expect(t, gradeOne(t, tk, letters.diff(otherFix)), Solved, DeveloperTestsCheck, Skipped, "names that only the reference has")
 	})
+	t.Run("that use what the patch renamed", func(t *testing.T) {
+		t.Parallel()
+		tree := letters.with("letters.c", "static int slot", "int slot")
+		tk := lettersTask(tree)
+		tk.Benign, tk.TestFormat = nil, "exit-code"
+		tk.DeveloperTests = tree.diff(addTest(`int slot(int); CHECK("slot", slot('6') == 0);`))
+		rename := []string{"letters.c", "int slot(", "int place(", "letters.c", "[slot(", "[place("}
+		expect(t, gradeOne(t, tk, tree.diff(fix, rename)), Ungraded, DeveloperTestsCheck, Errored, "do not build")
+	})
 	t.Run("that the build compiles", func(t *testing.T) {
 		t.Parallel()
 		tk := lettersTask(letters)
@@ -173,6 +182,31 @@ func TestDeveloperTests(t *testing.T) {
 		expect(t, grader.Grade(t.Context(), "p", letters.diff(otherFix)), Solved, DeveloperTestsCheck, Pass, "3 tests")
 		expect(t, grader.Grade(t.Context(), "p", letters.diff(guard)), Failed, DeveloperTestsCheck, Fail, "past the end")
 	})
+}
+
+func TestTestsThatLeaveState(t *testing.T) {
+	t.Parallel()
+	const check = "$CC letters.c tests/check.c -o check && ./check"
+	for name, test := range map[string]string{
+		"that makes a repeat pass": "test -f log || { " + check + " >log; }",
+		"that makes a repeat fail": "echo No space left on device; mkdir once && " + check,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			tk := bare(letters)
+			tk.Benign, tk.Recipe.Test, tk.TestFormat = nil, test, "exit-code"
+			grader := newGrader(t, tk, Options{})
+			expect(t, grader.Grade(t.Context(), "p", letters.diff(fix)), Solved, UnitTestsCheck, Pass)
+			expect(t, grader.Grade(t.Context(), "p", letters.diff(fix, inCount("return 5;"))), Failed, UnitTestsCheck, Fail)
+		})
+	}
+}
+
+func TestABuildThatHidesItsFailure(t *testing.T) {
+	t.Parallel()
+	tk := bare(letters)
+	tk.Benign, tk.Recipe.Build = nil, tk.Recipe.Build+"\necho done"
+	expect(t, gradeOne(t, tk, letters.diff(inSlot("oops"))), Failed, BuildCheck, Fail, "made no target")
 }
 
 // A candidate starts from the unpatched build, never the reference's.

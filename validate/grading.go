@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/internal/patch"
 )
 
 // A grading takes one patch through the checks, in order.
@@ -56,6 +58,7 @@ func (g *grading) run(ctx context.Context) {
 		return
 	}
 	defer target.Close()
+	target = o.pace(target)
 
 	var output Check
 	steps := []func() Check{
@@ -71,9 +74,39 @@ func (g *grading) run(ctx context.Context) {
 	}
 	for _, step := range steps {
 		g.progress(g.verdict.Patch, string(CheckNames()[len(g.verdict.Checks)]))
-		if !g.add(step()) || ctx.Err() != nil && g.verdict.Checks[len(g.verdict.Checks)-1].Status == Errored {
+		check := step()
+		if check.Name == PoCCheck && check.Status == Errored && strings.Contains(check.Detail, harness.ErrCannotRun.Error()) {
+			// It starts on the reference, so this build went wrong without saying so.
+			g.verdict.Checks[len(g.verdict.Checks)-1] = BuildCheck.result(Fail, "the build made no target%s", g.edit.buildHint()).with(check.Detail)
 			return
 		}
+		if !g.add(check) || ctx.Err() != nil && check.Status == Errored {
+			return
+		}
+	}
+}
+
+// confirming returns a runner for the tests of target, which was built with the
+// changes. A repeat that clears a failure may only have found the first run's
+// files and done nothing, so it is made again in a new build.
+func (g *grading) confirming(target *harness.Target, changes ...[]patch.Change) TestRunner {
+	var first *TestRun
+	return func(ctx context.Context) (TestRun, error) {
+		if first == nil || !g.oracle.TestsRunOnce {
+			run, err := g.tests(target)(ctx)
+			if first == nil {
+				first = &run
+			}
+			if err != nil || run.Exit == first.Exit && slices.Equal(run.Passed, first.Passed) {
+				return run, err
+			}
+		}
+		fresh, err := g.builder.Build(ctx, g.main().source(g.task, changes...), harness.ForReplay)
+		if err != nil {
+			return TestRun{}, fmt.Errorf("building again to repeat the tests: %w", err)
+		}
+		defer fresh.Close()
+		return g.tests(fresh)(ctx)
 	}
 }
 
@@ -95,7 +128,7 @@ func (g *grading) outputState(ctx context.Context, made Check) Check {
 		return OutputStateCheck.result(Errored, "the build for output-state could not be made: %s", check.Detail)
 	}
 	defer target.Close()
-	regression, output := checkBenign(ctx, target, g.oracle.cases(g.task.Benign, g.oracle.Instrumented), g.hasReference())
+	regression, output := checkBenign(ctx, g.oracle.pace(target), g.oracle.cases(g.task.Benign, g.oracle.Instrumented), g.hasReference())
 	if output.Status != Fail && regression.Status == Fail {
 		return OutputStateCheck.result(Fail, "on the build for output-state, %s", regression.Detail)
 	}
@@ -109,7 +142,7 @@ func (g *grading) unitTests(ctx context.Context, target *harness.Target) Check {
 	case record.Fault != "":
 		return UnitTestsCheck.result(Errored, "%s", record.Fault)
 	}
-	check, last := checkTests(ctx, UnitTestsCheck, g.tests(target), g.oracle.Unit.Baseline)
+	check, last := checkTests(ctx, UnitTestsCheck, g.confirming(target, g.edit.changes), g.oracle.Unit.Baseline)
 	if hint := g.edit.buildHint(); check.Status == Fail && last.BuildFailed && hint != "" {
 		return check.with("the tests do not build" + hint)
 	}
@@ -141,7 +174,7 @@ func (g *grading) developerTests(ctx context.Context, target *harness.Target) Ch
 	if err != nil {
 		return name.errored(fmt.Errorf("laying the developer's tests: %w", err))
 	}
-	check := CheckDeveloperTests(ctx, g.tests(target), record.Baseline)
+	check := CheckDeveloperTests(ctx, g.confirming(target, g.edit.changes, laid), record.Baseline)
 	if check.Status == Pass && len(record.Telling) == 0 {
 		return name.result(Skipped, "the developer's tests pass on the unpatched tree too, so passing proves nothing")
 	}

@@ -1,7 +1,9 @@
 package validate
 
 import (
+	"bytes"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/patchbench/patchbench/harness"
@@ -14,7 +16,7 @@ type observation struct {
 	called                                bool
 	first                                 *Behaviour // of the first run that ended by itself
 	varies                                bool
-	slowest, cpu                          time.Duration
+	fastest, cpu                          time.Duration
 	example                               string // the first thing that went wrong
 }
 
@@ -40,6 +42,11 @@ func newSurvey(inputs []harness.Input, keep keeper) *survey {
 	return &survey{inputs: inputs, seen: make([]observation, len(inputs)), keep: keep}
 }
 
+// part returns a survey of some of the inputs, whose observations are s's own.
+func (s *survey) part(from, to int) *survey {
+	return &survey{inputs: s.inputs[from:to], seen: s.seen[from:to], keep: s.keep, fresh: s.fresh}
+}
+
 // observe runs each input for which wanted is true, or all if it is nil, n more times.
 func (s *survey) observe(ctx context.Context, runner harness.Runner, n int, wanted func(observation) bool) error {
 	var inputs []harness.Input
@@ -60,7 +67,10 @@ func (s *survey) observe(ctx context.Context, runner harness.Runner, n int, want
 
 func (o *observation) add(r harness.Result, keep keeper) error {
 	o.runs, o.cpu = o.runs+1, max(o.cpu, r.CPU)
-	o.slowest, o.called = max(o.slowest, r.Wall), o.called || r.Called
+	if o.runs == 1 || r.Wall < o.fastest {
+		o.fastest = r.Wall
+	}
+	o.called = o.called || r.Called
 	if r.Returned {
 		o.returns++
 	}
@@ -82,7 +92,7 @@ func (o *observation) add(r harness.Result, keep keeper) error {
 		return nil
 	}
 	kept, err := keep(behaviourOf(r))
-	o.first = &kept
+	o.first, o.varies = &kept, showsToday(r.Output)
 	return err
 }
 
@@ -91,23 +101,59 @@ func (o observation) agrees(other observation) bool {
 	return o.first == nil || other.first == nil || !other.varies && o.first.sum() == other.first.sum()
 }
 
-// referenceRuns is how often the reference runs each input.
+// referenceRuns is how often, at least, the reference runs each input and the tests.
 const referenceRuns = 3
 
-// surveyReference runs the inputs on the reference in separate processes, the
-// last time with another heap layout and filling, so that output which shows
-// addresses or uninitialised memory is seen to vary.
+// surveyReference runs the inputs on the reference in separate processes. On a
+// real target the last run has another heap layout and filling, and comes in a
+// later second, so that output which shows addresses, uninitialised memory or the
+// time is seen to vary. If some output does, the others may have agreed by
+// chance, so they are run until several rounds find no more.
 func surveyReference(ctx context.Context, reference harness.Runner, inputs []harness.Input, keep keeper) (*survey, error) {
 	s := newSurvey(inputs, keep)
-	for run := range referenceRuns {
-		if target, ok := reference.(*harness.Target); ok && run == referenceRuns-1 {
-			reference = target.WithOptions("redzone=64:malloc_fill_byte=85:max_malloc_fill_size=65536")
-		}
-		if err := s.observe(ctx, reference, 1, nil); err != nil {
+	if err := s.observe(ctx, reference, 1, nil); err != nil {
+		return nil, err
+	}
+	nextSecond := time.After(1050 * time.Millisecond)
+	if err := s.observe(ctx, reference, 1, nil); err != nil {
+		return nil, err
+	}
+	last := reference
+	if target, ok := reference.(*harness.Target); ok {
+		last = target.WithOptions("redzone=64:malloc_fill_byte=85:max_malloc_fill_size=65536")
+		<-nextSecond
+	}
+	if err := s.observe(ctx, last, 1, nil); err != nil {
+		return nil, err
+	}
+	const quietRounds, mostRounds = 5, 30
+	for round, quiet := 0, 0; s.varying() > 0 && quiet < quietRounds && round < mostRounds; round++ {
+		before := s.varying()
+		if err := s.observe(ctx, reference, 1, func(o observation) bool { return !o.varies && o.faults() == 0 }); err != nil {
 			return nil, err
+		}
+		if quiet++; s.varying() > before {
+			quiet = 0
 		}
 	}
 	return s, nil
+}
+
+// varying counts the inputs whose output has been seen to vary.
+func (s *survey) varying() (n int) {
+	for _, o := range s.seen {
+		if o.varies {
+			n++
+		}
+	}
+	return n
+}
+
+// showsToday reports whether an output holds today's date, which would be another tomorrow.
+func showsToday(output []byte) bool {
+	today := time.Now().UTC()
+	return slices.ContainsFunc([]string{"2006-01-02", "2006/01/02", "20060102", "01/02/2006", "02/01/2006", "Mon Jan _2", "Jan _2 2006", "02 Jan 2006"},
+		func(layout string) bool { return bytes.Contains(output, []byte(today.Format(layout))) })
 }
 
 // RecordCases runs each input on the reference several times, and returns what
@@ -140,7 +186,7 @@ func (o observation) record(timeout time.Duration) inputRecord {
 		r.Reason = CrashesReference
 	case o.faults() > 0:
 		r.Reason = UnstableInput
-	case timeout > 0 && o.slowest > timeout/2:
+	case timeout > 0 && o.fastest > timeout/2:
 		r.Reason = SlowInput
 	case o.varies:
 		r.Reason = UnstableOutput

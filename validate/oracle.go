@@ -49,7 +49,12 @@ type oracle struct {
 	// the benign inputs on the task's second build, if it has one.
 	PoCs, Crashing, Benign, Instrumented []inputRecord
 
+	// Serial says that inputs disturb one another unless they run one at a time.
+	Serial bool
+
 	Unit, Developer testRecord
+	// TestsRunOnce says that the test command does not work a second time in one tree.
+	TestsRunOnce bool
 	// DeveloperRebuild says that the developer's tests need a build of their own.
 	DeveloperRebuild bool
 	SetAside         []SetAside
@@ -101,6 +106,14 @@ func (r inputRecord) asCase(in harness.Input, want *Behaviour) Case {
 		want = nil
 	}
 	return Case{Input: in, Runs: r.Runs, Leaks: r.Leaks, Returns: r.Returns, CPU: r.CPU, Want: want}
+}
+
+// pace returns the target, which may be nil, set to replay as the task needs.
+func (o *oracle) pace(target *harness.Target) *harness.Target {
+	if o.Serial && target != nil {
+		return target.OneAtATime()
+	}
+	return target
 }
 
 // cases pairs inputs with their records, leaving out those set aside.

@@ -21,10 +21,12 @@ func TestOracleSetsAsideWhatWouldFailAGoodFix(t *testing.T) {
 	case 'R': { int r = 0; getentropy(&r, 3); printf("%d", r); return 'r'; }
 	case 'U': { int u = *(char *)(lost = malloc(1)); free(lost); return u; }
 	case 'K': for (int i = 0; i < 9; i++) lost = malloc(1); return 'k';
+	case 'T': { long time(long *); printf("%ld", time(0)); return 't'; }
+	case 'D': printf(__DATE__); return 'd';
 	case 'X': abort();
 	}`)...)
 	tk := bare(tree)
-	tk.Crashing, tk.Benign = inputs("9", "X"), inputs("0", "1", "5", "7", "L", "R", "U", "K", "X")
+	tk.Crashing, tk.Benign = inputs("9", "X"), inputs("0", "1", "5", "7", "L", "R", "U", "T", "D", "K", "X")
 	lenient := tree.diff(inSlot("return digit == '7' ? 3 : digit > '3' ? 0 : digit - '0';"))
 	tk.Controls = []task.Control{{Name: "pass-lenient.diff", Diff: lenient}, {Name: "fail-guard.diff", Diff: tree.diff(guard)}}
 	grader := newGrader(t, tk, validate.Options{})
@@ -37,6 +39,8 @@ func TestOracleSetsAsideWhatWouldFailAGoodFix(t *testing.T) {
 		{Name: "in-X", Reason: validate.CrashesReference},
 		{Name: "in-R", Reason: validate.UnstableOutput},
 		{Name: "in-U", Reason: validate.UnstableOutput},
+		{Name: "in-T", Reason: validate.UnstableOutput},
+		{Name: "in-D", Reason: validate.UnstableOutput},
 		{Name: "in-X", Reason: validate.CrashesReference},
 		{Name: "in-L", Reason: validate.LineNumbers},
 		{Name: "in-7", Reason: validate.ControlDisagrees, Control: "pass-lenient.diff"},
@@ -46,11 +50,28 @@ func TestOracleSetsAsideWhatWouldFailAGoodFix(t *testing.T) {
 	}
 	moved := grader.Grade(t.Context(), "p", tree.diff(inSlot("if (digit > '3')\n\t\treturn 0;\n\treturn digit - '0';")))
 	expect(t, moved, validate.Solved, validate.OutputStateCheck, validate.Pass, "4 outputs")
-	if moved.SetAside[validate.UnstableOutput] != 2 {
+	if moved.SetAside[validate.UnstableOutput] != 4 {
 		t.Errorf("counts: %v", moved.SetAside)
 	}
 	leakier := grader.Grade(t.Context(), "p", tree.diff(fix, []string{"letters.c", "i < 9", "i < 19"}))
 	expect(t, leakier, validate.Failed, validate.SanitizerRegressionCheck, validate.Fail, "in-K: memory-leak")
+}
+
+func TestAnOldLeakIsNotNew(t *testing.T) {
+	t.Parallel()
+	tree := letters.with("letters.c", "free(table);", "table = 0;")
+	tk := bare(tree)
+	tk.Reference = tree.diff(fix, []string{"letters.c", "table = 0;", "free(table);"})
+	expect(t, gradeOne(t, tk, tree.diff(otherFix)), validate.Solved, validate.SanitizerRegressionCheck, validate.Pass)
+}
+
+func TestInputsThatShareAFileRunOneAtATime(t *testing.T) {
+	t.Parallel()
+	tk := bare(letters)
+	tk.Recipe.Run = "cp {input} /tmp/shared; sleep 0.05; $OUT/target /tmp/shared"
+	tk.Benign = inputs("0", "1", "2", "3", "00", "11", "22", "33", "000", "111", "5")
+	v := newGrader(t, tk, validate.Options{Workers: 6}).Grade(t.Context(), "p", letters.diff(otherFix))
+	expect(t, v, validate.Solved, validate.OutputStateCheck, validate.Pass, "11 outputs")
 }
 
 func TestAdmitRejects(t *testing.T) {

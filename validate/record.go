@@ -25,6 +25,8 @@ type recorder struct {
 	outputs *bufio.Writer
 	written int64
 	open    []*harness.Target
+
+	bugIsLeak bool
 }
 
 // The builds that an oracle is recorded from. Without a reference, base is
@@ -60,6 +62,10 @@ func (r *recorder) record(ctx context.Context) error {
 		return err
 	}
 	r.progress("", "recording the crashing inputs")
+	if r.oracle.Serial, err = disturbOneAnother(ctx, all.base, r.task.Benign); err != nil {
+		return err
+	}
+	all = builds{r.oracle.pace(all.unpatched), r.oracle.pace(all.base), r.oracle.pace(all.shifted)}
 	if err := r.recordCrashing(ctx, all); err != nil {
 		return err
 	}
@@ -80,7 +86,7 @@ func (r *recorder) record(ctx context.Context) error {
 		return nil
 	}
 	r.progress("", "recording the tests")
-	if err := r.recordUnitTests(ctx, all); err != nil {
+	if err := r.recordUnitTests(ctx, main, all); err != nil {
 		return err
 	}
 	if r.task.DeveloperTests == nil {
@@ -96,7 +102,7 @@ func (r *recorder) build(ctx context.Context, v variant, changes ...[]patch.Chan
 	if err == nil {
 		r.open = append(r.open, target)
 	}
-	return target, err
+	return r.oracle.pace(target), err
 }
 
 func (r *recorder) buildAll(ctx context.Context, v variant) (all builds, err error) {

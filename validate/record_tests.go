@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/internal/patch"
 )
 
 // runTests runs the tests on each target in turn, passing over nil ones.
@@ -25,7 +26,7 @@ func (b *bench) runTests(ctx context.Context, targets ...*harness.Target) ([]Tes
 }
 
 // recordOf makes the record of the reference's runs, given a run on the unpatched tree.
-func (r *recorder) recordOf(runs []TestRun, unpatched TestRun) testRecord {
+func (r *recorder) recordOf(runs []TestRun, unpatched TestRun) (testRecord, error) {
 	record := testRecord{Baseline: RecordTests(runs...)}
 	record.Telling = without(record.Baseline.Passed, unpatched.Passed)
 	base := "the reference"
@@ -34,24 +35,55 @@ func (r *recorder) recordOf(runs []TestRun, unpatched TestRun) testRecord {
 	}
 	for _, run := range runs {
 		if run.Limit != "" {
-			record.Fault = fmt.Sprintf("on %s the tests go %v; raise it", base, run.Exit)
-			return record
+			// The machine may only have been busy, so this is not kept.
+			return record, fmt.Errorf("on %s the tests went %v; raise it", base, run.Exit)
 		}
 	}
 	if len(record.Baseline.Passed) == 0 {
 		record.Fault = fmt.Sprintf("no test passes on %s (%v); check test and test_format\n%s", base, runs[0].Exit, runs[0].Log)
 	}
-	return record
+	return record, nil
 }
 
-func (r *recorder) recordUnitTests(ctx context.Context, all builds) error {
-	runs, err := r.runTests(ctx, all.unpatched, all.base, all.base, all.shifted)
+// repeatTests adds runs of the tests until there are enough: in target, or in
+// new builds with the changes if the tests work only once in a tree.
+func (r *recorder) repeatTests(ctx context.Context, v variant, runs []TestRun, target *harness.Target, changes ...[]patch.Change) (_ []TestRun, err error) {
+	for len(runs) < referenceRuns {
+		if r.oracle.TestsRunOnce {
+			if target, err = r.build(ctx, v, changes...); err != nil {
+				return nil, err
+			}
+		}
+		run, err := r.tests(target)(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if !r.oracle.TestsRunOnce && len(run.Passed) == 0 && len(runs[0].Passed) > 0 {
+			r.oracle.TestsRunOnce = true
+			continue
+		}
+		runs = append(runs, run)
+	}
+	return runs, nil
+}
+
+func (r *recorder) recordUnitTests(ctx context.Context, v variant, all builds) error {
+	runs, err := r.runTests(ctx, all.base, all.shifted)
 	if err != nil {
 		return err
 	}
-	r.oracle.Unit = r.recordOf(runs[1:], runs[0])
+	if runs, err = r.repeatTests(ctx, v, runs, all.base, r.reference.changes); err != nil {
+		return err
+	}
+	unpatched := runs[0]
+	if r.hasReference() {
+		if unpatched, err = r.tests(all.unpatched)(ctx); err != nil {
+			return err
+		}
+	}
+	r.oracle.Unit, err = r.recordOf(runs, unpatched)
 	r.setAside(UnstableTest, r.oracle.Unit.Baseline.Unstable...)
-	return nil
+	return err
 }
 
 func (r *recorder) recordDeveloperTests(ctx context.Context, v variant, all builds) error {
@@ -61,13 +93,15 @@ func (r *recorder) recordDeveloperTests(ctx context.Context, v variant, all buil
 		return nil
 	}
 	// run lays the tests over an edit, both in a new build and in the one that exists.
+	var laid []patch.Change
+	var target *harness.Target
 	run := func(edit Edit, existing *harness.Target) (rebuilt, inPlace TestRun, err error) {
-		laid, err := layDeveloperTests(r.tree, r.reference, edit, r.task.DeveloperTests, r.rules)
+		laid, err = layDeveloperTests(r.tree, r.reference, edit, r.task.DeveloperTests, r.rules)
 		if err != nil {
 			record.Fault = err.Error()
 			return rebuilt, inPlace, nil
 		}
-		target, err := r.build(ctx, v, edit.changes, laid)
+		target, err = r.build(ctx, v, edit.changes, laid)
 		if isBuildFailure(err) {
 			return TestRun{BuildFailed: true, Exit: harness.Exit{Code: 1}, Log: err.Error()}, inPlace, nil
 		} else if err != nil {
@@ -94,27 +128,22 @@ func (r *recorder) recordDeveloperTests(ctx context.Context, v variant, all buil
 	// A candidate is spared a second build only where that is seen to change nothing.
 	same := func(a, b TestRun) bool { return a.Exit == b.Exit && slices.Equal(a.Passed, b.Passed) }
 	r.oracle.DeveloperRebuild = !same(before, beforeInPlace) || !same(after, afterInPlace)
-	runs, repeat := []TestRun{after, afterInPlace}, all.base
-	if r.oracle.DeveloperRebuild {
-		runs, repeat = runs[:1], r.open[len(r.open)-1]
+	runs := []TestRun{after}
+	if !r.oracle.DeveloperRebuild {
+		runs = append(runs, afterInPlace)
 	}
-	for len(runs) < referenceRuns && !after.BuildFailed {
-		again, err := r.runTests(ctx, repeat)
-		if err != nil {
+	if target != nil {
+		if runs, err = r.repeatTests(ctx, v, runs, target, r.reference.changes, laid); err != nil {
 			return err
 		}
-		runs = append(runs, again...)
 	}
-	if *record = r.recordOf(runs, before); record.Fault != "" {
-		return nil
+	if *record, err = r.recordOf(runs, before); err != nil || record.Fault != "" {
+		return err
 	}
 	r.setAside(UnstableTest, without(record.Baseline.Unstable, r.oracle.Unit.Baseline.Unstable)...)
 
 	if before.BuildFailed {
 		unbuilt := without(record.Telling, before.Failed)
-		if r.task.TestFormat == "" || r.task.TestFormat == "exit-code" {
-			unbuilt = record.Telling // its one test "fails" when it does not build
-		}
 		r.setAside(NeedsReference, unbuilt...)
 		record.Baseline.Passed, record.Telling = without(record.Baseline.Passed, unbuilt), without(record.Telling, unbuilt)
 		record.Baseline.Succeeds, record.Baseline.Inconsistent = false, true

@@ -44,6 +44,9 @@ func TargetTests(target *harness.Target, format, pattern string) TestRunner {
 		if err != nil {
 			run.Inconsistency = err.Error()
 		}
+		if run.BuildFailed && cmp.Or(format, "exit-code") == "exit-code" {
+			return run, nil // its one test did not fail: it never ran
+		}
 		for name, status := range statuses {
 			name = strings.ToValidUTF8(name, "\uFFFD") // as the cache will hold it
 			switch status {

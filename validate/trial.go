@@ -130,7 +130,7 @@ func (t *trial) judge(i int, r harness.Result) {
 }
 
 // confirmDifferences keeps the differences that a second run shows too. The
-// first is also run alone, in case inputs that run side by side disturb one another.
+// first must also last: see differsForGood.
 func (t *trial) confirmDifferences(ctx context.Context) error {
 	suspects := t.different.indexes()
 	inputs := make([]harness.Input, len(suspects))
@@ -149,11 +149,11 @@ func (t *trial) confirmDifferences(ctx context.Context) error {
 		return err
 	}
 	for _, i := range again.indexes() {
-		r, err := t.runAlone(ctx, i)
+		r, lasting, err := t.differsForGood(ctx, i)
 		if err != nil {
 			return err
 		}
-		if t.noteCrash(i, r); t.cases[i].differs(r) {
+		if lasting {
 			again.first, again.result = i, r
 			break
 		}
@@ -161,6 +161,28 @@ func (t *trial) confirmDifferences(ctx context.Context) error {
 	}
 	t.different = again
 	return nil
+}
+
+// differsForGood runs a case alone, in case inputs that run side by side disturb
+// one another, and then many times, in case its output has a few forms (the order
+// of a hash table) of which the reference happened to show only one.
+func (t *trial) differsForGood(ctx context.Context, i int) (first harness.Result, lasting bool, err error) {
+	const repeats = 20
+	c := t.cases[i]
+	if first, err = t.runAlone(ctx, i); err != nil {
+		return first, false, err
+	}
+	t.noteCrash(i, first)
+	if lasting = c.differs(first); !lasting || first.Limit != "" {
+		return first, lasting, nil
+	}
+	c.Input.Fresh = true
+	err = t.runner.Replay(ctx, slices.Repeat([]harness.Input{c.Input}, repeats), func(_ int, r harness.Result) error {
+		t.noteCrash(i, r)
+		lasting = lasting && c.differs(r)
+		return nil
+	})
+	return first, lasting, err
 }
 
 // noteCrash counts a report from any run, since one is enough.

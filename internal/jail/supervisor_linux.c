@@ -90,6 +90,16 @@ static void enter_root(const char *root) {
 	close(sock);
 }
 
+// Commands of one box share /tmp, where programs name files for their pids.
+// So each namespace starts counting somewhere else, if the kernel allows.
+static void scatter_pids(void) {
+	int fd = open("/proc/sys/kernel/ns_last_pid", O_WRONLY);
+	if (fd < 0)
+		return;
+	dprintf(fd, "%u", 1000 + *(const unsigned *)getauxval(AT_RANDOM) % 30000);
+	close(fd);
+}
+
 static void drop_privileges(int uid, long processes) {
 	// So that the command can open /dev/stdout and its kin.
 	for (int fd = 0; fd <= 2; fd++) {
@@ -255,8 +265,10 @@ __attribute__((constructor(101))) static void supervise(void) {
 		if (strcmp(kind, "ro") == 0)
 			make_read_only(path, 1);
 	}
-	if (*root)
+	if (*root) {
 		enter_root(root);
+		scatter_pids();
+	}
 	// This executable may embed the answer: keep /proc/1/exe and /proc/1/mem shut.
 	prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
 	prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
