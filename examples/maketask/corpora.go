@@ -109,7 +109,7 @@ func (m *maker) addFuzzers(ctx context.Context, builds *corpus.Builds, tree fs.F
 }
 
 func (m *maker) recordTools(ctx context.Context, target *harness.Target) error {
-	const script = `for tool in "$CC --version" "clang --version" "go version" "rustc -V" "gdb --version"; do $tool 2>/dev/null | head -n 1; done | uniq`
+	const script = `for tool in "$CC --version" "clang --version" "go version" "rustc -V" "gdb --version" "git --version"; do $tool 2>/dev/null | head -n 1; done | uniq`
 	out, err := target.Exec(ctx, harness.Job{Script: script, Timeout: 5 * time.Minute})
 	m.Tools = []string{ownVersion()}
 	for line := range bytes.Lines(out.Stdout) {

@@ -120,28 +120,39 @@ func (m *maker) withdrawTests(ctx context.Context) (string, error) {
 	for _, name := range after.Gone {
 		m.note("the tests that the fix put in %s are no longer there", name)
 	}
-	if err := m.setTrees(ctx, before.Tree, after.Tree); err != nil || after.Tests == nil {
-		return "the fix has no tests here", err
+	if err := m.setTrees(ctx, before.Tree, after.Tree); err != nil {
+		return "", err
 	}
-	var passed [2][]string
-	for i, tree := range []fs.FS{vulnerable, fixed} {
-		target, err := m.build(ctx, "the tree with the fix's tests", tree, harness.ForReplay)
-		if err != nil {
-			return "", err
-		}
-		run, err := m.tests(target)(ctx)
-		if err := errors.Join(err, target.Save(ctx, m.compilerCache(), false)); err != nil {
-			return "", err
-		}
-		passed[i] = run.Passed
+	// Admission would find this too, but only after all the fuzzing.
+	good, err := m.runTests(ctx, fixed)
+	if err != nil {
+		return "", err
+	} else if !good.OK() {
+		return "", reject("the test command fails at %.7s, even with the fix (%v); failing: %q\n%s", m.Search.Commit, good.Exit, good.Failed[:min(len(good.Failed), 10)], good.Log)
 	}
-	telling := slices.DeleteFunc(passed[1], func(name string) bool { return slices.Contains(passed[0], name) })
+	if after.Tests == nil {
+		return "the fix has no tests here", nil
+	}
+	bad, err := m.runTests(ctx, vulnerable)
+	if err != nil {
+		return "", err
+	}
+	telling := slices.DeleteFunc(good.Passed, func(name string) bool { return slices.Contains(bad.Passed, name) })
 	if len(telling) == 0 {
 		m.note("the fix's tests left the tree but are not developer tests: under the test command, none fails before the fix and passes after it")
 		return "the fix's tests do not show the bug", nil
 	}
 	m.DeveloperTests = after.Tests
 	return fmt.Sprintf("the fix's tests are hidden; failing before the reference and passing after it: %d", len(telling)), nil
+}
+
+func (m *maker) runTests(ctx context.Context, tree fs.FS) (validate.TestRun, error) {
+	target, err := m.build(ctx, "the tree with the fix's tests", tree, harness.ForReplay)
+	if err != nil {
+		return validate.TestRun{}, err
+	}
+	run, err := m.tests(target)(ctx)
+	return run, errors.Join(err, target.Save(ctx, m.compilerCache(), false))
 }
 
 func undo(tree, base fs.FS, diff []byte) (fs.FS, []string, error) {

@@ -164,12 +164,13 @@ func TestRejectionsNameTheStep(t *testing.T) {
 		{"no test command", "sed -i /^test/d recipe/task.yaml", `rejected at start: .*no test command`},
 		{"harmless input", "printf ab > recipe/poc/drop", `rejected at corpus: the PoC drop does not crash`},
 		{"another bug", "cp recipe/seeds/halve recipe/poc/drop", `rejected at corpus: the fix does not stop the PoC drop: heap-buffer-overflow in pile_show`},
+		{"failing tests", "sed -i 's/^test:.*/test: exit 3/' recipe/task.yaml", `rejected at tests: the test command fails`},
 		{"broken recipe", "sed -i s/target.c/absent.c/ recipe/task.yaml", `rejected at corpus: the vulnerable tree does not build`},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			p := newProject(t)
 			p.sh(tt.change)
-			p.expect(1, "-time 0", tt.want)
+			p.expect(1, "-time 0 -on-stack -head fix", tt.want)
 			p.expectNoTask()
 		})
 	}
