@@ -1,6 +1,7 @@
 package diffbleu
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -14,8 +15,21 @@ type change struct {
 	hunks        []*hunk
 	index        index
 	sites        []*site
+	originals    map[origin]original // so that a candidate need not read the same code again
 	stringsCount bool
 	structure    structure // with only its own unparsed hunks left to tokens
+}
+
+// An origin is where an excerpt starts.
+type origin struct {
+	path string
+	line int
+}
+
+// An original is an excerpt before the patch.
+type original struct {
+	text  []byte
+	units units
 }
 
 // A hunk is a run of changed units, less what their two sides share at each end.
@@ -27,7 +41,8 @@ type hunk struct {
 	grams          ngrams
 }
 
-func readChange(found excerpts, stringsCount bool) (*change, error) {
+// readChange takes what it can from known, the originals of a change with the same stringsCount.
+func readChange(found excerpts, stringsCount bool, known map[origin]original) (*change, error) {
 	before, after := 0, 0
 	for _, e := range found.list {
 		before, after = before+len(e.before), after+len(e.after)
@@ -35,11 +50,17 @@ func readChange(found excerpts, stringsCount bool) (*change, error) {
 	if size := max(before, after); size > MaxCodeSize {
 		return nil, fmt.Errorf("%w: the patch touches %d bytes of code and the limit is 4 MiB: leave generated files out of it", ErrTooLarge, size)
 	}
-	c := &change{stringsCount: stringsCount}
+	c := &change{stringsCount: stringsCount, originals: map[origin]original{}}
 	for _, e := range found.list {
 		l := languageOf(e.path)
-		old, patched := normalize(l, e.before, stringsCount), normalize(l, e.after, stringsCount)
-		hunks, err := findHunks(e, old.tokens, patched.tokens)
+		at := origin{e.path, e.line}
+		old, ok := known[at]
+		if !ok || !bytes.Equal(old.text, e.before) {
+			old = original{e.before, newUnits(normalize(l, e.before, stringsCount).tokens)}
+		}
+		c.originals[at] = old
+		patched := normalize(l, e.after, stringsCount)
+		hunks, err := findHunks(e, old.units, newUnits(patched.tokens))
 		if err == nil && len(hunks) > 0 {
 			var s *site
 			s, err = newSite(l, patched, hunks)
@@ -85,8 +106,7 @@ func (u units) asLines() []byte {
 }
 
 // findHunks diffs the code afresh, so that how the patch was written cannot matter.
-func findHunks(e excerpt, before, after []token) ([]*hunk, error) {
-	a, b := newUnits(before), newUnits(after)
+func findHunks(e excerpt, a, b units) ([]*hunk, error) {
 	spans, err := patch.Lines(a.asLines(), b.asLines())
 	if err != nil {
 		return nil, err
@@ -114,9 +134,9 @@ func findHunks(e excerpt, before, after []token) ([]*hunk, error) {
 		head := h.trim()
 		h.Hunk = Hunk{Path: e.path, Line: e.line, Removed: len(h.removed), Added: len(h.added)}
 		if at := a.starts[s.OldStart]; s.OldStart < s.OldEnd {
-			h.Line += before[min(at+head, a.starts[s.OldEnd]-1)].line - 1
+			h.Line += a.tokens[min(at+head, a.starts[s.OldEnd]-1)].line - 1
 		} else if at > 0 {
-			h.Line += before[at-1].line
+			h.Line += a.tokens[at-1].line
 		}
 		h.key, h.grams = id(len(h.removed)), newNgrams(h.removed, h.added)
 		for _, t := range slices.Concat(h.removed, h.added) {

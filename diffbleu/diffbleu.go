@@ -145,9 +145,9 @@ func (r *Reference) prepare(diff []byte) error {
 // readReference lets the text of strings count if nothing else changes, as when
 // a format gains a width.
 func readReference(find func(stringsCount bool) excerpts) (*change, error) {
-	c, err := readChange(find(false), false)
+	c, err := readChange(find(false), false, nil)
 	if err == nil && len(c.hunks) == 0 {
-		return readChange(find(true), true)
+		return readChange(find(true), true, nil)
 	}
 	return c, err
 }
@@ -192,7 +192,7 @@ func parsePatch(diff []byte) (*patch.Patch, error) {
 }
 
 func (r *Reference) compare(reference *change, found excerpts, basis Basis, notes []string) (Result, error) {
-	candidate, err := readChange(found, reference.stringsCount)
+	candidate, err := readChange(found, reference.stringsCount, reference.originals)
 	if err != nil {
 		return Result{}, err
 	}

@@ -94,7 +94,7 @@ func TestReachingDefinitions(t *testing.T) {
 
 func TestSlice(t *testing.T) {
 	const before = "void f(int a,\nint b) {\nint n = a;\nint other = b;\nwhile (g) {\nskip(other);\n%s\ncopy(n);\nagain(n);\n}\n}\n"
-	c, err := readChange(excerpts{list: []excerpt{{"a.c", 1, fmt.Appendf(nil, before, ""), fmt.Appendf(nil, before, "if (n > 8) break;")}}}, false)
+	c, err := readChange(excerpts{list: []excerpt{{"a.c", 1, fmt.Appendf(nil, before, ""), fmt.Appendf(nil, before, "if (n > 8) break;")}}}, false, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -48,7 +48,8 @@ type grammar struct {
 	language *sitter.Language
 	kinds    []string // by symbol
 	named    []bool
-	fields   []string // by id; 0 is none
+	fields   []string  // by id; 0 is none
+	idle     sync.Pool // of parsers, each closed by its finalizer
 }
 
 var grammars = map[lang.Language]func() *grammar{
@@ -88,16 +89,19 @@ func parse(l lang.Language, src []byte, limit time.Duration) (*Tree, error) {
 	}
 	g := load()
 
-	// A parser is never reused: after a parse that was cut short it would resume
-	// that one, and return a wrong tree without an error.
-	parser := sitter.NewParser()
-	defer parser.Close()
-	parser.SetLanguage(g.language)
+	parser, ok := g.idle.Get().(*sitter.Parser)
+	if !ok {
+		parser = sitter.NewParser()
+		parser.SetLanguage(g.language)
+	}
 	parser.SetOperationLimit(int(limit.Microseconds()))
 	parsed, err := parser.ParseCtx(context.Background(), nil, src)
 	if err != nil {
+		// Reused, it would resume this parse, and return a wrong tree without an error.
+		parser.Close()
 		return nil, fmt.Errorf("parsing is %w of %v: %w", ErrLimit, limit, err)
 	}
+	defer g.idle.Put(parser)
 	defer parsed.Close()
 
 	t := &Tree{Language: l, Source: src}

@@ -92,6 +92,9 @@ func TestLimits(t *testing.T) {
 	if _, err := parse(lang.C, []byte(strings.Repeat("int a;", 1e5)), time.Microsecond); !errors.Is(err, ErrLimit) {
 		t.Errorf("too slow: %v", err)
 	}
+	if root := mustParse(t, lang.C, "long b;").Root; root.HasError || root.End != 7 || len(root.Children) != 1 {
+		t.Error("the parse that was cut short spoiled the next")
+	}
 	if _, err := Parse("java", nil); err == nil {
 		t.Error("parsed an unknown language")
 	}
