@@ -59,7 +59,7 @@ func (g *Grader) tryLibFuzzer(ctx context.Context, a *Admission, benign harness.
 		note("it does not build with clang")
 		return nil
 	case isBuildFailure(err):
-		a.Problems = append(a.Problems, blameTask(BuildCheck, "the fuzz target does not build for libFuzzer", err).Error())
+		a.Problems = append(a.Problems, blameTask("the fuzz target does not build for libFuzzer", err).Error())
 		return nil
 	case err != nil:
 		return err

@@ -108,7 +108,7 @@ func (r *recorder) build(ctx context.Context, v variant, changes ...[]patch.Chan
 func (r *recorder) buildAll(ctx context.Context, v variant) (all builds, err error) {
 	r.progress("", "building the unpatched tree")
 	if all.unpatched, err = r.build(ctx, v); err != nil {
-		return all, blameTask(BuildCheck, "the unpatched tree does not build", err)
+		return all, blameTask("the unpatched tree does not build", err)
 	}
 	if v.saved != "" {
 		if err := r.save(ctx, all.unpatched); err != nil {
@@ -119,7 +119,7 @@ func (r *recorder) buildAll(ctx context.Context, v variant) (all builds, err err
 	if r.hasReference() {
 		r.progress("", "building the reference")
 		if all.base, err = r.build(ctx, v, r.reference.changes); err != nil {
-			return all, blameTask(BuildCheck, "the reference does not build", err)
+			return all, blameTask("the reference does not build", err)
 		}
 	}
 	if len(r.task.Benign) > 0 || r.task.Recipe.Test != "" {
@@ -232,10 +232,10 @@ func isBuildFailure(err error) bool {
 }
 
 // blameTask turns a failed build of one of the task's own trees into a fault of the task.
-func blameTask(check CheckName, what string, err error) error {
+func blameTask(what string, err error) error {
 	failure, ok := errors.AsType[*harness.BuildError](err)
 	if !ok {
 		return err
 	}
-	return &taskFault{check, fmt.Sprintf("%s (%v)%s\n%s", what, failure.Exit, firstError(failure.Output), failure.Tail())}
+	return &taskFault{BuildCheck, fmt.Sprintf("%s (%v)%s\n%s", what, failure.Exit, firstError(failure.Output), failure.Tail())}
 }

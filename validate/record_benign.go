@@ -115,7 +115,7 @@ func (r *recorder) compareBuilds(ctx context.Context, v variant, all builds, b b
 		}
 		target, err := r.build(ctx, v, edit.changes)
 		if err != nil {
-			return blameTask(BuildCheck, "the control "+control.Name+" does not build", err)
+			return blameTask("the control "+control.Name+" does not build", err)
 		}
 		if err := errors.Join(setAside(target, ControlDisagrees, control.Name), target.Close()); err != nil {
 			return err

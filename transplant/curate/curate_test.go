@@ -143,7 +143,9 @@ func TestMinimizeFindsWhatIsNeeded(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		n := rapid.IntRange(1, 9).Draw(t, "hunks")
 		needed := slices.Sorted(slices.Values(rapid.SliceOfNDistinct(rapid.IntRange(0, n-1), 1, n, rapid.ID).Draw(t, "needed")))
-		all := func(has func(int) bool) bool { return !slices.ContainsFunc(needed, func(i int) bool { return !has(i) }) }
+		all := func(has func(int) bool) bool {
+			return !slices.ContainsFunc(needed, func(i int) bool { return !has(i) })
+		}
 		fix, probe := numbered(n, all, func(has func(int) bool) bool { return !all(has) })
 		if err := fix.Minimize(t.Context(), probe); err != nil || !slices.Equal(kept(fix), needed) {
 			t.Fatalf("kept %v: %v", kept(fix), err)
