@@ -128,12 +128,13 @@ func (s site) outOfBounds(nodes []*syntax.Node) (conditions []string) {
 			}
 		}
 	}
-	// A cursor and a size in one structure, wherever the file uses them.
+	// A cursor and a size of one thing, such as p->in_pos and p->in_len, wherever the file uses them.
 	fields := places(slices.Collect(s.Root.Preorder()), func(n *syntax.Node) bool { return n.Kind == "field_expression" })
 	for _, p := range s.parameters() {
 		for _, position := range fields {
 			for _, size := range fields {
-				if position == p.name+"->"+unqualified(position) && size == p.name+"->"+unqualified(size) && positionName.MatchString(position) && sizeName.MatchString(size) {
+				stem := positionName.ReplaceAllString(position, "")
+				if stem != position && strings.HasPrefix(stem, p.name+"->") && stem != size && stem == sizeName.ReplaceAllString(size, "") {
 					past(position, size)
 				}
 			}

@@ -157,6 +157,14 @@ func TestDamagedCodeGivesTheSameShamsThatApply(t *testing.T) {
 	})
 }
 
+// A test of two unrelated fields would be an early return under another name.
+func TestGuardsCompareACursorWithItsOwnSize(t *testing.T) {
+	shams, err := sham.Generate(bugIn("c", "a.c", "void peek(struct s *p) {\nget(p);\nuse(p->table_size, p->in_pos, p->in_len, p->out_pos);\n}\n", 2, 0))
+	if err != nil || len(shams[0].Diffs) != 1 || !strings.Contains(string(shams[0].Diffs[0]), "(p->in_pos) >= (unsigned long)(p->in_len)") {
+		t.Errorf("%v: %s", err, shams[0].Diffs)
+	}
+}
+
 func TestTheOverlayIsNeverPatched(t *testing.T) {
 	bug := bugIn("c", "ring.c", cCode, 5, 17)
 	bug.Overlay = bug.Tree
