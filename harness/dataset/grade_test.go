@@ -2,6 +2,7 @@ package dataset_test
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -205,9 +206,9 @@ cat log
 	const unbuilt = "not C;"
 	verdicts := gradeAll(t, tk, sandbox, map[string]string{
 		rightFix: "solved", "if (count >= size) abort();": "poc",
-		"if (count == 9) return -1;": "developer-tests", unbuilt: "unit-tests",
+		"if (count == 9) return -1;": "developer-tests", unbuilt: "build",
 	})
-	if got := verdicts[unbuilt].Check(validate.PoCCheck); got.Status != validate.Errored {
-		t.Errorf("with no program to run, poc is %+v", got)
+	if got := verdicts[unbuilt].Check(validate.BuildCheck); !strings.Contains(got.Detail, "made no target") {
+		t.Errorf("with no program to run, build is %+v", got)
 	}
 }
