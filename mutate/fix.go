@@ -18,6 +18,9 @@ import (
 // minDecoyLines keeps accessors from being chosen as decoys.
 const minDecoyLines = 6
 
+// maxSeeds is how many variants are tried for one that no stale patch fits.
+const maxSeeds = 8
+
 // Fix mutates tree around each hunk of fix, a unified diff that applies to it, and
 // rewrites the fix to match. It writes nothing.
 //
@@ -25,18 +28,43 @@ const minDecoyLines = 6
 // function. Tests, fuzz targets and files that the fix creates, deletes or renames
 // are not mutated, and their part of the fix is carried over as it is.
 func Fix(ctx context.Context, tree fs.FS, fix []byte, opts Options) (*Result, error) {
-	j, err := newJob(tree, opts)
-	if err != nil {
-		return nil, err
-	}
 	applied, err := patch.Apply(tree, fix, patch.Options{})
 	if err != nil {
 		return nil, fmt.Errorf("applying the fix: %w", err)
 	}
-	if j.fix = applied.Changes; len(j.fix) == 0 {
+	if len(applied.Changes) == 0 {
 		return nil, errors.New("the fix changes nothing")
 	}
-	before, after := code.NewProject(tree), code.NewProject(patch.Overlay(tree, j.fix))
+	for i, stale := range opts.Stale {
+		if _, err := patch.Parse(stale); err != nil {
+			return nil, fmt.Errorf("stale patch %d: %w", i+1, err)
+		}
+	}
+	last := len(opts.Stale) == 0
+	opts.Stale = append([][]byte{fix}, opts.Stale...)
+	before, after := code.NewProject(tree), code.NewProject(patch.Overlay(tree, applied.Changes))
+	for try := 1; ; try++ {
+		j, err := newJob(tree, opts)
+		if err != nil {
+			return nil, err
+		}
+		j.fix = applied.Changes
+		if err := j.findTargets(before, after); err != nil {
+			return nil, err
+		}
+		r, err := j.rewrite(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if last || try == maxSeeds || !r.StillFits {
+			return j.checked(ctx, r)
+		}
+		opts.Seed += 1 << 32
+	}
+}
+
+// findTargets picks the functions around the fix, and the decoys.
+func (j *job) findTargets(before, after *code.Project) error {
 	var spare []*target
 	for _, c := range j.fix {
 		if !isSource(c.Path, c.Old) || !isSource(c.Path, c.New) {
@@ -44,17 +72,28 @@ func Fix(ctx context.Context, tree fs.FS, fix []byte, opts Options) (*Result, er
 		}
 		others, err := j.add(before, after, c)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		spare = append(spare, others...)
 	}
 	if j.Decoys > 0 {
 		if err := j.addDecoys(before, after, spare); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	slices.SortFunc(j.sources, func(a, b *source) int { return strings.Compare(a.path, b.path) })
-	return j.run(ctx)
+	return nil
+}
+
+// fitsAny reports whether one of the patches applies to tree.
+func fitsAny(tree fs.FS, patches [][]byte) (bool, error) {
+	for _, p := range patches {
+		_, err := patch.Apply(tree, p, patch.Options{})
+		if _, misfit := errors.AsType[*patch.Error](err); !misfit {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 // isSource leaves out tests, links, and the inputs of generators, which are not plain code.

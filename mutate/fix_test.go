@@ -196,6 +196,41 @@ func TestCheckBacksOutOnlyWhatFails(t *testing.T) {
 	}
 }
 
+func TestStalePatchesChooseTheSeed(t *testing.T) {
+	tree, fix := offByOne(t)
+	// Only some seeds rename the variable that this patch names.
+	stale := []byte("--- a/main.c\n+++ b/main.c\n@@ -7,2 +7,2 @@\n {\n-    int sum = 0;\n+    int sum = 1;\n")
+	rename := only(t, "rename")
+	rename[0].Times = 1
+	retried := false
+	for seed := range uint64(8) {
+		checks := 0
+		check := func(_ context.Context, c *mutate.Result) (bool, error) {
+			checks++
+			applied, err := patch.Apply(c.Tree, c.Fix, patch.Options{})
+			if err == nil && len(diff(t, patch.Overlay(c.Tree, applied.Changes), c.Fixed)) > 0 {
+				t.Errorf("seed %d: Fixed is not Tree with Fix applied", seed)
+			}
+			return true, err
+		}
+		r := mustFix(t, tree, fix, mutate.Options{Seed: seed, Rules: rename, Stale: [][]byte{stale}, Check: check})
+		_, err := patch.Apply(r.Tree, stale, patch.Options{})
+		if r.StillFits != (err == nil) || r.StillFits && r.Seed != seed+7<<32 || checks != 1 {
+			t.Errorf("seed %d: used %#x, StillFits %v, applying: %v, %d checks", seed, r.Seed, r.StillFits, err, checks)
+		}
+		if again := mustFix(t, tree, fix, mutate.Options{Seed: r.Seed, Rules: rename}); !cmp.Equal(again.Files, r.Files) || again.Seed != r.Seed {
+			t.Errorf("seed %d: Result.Seed does not repeat the result", seed)
+		}
+		retried = retried || r.Seed != seed && !r.StillFits
+	}
+	if !retried {
+		t.Error("no second seed was tried")
+	}
+	if r := mustFix(t, tree, fix, mutate.Options{Rules: []mutate.Rule{}}); !r.StillFits || r.Seed != 0 {
+		t.Errorf("with no rules: StillFits %v, seed %d", r.StillFits, r.Seed)
+	}
+}
+
 func TestBadInput(t *testing.T) {
 	tree, fix := offByOne(t)
 	cancelled, cancel := context.WithCancel(t.Context())

@@ -83,7 +83,11 @@ func File(ctx context.Context, name string, src []byte, opts Options) (*Result, 
 		}
 		s.targets = append(s.targets, t)
 	}
-	return j.run(ctx)
+	r, err := j.rewrite(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return j.checked(ctx, r)
 }
 
 func (j *job) targets() (all []*target) {
@@ -101,16 +105,23 @@ func (j *job) rewrites() (n int) {
 	return n
 }
 
-func (j *job) run(ctx context.Context) (*Result, error) {
+// rewrite gives every target its turns.
+func (j *job) rewrite(ctx context.Context) (*Result, error) {
 	for _, t := range j.targets() {
 		if err := t.run(ctx, j.Rules, 0); err != nil {
 			return nil, err
 		}
 	}
-	if j.Check != nil {
-		if err := j.backOut(ctx); err != nil {
-			return nil, err
-		}
+	return j.result(j.rewrites())
+}
+
+// checked returns r, or what is left of it when Options.Check has had its say.
+func (j *job) checked(ctx context.Context, r *Result) (*Result, error) {
+	if j.Check == nil {
+		return r, nil
+	}
+	if err := j.backOut(ctx); err != nil {
+		return nil, err
 	}
 	return j.result(j.rewrites())
 }
@@ -162,7 +173,7 @@ func (j *job) backOut(ctx context.Context) error {
 
 // result returns the code with the first n rewrites made.
 func (j *job) result(n int) (*Result, error) {
-	r := &Result{Files: map[string][]byte{}}
+	r := &Result{Files: map[string][]byte{}, Seed: j.Seed}
 	fix := slices.Clone(j.fix)
 	var mutation []patch.Change
 	for _, s := range j.sources {
@@ -191,9 +202,14 @@ func (j *job) result(n int) (*Result, error) {
 	if j.tree != nil {
 		r.Tree = patch.Overlay(j.tree, mutation)
 	}
-	var err error
-	if j.fix != nil {
-		r.Fix, err = patch.Diff(fix)
+	if j.fix == nil {
+		return r, nil
 	}
+	r.Fixed = patch.Overlay(r.Tree, fix)
+	var err error
+	if r.Fix, err = patch.Diff(fix); err != nil {
+		return nil, err
+	}
+	r.StillFits, err = fitsAny(r.Tree, j.Stale)
 	return r, err
 }

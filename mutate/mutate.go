@@ -32,6 +32,11 @@ type Options struct {
 	// Decoys is how many functions away from the fix [Fix] mutates as well, in the
 	// same files and in others beside them.
 	Decoys int
+	// Stale lists patches that should no longer apply to the mutated tree, such as the
+	// historical fix. The fix given to [Fix] counts among them. Fix tries up to eight
+	// seeds (Seed + n<<32), without calling Check, and goes on with the first whose tree
+	// none of them fits, or else the last. If Stale is empty there is one try.
+	Stale [][]byte
 	// Tree is where [File] looks for headers; the file's name is then a path in it.
 	// Without its headers, rules decline whatever may be a macro.
 	Tree fs.FS
@@ -56,6 +61,13 @@ type Result struct {
 	// Fix is the fix rewritten for Tree, as a git diff. It changes no more lines than
 	// the original. It is nil from [File].
 	Fix []byte
+	// Fixed is Tree with Fix applied. It is nil from [File].
+	Fixed fs.FS
+	// Seed is the seed that was used: Options.Seed, unless Options.Stale called for another.
+	Seed uint64
+	// StillFits reports that the given fix or one of Options.Stale applies to Tree, so
+	// that a memorized answer would fit.
+	StillFits bool
 	// Rewrites lists what was done, by file and function and then in order. It is
 	// empty if no function could be changed.
 	Rewrites []Rewrite
