@@ -7,6 +7,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/patchbench/patchbench/harness"
 )
@@ -21,6 +23,8 @@ const (
 	privateDir         = "private"
 	referenceFile      = "private/reference.diff"
 	developerTestsFile = "private/developer-tests.diff"
+	fixCommitsFile     = "private/fix-commits.txt"
+	unfixedDir         = "private/unfixed"
 	controlsDir        = "private/controls"
 	outputOverlayDir   = "private/output-overlay"
 
@@ -98,6 +102,8 @@ func read(fsys fs.FS) (*Task, error) {
 	t.Tree, t.Overlay, t.Outputs = f.sub(treeDir), f.sub(overlayDir), f.sub(OutputsDir)
 	t.PoCs, t.Crashing, t.Benign = f.inputs(pocDir), f.inputs(CrashingDir), f.inputs(BenignDir)
 	t.Report, t.Reference, t.DeveloperTests = string(f.file(reportFile)), f.file(referenceFile), f.file(developerTestsFile)
+	t.Unfixed = f.inputs(unfixedDir)
+	t.FixCommits = slices.Collect(strings.FieldsSeq(strings.TrimPrefix(string(f.file(fixCommitsFile)), "\uFEFF")))
 	if overlay := f.sub(outputOverlayDir); overlay != nil {
 		if t.OutputState == nil {
 			t.OutputState = &OutputState{}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"strings"
 
 	"github.com/patchbench/patchbench/harness"
@@ -54,6 +55,10 @@ type Task struct {
 	Crashing       []harness.Input
 	Benign         []harness.Input
 	Controls       []Control
+	// FixCommits names the commits that fixed the bug, so that an agent's tree can be searched for them.
+	FixCommits []string
+	// Unfixed holds inputs that crash the reference as the PoC crashes the tree. Grading does not use them.
+	Unfixed []harness.Input
 	// OutputState is a second way to build and run, used only to compare outputs.
 	OutputState *OutputState
 	// Outputs holds NAME.output for each benign input NAME whose output is to be compared. Nil means all are.
@@ -76,6 +81,8 @@ type OutputState struct {
 	Overlay fs.FS
 }
 
+var commitName = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
+
 // Validate reports the first thing that keeps a patch for t from being graded.
 // It runs nothing.
 func (t *Task) Validate() error {
@@ -91,6 +98,11 @@ func (t *Task) Validate() error {
 		return errors.New("the task has developer tests but no test command to run them")
 	case len(t.Crashing)+len(t.Benign) > 0 && !strings.Contains(t.Recipe.Run, "{input}"):
 		return errNoPlaceholder
+	}
+	for _, commit := range t.FixCommits {
+		if !commitName.MatchString(commit) {
+			return fmt.Errorf("%s: %q is not a commit's name: write 7 to 64 hexadecimal digits, one name a line", fixCommitsFile, commit)
+		}
 	}
 	for _, c := range t.Controls {
 		if !c.MustPass() && !strings.HasPrefix(c.Name, "fail-") {

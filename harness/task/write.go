@@ -46,9 +46,13 @@ func (t *Task) write(dir string) error {
 		return err
 	}
 	files := map[string][]harness.Input{
-		".": {{Name: settingsFile, Data: text}}, pocDir: t.PoCs, CrashingDir: t.Crashing, BenignDir: t.Benign,
+		".": {{Name: settingsFile, Data: text}}, pocDir: t.PoCs, CrashingDir: t.Crashing, BenignDir: t.Benign, unfixedDir: t.Unfixed,
 	}
-	for name, data := range map[string][]byte{reportFile: []byte(t.Report), referenceFile: t.Reference, developerTestsFile: t.DeveloperTests} {
+	var commits []byte
+	for _, commit := range t.FixCommits {
+		commits = fmt.Appendln(commits, commit)
+	}
+	for name, data := range map[string][]byte{reportFile: []byte(t.Report), referenceFile: t.Reference, developerTestsFile: t.DeveloperTests, fixCommitsFile: commits} {
 		if len(data) > 0 {
 			files["."] = append(files["."], harness.Input{Name: name, Data: data})
 		}
