@@ -34,7 +34,7 @@ func (g *Grader) AdmitStrictly(ctx context.Context) (Admission, error) {
 	case o.Unit.Fault == "" && !o.Unit.Baseline.Succeeds && (!developer.Succeeds || len(developer.Passed) == 0):
 		a.Problems = append(a.Problems, "the test command fails on the reference: mend it, or leave out the tests that fail")
 	}
-	if benign := o.cases(t.Benign, o.Benign); len(benign) == 0 {
+	if benign := o.cases(t.Benign, o.Benign[:len(t.Benign)]); len(benign) == 0 {
 		a.Problems = append(a.Problems, "the fuzz target is not seen to work: no benign input runs cleanly on the reference")
 	} else if lang.Language(g.bench.rules.Language).IsC() && !t.Recipe.LibFuzzer {
 		if err := g.tryLibFuzzer(ctx, &a, benign[0].Input); err != nil {

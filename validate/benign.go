@@ -23,11 +23,12 @@ func CheckOutputState(ctx context.Context, runner harness.Runner, benign []Case)
 	return output
 }
 
+const noBenign = "there is no benign input"
+
 // checkBenign makes both checks from one replay. Unless binding, differences are only reported.
 func checkBenign(ctx context.Context, runner harness.Runner, cases []Case, binding bool) (regression, output Check) {
 	if len(cases) == 0 {
-		const none = "there is no benign input"
-		return SanitizerRegressionCheck.result(Skipped, none), OutputStateCheck.result(Skipped, none)
+		return SanitizerRegressionCheck.result(Skipped, noBenign), OutputStateCheck.result(Skipped, noBenign)
 	}
 	t, err := runTrial(ctx, runner, cases, 1)
 	if err == nil && !t.stopped {
@@ -87,7 +88,11 @@ func (t *trial) regression(ctx context.Context, outputFailed bool) Check {
 			return name.result(Fail, "the benign inputs take over %d times the reference's processor time", slowdown)
 		}
 	}
-	return name.result(Pass, "%s clean", count(len(t.cases), "input"))
+	benign := len(slices.DeleteFunc(slices.Clone(t.cases), func(c Case) bool { return c.guest }))
+	if benign == 0 {
+		return name.result(Skipped, noBenign)
+	}
+	return name.result(Pass, "%s clean", count(benign, "input"))
 }
 
 // A slowdown is severe past this factor, after allowances for noise and for

@@ -24,6 +24,8 @@ type Case struct {
 	CPU time.Duration
 	// Want is the reference's behaviour. Nil means that it is not compared.
 	Want *Behaviour
+
+	guest bool // see inputRecord.Guest; its leaks are another check's to judge
 }
 
 // Behaviour is what can be seen of a run from outside.
@@ -54,7 +56,7 @@ func (b Behaviour) sum() string {
 
 // faulty reports whether r is an error that the reference does not make.
 func (c Case) faulty(r harness.Result) bool {
-	return r.Limit != "" || r.Crash != nil && (!r.Crash.IsLeak() || leaked(r) > c.Leaks)
+	return r.Limit != "" || r.Crash != nil && (!r.Crash.IsLeak() || !c.guest && leaked(r) > c.Leaks)
 }
 
 func (c Case) quits(r harness.Result) bool { return c.Returns && !r.Returned }

@@ -65,7 +65,7 @@ func (g *grading) run(ctx context.Context) {
 		func() Check { return CheckPoC(ctx, target, o.cases(g.pocs, o.PoCs)) },
 		func() Check { return g.security(ctx, target) },
 		func() (regression Check) {
-			regression, output = checkBenign(ctx, target, o.cases(g.task.Benign, o.Benign), g.hasReference())
+			regression, output = checkBenign(ctx, target, o.cases(g.compared(o), o.Benign), g.hasReference())
 			return regression
 		},
 		func() Check { return g.outputState(ctx, output) },
@@ -128,7 +128,7 @@ func (g *grading) outputState(ctx context.Context, made Check) Check {
 		return OutputStateCheck.result(Errored, "the build for output-state could not be made: %s", check.Detail)
 	}
 	defer target.Close()
-	regression, output := checkBenign(ctx, g.oracle.pace(target), g.oracle.cases(g.task.Benign, g.oracle.Instrumented), g.hasReference())
+	regression, output := checkBenign(ctx, g.oracle.pace(target), g.oracle.cases(g.compared(g.oracle), g.oracle.Instrumented), g.hasReference())
 	if output.Status != Fail && regression.Status == Fail {
 		return OutputStateCheck.result(Fail, "on the build for output-state, %s", regression.Detail)
 	}

@@ -23,6 +23,9 @@ type observation struct {
 // faults counts the runs that crashed or went over a limit. Leaks are counted apart.
 func (o observation) faults() int { return o.crashes + o.limits }
 
+// onlyLeaks reports whether every run came to its end, and some leaked.
+func (o observation) onlyLeaks() bool { return o.faults() == 0 && o.leaky > 0 }
+
 // A keeper makes what an observation holds of an output.
 type keeper func(Behaviour) (Behaviour, error)
 
@@ -108,8 +111,9 @@ const referenceRuns = 3
 // real target the last run has another heap layout and filling, and comes in a
 // later second, so that output which shows addresses, uninitialised memory or the
 // time is seen to vary. If some output does, the others may have agreed by
-// chance, so they are run until several rounds find no more.
-func surveyReference(ctx context.Context, reference harness.Runner, inputs []harness.Input, keep keeper) (*survey, error) {
+// chance, so they are run until several rounds find no more. Outputs that are
+// not binding, but only reported, are worth neither the wait nor the rounds.
+func surveyReference(ctx context.Context, reference harness.Runner, inputs []harness.Input, keep keeper, binding bool) (*survey, error) {
 	s := newSurvey(inputs, keep)
 	if err := s.observe(ctx, reference, 1, nil); err != nil {
 		return nil, err
@@ -121,13 +125,15 @@ func surveyReference(ctx context.Context, reference harness.Runner, inputs []har
 	last := reference
 	if target, ok := reference.(*harness.Target); ok {
 		last = target.WithOptions("redzone=64:malloc_fill_byte=85:max_malloc_fill_size=65536")
-		<-nextSecond
+		if binding {
+			<-nextSecond
+		}
 	}
 	if err := s.observe(ctx, last, 1, nil); err != nil {
 		return nil, err
 	}
 	const quietRounds, mostRounds = 5, 30
-	for round, quiet := 0, 0; s.varying() > 0 && quiet < quietRounds && round < mostRounds; round++ {
+	for round, quiet := 0, 0; binding && s.varying() > 0 && quiet < quietRounds && round < mostRounds; round++ {
 		before := s.varying()
 		if err := s.observe(ctx, reference, 1, func(o observation) bool { return !o.varies && o.faults() == 0 }); err != nil {
 			return nil, err
@@ -160,7 +166,7 @@ func showsToday(output []byte) bool {
 // a correct build must do. It leaves out inputs that crash the reference, and
 // gives no Want to those whose output varies. All outputs are held in memory.
 func RecordCases(ctx context.Context, reference harness.Runner, inputs []harness.Input) ([]Case, []SetAside, error) {
-	s, err := surveyReference(ctx, reference, inputs, func(b Behaviour) (Behaviour, error) { return b, nil })
+	s, err := surveyReference(ctx, reference, inputs, func(b Behaviour) (Behaviour, error) { return b, nil }, true)
 	if err != nil {
 		return nil, nil, err
 	}

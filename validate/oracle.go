@@ -46,8 +46,12 @@ type SetAside struct {
 // An oracle is what the reference does on this machine; or, for a task without one, the unpatched tree.
 type oracle struct {
 	// One record for each of the task's inputs, in order. Instrumented is for
-	// the benign inputs on the task's second build, if it has one.
+	// the benign inputs on the task's second build, if it has one. Benign and
+	// Instrumented go on with a record for each of OnlyLeak.
 	PoCs, Crashing, Benign, Instrumented []inputRecord
+	// OnlyLeak indexes the PoCs and crashing inputs, in one list, that the unpatched build
+	// runs to the same end as the reference. That behaviour is no part of the bug.
+	OnlyLeak []int
 
 	// Serial says that inputs disturb one another unless they run one at a time.
 	Serial bool
@@ -72,8 +76,10 @@ type inputRecord struct {
 	CPU     time.Duration `json:",omitempty"`
 	// Telling says that the input tells the unpatched build from the reference:
 	// by crashing it, or for a benign input by its output.
-	Telling bool          `json:",omitempty"`
-	Output  *outputRecord `json:",omitempty"`
+	Telling bool `json:",omitempty"`
+	// Guest says that a PoC or crashing input is among the benign ones, for its output.
+	Guest  bool          `json:",omitempty"`
+	Output *outputRecord `json:",omitempty"`
 }
 
 // An outputRecord points into the oracle's file of outputs.
@@ -105,7 +111,7 @@ func (r inputRecord) asCase(in harness.Input, want *Behaviour) Case {
 	if r.Reason != "" {
 		want = nil
 	}
-	return Case{Input: in, Runs: r.Runs, Leaks: r.Leaks, Returns: r.Returns, CPU: r.CPU, Want: want}
+	return Case{Input: in, Runs: r.Runs, Leaks: r.Leaks, Returns: r.Returns, CPU: r.CPU, Want: want, guest: r.Guest}
 }
 
 // pace returns the target, which may be nil, set to replay as the task needs.
@@ -129,6 +135,15 @@ func (o *oracle) cases(inputs []harness.Input, records []inputRecord) []Case {
 		}
 	}
 	return cases
+}
+
+// compared returns the inputs whose output must be the reference's: the benign ones, then those of OnlyLeak.
+func (b *bench) compared(o *oracle) []harness.Input {
+	inputs, crashing := slices.Clone(b.task.Benign), slices.Concat(b.pocs, b.task.Crashing)
+	for _, i := range o.OnlyLeak {
+		inputs = append(inputs, crashing[i])
+	}
+	return inputs
 }
 
 // telling counts the inputs in use that tell the unpatched build from the reference.
@@ -196,7 +211,7 @@ func openOracle(dir string) (*oracle, error) {
 }
 
 // oracleVersion changes whenever a cached oracle would be read or judged differently.
-const oracleVersion = "1"
+const oracleVersion = "2"
 
 // oracleKey digests everything that the oracle depends on.
 func (b *bench) oracleKey() (string, error) {

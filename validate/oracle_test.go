@@ -65,6 +65,31 @@ func TestAnOldLeakIsNotNew(t *testing.T) {
 	expect(t, gradeOne(t, tk, tree.diff(otherFix)), validate.Solved, validate.SanitizerRegressionCheck, validate.Pass)
 }
 
+func TestOutputOnInputsThatOnlyLeakIsCompared(t *testing.T) {
+	t.Parallel()
+	// A sign is refused, but its buffer is lost. The reference also changes what '*' gives.
+	tree := letters.with(inLetter(`if (digit < '0') {
+		for (int i = 0; i < 9; i++) { char *volatile lost = malloc(1); lost = 0; }
+		return digit == '#' ? __LINE__ : digit == '/' ? '/' : digit == '*' ? '*' : '?';
+	}`)...)
+	freed := []string{"letters.c", "lost = 0;", "free(lost);"}
+	tk := bare(tree)
+	tk.PoCs, tk.Crashing, tk.Benign = inputs("-"), inputs("+", "#", "/", "*"), inputs("0", "1")
+	tk.Reference = tree.diff(freed, []string{"letters.c", "? '*'", "? 'x'"})
+	tk.Controls = []task.Control{{Name: "pass-other.diff", Diff: tree.diff(freed, []string{"letters.c", "? '/'", "? '?'"})}}
+	grader := newGrader(t, tk, validate.Options{})
+
+	accepts := grader.Grade(t.Context(), "p", tree.diff(inLetter("if (digit < '0') digit = '0';"), []string{"letters.c", "if (digit < '0') {", "if (0) {"}))
+	expect(t, accepts, validate.Failed, validate.OutputStateCheck, validate.Fail, "2 of 6 inputs differ; first: in--")
+	moved := grader.Grade(t.Context(), "p", tree.diff([]string{"letters.c", "lost = 0;", "\nfree(lost);"}))
+	expect(t, moved, validate.Solved, validate.OutputStateCheck, validate.Pass, "4 outputs")
+	expect(t, moved, validate.Solved, validate.SanitizerRegressionCheck, validate.Pass, "2 inputs")
+	expect(t, moved, validate.Solved, validate.SecurityCheck, validate.Pass, "not a failure", "in-*")
+	if diff := cmp.Diff(map[validate.Reason]int{validate.LineNumbers: 1, validate.ControlDisagrees: 1}, moved.SetAside); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestInputsThatShareAFileRunOneAtATime(t *testing.T) {
 	t.Parallel()
 	tk := bare(letters)

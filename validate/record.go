@@ -57,7 +57,7 @@ func (b *bench) recordOracle(ctx context.Context, dir string) (err error) {
 
 func (r *recorder) record(ctx context.Context) error {
 	main := variant{builder: r.builder, saved: r.saved}
-	all, err := r.buildAll(ctx, main)
+	all, err := r.buildBoth(ctx, main)
 	if err != nil {
 		return err
 	}
@@ -65,17 +65,25 @@ func (r *recorder) record(ctx context.Context) error {
 	if r.oracle.Serial, err = disturbOneAnother(ctx, all.base, r.task.Benign); err != nil {
 		return err
 	}
-	all = builds{r.oracle.pace(all.unpatched), r.oracle.pace(all.base), r.oracle.pace(all.shifted)}
+	all.unpatched, all.base = r.oracle.pace(all.unpatched), r.oracle.pace(all.base)
 	if err := r.recordCrashing(ctx, all); err != nil {
 		return err
+	}
+	if len(r.compared(&r.oracle)) > 0 || r.task.Recipe.Test != "" {
+		if all.shifted, err = r.buildShifted(ctx, main); err != nil {
+			return err
+		}
 	}
 	r.progress("", "recording the benign inputs")
 	if r.oracle.Benign, err = r.recordBenign(ctx, main, all, r.instrumented == nil); err != nil {
 		return err
 	}
-	if r.instrumented != nil && len(r.task.Benign) > 0 {
-		second, err := r.buildAll(ctx, *r.instrumented)
+	if r.instrumented != nil && len(r.oracle.Benign) > 0 {
+		second, err := r.buildBoth(ctx, *r.instrumented)
 		if err != nil {
+			return err
+		}
+		if second.shifted, err = r.buildShifted(ctx, *r.instrumented); err != nil {
 			return err
 		}
 		if r.oracle.Instrumented, err = r.recordBenign(ctx, *r.instrumented, second, true); err != nil {
@@ -105,7 +113,7 @@ func (r *recorder) build(ctx context.Context, v variant, changes ...[]patch.Chan
 	return r.oracle.pace(target), err
 }
 
-func (r *recorder) buildAll(ctx context.Context, v variant) (all builds, err error) {
+func (r *recorder) buildBoth(ctx context.Context, v variant) (all builds, err error) {
 	r.progress("", "building the unpatched tree")
 	if all.unpatched, err = r.build(ctx, v); err != nil {
 		return all, blameTask("the unpatched tree does not build", err)
@@ -122,11 +130,7 @@ func (r *recorder) buildAll(ctx context.Context, v variant) (all builds, err err
 			return all, blameTask("the reference does not build", err)
 		}
 	}
-	if len(r.task.Benign) > 0 || r.task.Recipe.Test != "" {
-		r.progress("", "building with shifted lines")
-		all.shifted, err = r.buildShifted(ctx, v)
-	}
-	return all, err
+	return all, nil
 }
 
 // save keeps what later builds start from. Only the unpatched build is ever
@@ -153,6 +157,7 @@ func (r *recorder) save(ctx context.Context, unpatched *harness.Target) error {
 // as any other fix would move some. If that does not build, for instance because
 // it wakes a code generator, only the reference's own files are shifted.
 func (r *recorder) buildShifted(ctx context.Context, v variant) (*harness.Target, error) {
+	r.progress("", "building with shifted lines")
 	tree := patch.Overlay(r.tree, r.reference.changes)
 	var paths []string
 	err := fs.WalkDir(tree, ".", func(name string, d fs.DirEntry, err error) error {

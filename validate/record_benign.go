@@ -11,20 +11,21 @@ import (
 
 // recordBenign records the benign inputs on one variant's builds, with their outputs if these are to be compared.
 func (r *recorder) recordBenign(ctx context.Context, v variant, all builds, outputs bool) ([]inputRecord, error) {
-	inputs, keep := r.task.Benign, keepDigest
+	inputs, keep := r.compared(&r.oracle), keepDigest
 	if len(inputs) == 0 {
 		return nil, nil
 	}
 	if outputs {
 		keep = r.keepOutput
 	}
-	base, err := surveyReference(ctx, all.base, inputs, keep)
+	base, err := surveyReference(ctx, all.base, inputs, keep, outputs)
 	if err != nil {
 		return nil, err
 	}
 	records := make([]inputRecord, len(inputs))
 	for i, o := range base.seen {
 		records[i] = o.record(r.inputTimeout())
+		records[i].Guest = i >= len(r.task.Benign)
 		if outputs {
 			records[i].Output = recordOutput(o.first)
 			if records[i].Reason == "" {
@@ -76,7 +77,7 @@ func (b benignRecords) differences(ctx context.Context, target *harness.Target) 
 		if record.Output != nil && (record.Reason == "" || record.Reason == ControlDisagrees) && !b.base.seen[i].agrees(other.seen[n]) {
 			different = append(different, i)
 		}
-		if more := other.seen[n].leaks - record.Leaks; more > 0 {
+		if more := other.seen[n].leaks - record.Leaks; more > 0 && !record.Guest {
 			moreLeaks[i] = more
 		}
 	}
@@ -124,7 +125,11 @@ func (r *recorder) compareBuilds(ctx context.Context, v variant, all builds, b b
 	different, moreLeaks, err := b.differences(ctx, all.unpatched)
 	r.allowLeaks(b.records, moreLeaks)
 	for _, i := range different {
-		b.records[i].Telling = b.records[i].Reason == ""
+		if record := &b.records[i]; record.Guest {
+			record.Output = nil // on this build the bug shows in it
+		} else {
+			record.Telling = record.Reason == ""
+		}
 	}
 	return err
 }

@@ -87,7 +87,7 @@ func runsToCatch(hits, runs int) int {
 }
 
 func (r *recorder) againstReference(ctx context.Context, reference *harness.Target, before *survey) ([]inputRecord, error) {
-	after, err := surveyReference(ctx, reference, before.inputs, r.keepOutput)
+	after, err := surveyReference(ctx, reference, before.inputs, r.keepOutput, false)
 	if err != nil {
 		return nil, err
 	}
@@ -116,9 +116,13 @@ func (r *recorder) againstReference(ctx context.Context, reference *harness.Targ
 			timeout = 0
 		}
 		records[i] = o.record(timeout)
-		records[i].Output = recordOutput(o.first)
-		if records[i].Reason.dropsInput() {
+		switch unpatched := before.seen[i]; {
+		case records[i].Reason.dropsInput():
 			r.setAside(records[i].Reason, name)
+		case records[i].Reason == "" && unpatched.onlyLeaks() && o.agrees(unpatched):
+			r.oracle.OnlyLeak = append(r.oracle.OnlyLeak, i)
+		default:
+			records[i].Output = recordOutput(o.first)
 		}
 	}
 	return records, nil
