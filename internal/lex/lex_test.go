@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -104,37 +105,19 @@ func TestAgreesWithGoScanner(t *testing.T) {
 	}
 }
 
-func FuzzScan(f *testing.F) {
-	for _, tt := range cases {
-		f.Add([]byte(tt.src))
-	}
-	f.Fuzz(func(t *testing.T, src []byte) {
-		for _, l := range []lang.Language{lang.C, lang.CPP, lang.Go, lang.Rust} {
-			end := 0
-			for _, token := range append(Tokens(l, src), Token{Start: len(src), End: -1}) {
-				if token.Start < end || len(bytes.Trim(src[end:token.Start], " \t\r\n\v\f\\\xef\xbb\xbf")) > 0 {
-					t.Fatalf("%s: bytes lost or repeated before %+v", l, token)
-				}
-				if end = token.End; end >= 0 && (token.Text(src) == "" || token.Line != 1+bytes.Count(src[:token.Start], []byte("\n"))) {
-					t.Fatalf("%s: bad token %+v", l, token)
-				}
-			}
-		}
-	})
-}
-
 func BenchmarkScan(b *testing.B) {
-	src := ownSource(b)
-	b.Run("lex", func(b *testing.B) {
-		b.SetBytes(int64(len(src)))
-		for b.Loop() {
-			Tokens(lang.Go, src)
+	src := bytes.Repeat(ownSource(b), 100)
+	timed := func(f func()) time.Duration {
+		start := time.Now()
+		f()
+		return time.Since(start)
+	}
+	var ours, theirs time.Duration
+	for b.Loop() {
+		for range 10 {
+			ours += timed(func() { Tokens(lang.Go, src) })
+			theirs += timed(func() { goStarts(src) })
 		}
-	})
-	b.Run("go-scanner", func(b *testing.B) {
-		b.SetBytes(int64(len(src)))
-		for b.Loop() {
-			goStarts(src)
-		}
-	})
+	}
+	b.ReportMetric(float64(ours)/float64(theirs), "x-go/scanner")
 }

@@ -21,6 +21,8 @@ type cargoSuite struct {
 	pending int   // the test whose result is still to come, or -1
 	quoting bool  // inside the captured output of finished tests
 	open    bool
+
+	saidFailed bool // of the pending test
 }
 
 // readCargo names tests "crate path: test". Cargo names the binaries on stderr, in
@@ -75,11 +77,11 @@ func (s *cargoSuite) line(line string, r *results) {
 		return
 	}
 	if m := cargoTest.FindStringSubmatch(line); m != nil {
-		name := s.binary + m[1]
+		name := qualify(s.binary, "", m[1])
 		if cargoLine.MatchString(m[1]) {
 			name = cargoLine.ReplaceAllString(m[1], "")
 		}
-		s.pending, line = r.add(name, Failed), m[2]
+		s.pending, s.saidFailed, line = r.add(name, Failed), false, m[2]
 		s.garbled = append(s.garbled, s.pending)
 	}
 	// On one thread, a test's output comes between its name and its result, so
@@ -90,12 +92,17 @@ func (s *cargoSuite) line(line string, r *results) {
 	if strings.HasSuffix(line, "FAILED") {
 		status, ok = Failed, true
 	}
-	if ok && s.pending >= 0 {
-		r.tests[s.pending].status = status
-		if n := len(s.garbled); n > 0 && s.garbled[n-1] == s.pending {
-			s.garbled = s.garbled[:n-1]
-		}
+	if !ok || s.pending < 0 {
+		return
 	}
+	s.saidFailed = s.saidFailed || status == Failed
+	if n := len(s.garbled); n > 0 && s.garbled[n-1] == s.pending {
+		s.garbled = s.garbled[:n-1]
+	}
+	if s.saidFailed && status != Failed { // either word may be noise: the totals decide
+		s.garbled, status = append(s.garbled, s.pending), Failed
+	}
+	r.tests[s.pending].status = status
 }
 
 // settle passes the garbled tests if the others account for every failure.

@@ -18,7 +18,9 @@ func readCTest(out Output, r *results) {
 	for _, line := range lines(out.Stdout) {
 		if m := ctestStart.FindStringSubmatch(line); m != nil {
 			running[m[1]] = true
-			if _, again := index[m[1]]; !again { // --repeat starts a test again
+			if i, known := index[m[1]]; known && r.tests[i].name == strings.TrimSpace(m[2]) {
+				r.tests[i].status = Failed // --repeat starts it again
+			} else {
 				index[m[1]] = r.add(m[2], Failed)
 			}
 		} else if m := ctestResult.FindStringSubmatch(line); m != nil {

@@ -49,33 +49,36 @@ func readJUnit(out Output, r *results) {
 	}
 }
 
-func (s junitSuite) record(r *results) {
+// record adds the tests of s and of the suites in it, and reports whether any failed.
+func (s junitSuite) record(r *results) (failed bool) {
 	start := len(r.tests)
 	for _, c := range s.Cases {
 		name := c.Name
 		if class := cmp.Or(c.Class, s.Name); class != "" && class != name {
-			name = class + "." + name
+			name = qualify(class, ".", name)
 		}
 		r.add(name, c.status())
 	}
+	passed, failed := r.count(start, Passed), r.count(start, Failed) > 0
 	for _, inner := range s.Suites {
-		inner.record(r)
+		failed = inner.record(r) || failed
 	}
 	// Runners differ on whether skips, subtests and teardown errors are counted,
 	// so only what none of them does is a contradiction.
-	if passed := r.count(start, Passed); s.Tests != "" && len(s.Suites) == 0 && passed > number(s.Tests) {
+	if s.Tests != "" && len(s.Suites) == 0 && passed > number(s.Tests) {
 		r.checkTotal("tests", number(s.Tests), passed)
 	}
-	if failed := number(s.Failed) + number(s.Errors); r.count(start, Failed) == 0 {
-		r.checkTotal("failed tests", failed, 0)
+	if !failed {
+		r.checkTotal("failed tests", number(s.Failed)+number(s.Errors), 0)
 	}
+	return failed
 }
 
 func (c junitCase) status() Status {
-	switch {
-	case len(c.Failures)+len(c.Errors) > 0 || c.Status == "fail" || c.Status == "failed":
+	switch word := strings.ToLower(c.Status); {
+	case len(c.Failures)+len(c.Errors) > 0 || strings.HasPrefix(word, "fail") || word == "error":
 		return Failed
-	case len(c.Skips) > 0 || c.Status == "notrun" || c.Status == "disabled" || c.Status == "skipped":
+	case len(c.Skips) > 0 || word == "notrun" || word == "disabled" || word == "skipped":
 		return Skipped
 	}
 	return Passed

@@ -1,16 +1,17 @@
 package testlog
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
 )
 
 var (
-	tapTest      = regexp.MustCompile(`^(not )?ok(?:\s+(\d+)\b)?(?:\s+(.*))?$`)
+	tapTest      = regexp.MustCompile(`^(not\s+)?ok(?:\s+(\d+)\b)?(?:\s+(.*))?$`)
 	tapPlan      = regexp.MustCompile(`^1\.\.(\d+)\s*(?:#.*)?$`)
 	tapDirective = regexp.MustCompile(`(?i)(?:^|\s)#\s*(skip|todo\b|time=)`)
-	tapGlued     = regexp.MustCompile(`(not )?ok (\d+)(?: .*)?$`)
+	tapGlued     = regexp.MustCompile(`((?i:not)\s*)?ok (\d+)(?: .*)?$`)
 	timing       = regexp.MustCompile(`\s+(?:\(\d+(?:\.\d+)? ?(?:[mµun]?s|sec)\)|in \d+(?:\.\d+)? ?m?s)$`)
 )
 
@@ -70,6 +71,9 @@ func (t *tapReader) line(text string, indent int) bool {
 		// After output with no newline, only the next number marks a test.
 		s := t.open[len(t.open)-1]
 		if m := tapGlued.FindStringSubmatch(text); m != nil && s.seen < s.plan && number(m[2]) == s.seen+1 {
+			if m[1] != "" {
+				return t.line("not "+m[0][len(m[1]):], s.indent)
+			}
 			return t.line(m[0], s.indent)
 		}
 	}
@@ -96,10 +100,10 @@ func (t *tapReader) test(indent int, m []string) {
 	}
 	name = timing.ReplaceAllString(strings.TrimSpace(strings.TrimPrefix(name, "-")), "")
 	if name = strings.ReplaceAll(name, `\#`, "#"); name == "" {
-		name = fmt.Sprint("test ", s.seen)
+		name = fmt.Sprint("test ", cmp.Or(n, s.seen))
 	}
 	for i := children; i < len(t.tests); i++ {
-		t.tests[i].name = name + "/" + t.tests[i].name
+		t.tests[i].name = qualify(name, "/", t.tests[i].name)
 	}
 	t.add(name, status)
 }

@@ -100,6 +100,16 @@ func (r *results) add(name string, status Status) int {
 	return len(r.tests) - 1
 }
 
+// qualify puts the name of a suite before that of a test in it. It keeps the
+// result short, or a log could take memory in proportion to the square of its size.
+func qualify(suite, separator, name string) string {
+	const longest = 1024
+	if len(name) >= longest {
+		return name
+	}
+	return suite[:min(len(suite), longest)] + separator + name
+}
+
 func (r *results) inconsistent(format string, args ...any) {
 	if r.err == nil {
 		r.err = fmt.Errorf("%w: %s", ErrInconsistent, fmt.Sprintf(format, args...))

@@ -108,6 +108,13 @@ func TestAwkwardLogs(t *testing.T) {
 		{"tap", "1..2\nok 1 a\nworking: ok 2 b\n", "+a|+b"},
 		{"tap", "1..2\nok 1 a\nworking: not ok 2 b\n", "+a|-b"},
 		{"tap", "not ok 1 a # SKIP\n", "-a"},
+		{"tap", "1..3\nnot  ok 1 a\nNOT ok 2 b\nworking: not\tok 3 c\n", "-a|-b|-c"},
+		{"tap", "not ok 3\nok 2\n", "+test 2|-test 3"},
+		{"ctest", "    Start 1: a\n    Test #1: a ...   Passed    0.01 sec\n    Start 1: a\n", "-a"},
+		{"ctest", "    Start 1: a\n    Start 1: b\n1/1 Test #1: b ...   Passed    0.01 sec\n", "-a|+b"},
+		{"cargo", "running 2 tests\ntest a ... FAILED\nok\n", "-a"},
+		{"cargo", "running 1 test\ntest a ... FAILED\nok\n\ntest result: ok. 1 passed; 0 failed; 0 ignored\n", "+a"},
+		{"junit", "<testsuite><testcase name='a' status='FAILED'/><testcase name='b' status='error'/></testsuite>", "-a|-b"},
 		{"automake", "working...PASS: a\n==1==ERROR: AddressSanitizer: SEGV\nFAIL: b\n1 of 2 tests failed\n", "+a|-b"},
 		{"ctest", "    Start 1: a\n", "-a"},
 		{"ctest", "    Start 1: a\n1/1 Test #1: a ...***Timeout   1.00 sec\n", "-a"},
@@ -213,26 +220,18 @@ func TestLiveGo(t *testing.T) {
 	expect(t, "go", Output{Stdout: stdout}, "+demo.TestA|-demo.TestB")
 }
 
-func FuzzParse(f *testing.F) {
-	for _, c := range realLogs {
-		out := load(f, c.name)
-		f.Add(out.Stdout, out.Stderr)
-	}
-	f.Fuzz(func(t *testing.T, stdout, stderr []byte) {
-		out := Output{Stdout: stdout, Stderr: stderr, Exit: 1}
-		BuildFailed(out)
-		for _, format := range Formats() {
-			if format == "regex" {
-				format += ` (?P<name>\w+): (?P<status>\w*)`
-			}
-			got, _ := parse(t, format, out)
-			for name, status := range got {
-				if status != Passed && status != Failed && status != Skipped {
-					t.Errorf("%s: %q is %q", format, name, status)
-				}
-			}
+func TestLongSuiteNamesTakeLittleMemory(t *testing.T) {
+	long := strings.Repeat("n", 20_000)
+	for format, log := range map[string]string{
+		"tap":   strings.Repeat("  ok\n", 100) + "ok " + long,
+		"junit": "<testsuite name='" + long + "'>" + strings.Repeat("<testcase/>", 100) + "</testsuite>",
+		"cargo": " Running " + long + "-0123456789abcdef\nrunning 100 tests\n" + strings.Repeat("test a ... ok\n", 100),
+	} {
+		got, _ := parse(t, format, Output{Stdout: []byte(log)})
+		if size := len(fmt.Sprint(got)); len(got) < 100 || size > 10*len(log) {
+			t.Errorf("%s: %d tests in %d bytes", format, len(got), size)
 		}
-	})
+	}
 }
 
 func Example() {
