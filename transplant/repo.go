@@ -52,6 +52,8 @@ func (r *Repo) Tree(ctx context.Context, commit string) (fs.FS, error) {
 type Fix struct {
 	Commit string // the full name of the last commit
 	Parent string // the full name of the first commit's first parent
+	// Commits holds the full names of all the fix's commits, newest first.
+	Commits []string
 
 	// After is the tree of Commit, and Before is that tree without the fix.
 	// Before is the tree of Parent unless other commits lie between the fix's own.
@@ -74,7 +76,7 @@ func (r *Repo) Fix(ctx context.Context, commits ...string) (*Fix, error) {
 	if err != nil {
 		return nil, err
 	}
-	fix := &Fix{Commit: commits[0]}
+	fix := &Fix{Commit: commits[0], Commits: commits}
 	if fix.After, err = r.git.Tree(fix.Commit); err != nil {
 		return nil, err
 	}
