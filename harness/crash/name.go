@@ -1,6 +1,7 @@
 package crash
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 )
@@ -41,13 +42,17 @@ func NormalizeFunction(name string) string {
 
 	// An operator's brackets do not nest, so it is set aside.
 	op := ""
+	depth, read := 0, 0
 	for _, at := range operator.FindAllStringIndex(name, -1) {
-		if _, open := dropBrackets(name[:at[0]]); open == 0 {
+		for ; read < at[0] && (depth > 0 || name[read] != '('); read++ {
+			depth = depthAfter(name, read, depth)
+		}
+		if depth == 0 {
 			name, op = name[:at[0]], strings.Replace(name[at[0]:at[1]], " []", "[]", 1)
 			break
 		}
 	}
-	name, _ = dropBrackets(name)
+	name = dropBrackets(name)
 	name = strings.ReplaceAll(name, "::::", "::") // Rust's f::<T>::g
 	if op == "" {
 		name = strings.TrimSuffix(strings.TrimSpace(name), "::")
@@ -69,25 +74,26 @@ func SameFunction(a, b string) bool {
 	return a != "" && b != "" && (a == b || strings.HasSuffix(a, "::"+b) || strings.HasSuffix(b, "::"+a))
 }
 
-// dropBrackets removes what is in <> or [], and everything from the parameter
-// list on. It also returns how many brackets are left open.
-func dropBrackets(name string) (string, int) {
+// depthAfter returns how many of < and [ are open after byte i of name, given how many were before.
+func depthAfter(name string, i, depth int) int {
+	switch c := name[i]; {
+	case c == '<' || c == '[':
+		return depth + 1
+	case c == ']' || c == '>' && !strings.HasSuffix(name[:i], "-"):
+		return max(depth-1, 0)
+	}
+	return depth
+}
+
+// dropBrackets removes what is in <> or [], and everything from the parameter list on.
+func dropBrackets(name string) string {
 	var kept strings.Builder
-	depth := 0
-	for i, c := range name {
-		switch {
-		case c == '<' || c == '[':
-			depth++
-		case c == ']' || c == '>' && !strings.HasSuffix(name[:i], "-"):
-			depth = max(depth-1, 0)
-		case depth > 0:
-		case c == '(':
-			return kept.String(), 0
-		default:
-			kept.WriteRune(c)
+	for i, depth := 0, 0; i < len(name) && (depth > 0 || name[i] != '('); i++ {
+		if depth = depthAfter(name, i, depth); depth == 0 && depthAfter(name, i, 1) == 1 {
+			kept.WriteByte(name[i])
 		}
 	}
-	return kept.String(), depth
+	return kept.String()
 }
 
 // rustSelfType turns "<Type as Trait>::f" into "Type::f", or into "Trait::f"
@@ -97,20 +103,16 @@ func rustSelfType(name string) string {
 	if !strings.HasPrefix(name, "<") || end < 0 {
 		return name
 	}
-	for i := 1; i <= end; i++ {
-		if name[i] != '>' {
+	squared := strings.NewReplacer("(", "[", ")", "]").Replace(name)
+	for i, depth := 1, 1; i <= end; i++ {
+		if depth = depthAfter(squared, i, depth); depth > 0 {
 			continue
 		}
-		if inner, open := dropBrackets(strings.NewReplacer("(", "[", ")", "]").Replace(name[1:i])); open == 0 && name[i-1] != '-' {
-			self, trait, _ := strings.Cut(inner, " as ")
-			if !strings.Contains(self, "::") {
-				self = trait
-			}
-			if self == "" {
-				self = "core" // an inherent method of a built-in type
-			}
-			return self + name[i+1:]
+		self, trait, _ := strings.Cut(dropBrackets(squared[1:i]), " as ")
+		if !strings.Contains(self, "::") {
+			self = trait
 		}
+		return cmp.Or(self, "core") + name[i+1:] // core: an inherent method of a built-in type
 	}
 	return name
 }

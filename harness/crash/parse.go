@@ -40,10 +40,10 @@ var startupFailure = regexp.MustCompile(strings.Join([]string{
 	`==Your application is linked against incompatible ASan runtimes`,
 	`==LeakSanitizer has encountered a fatal error`,
 	`LeakSanitizer does not work under ptrace`,
-	`FATAL: \w+Sanitizer`,
-	`ERROR: \w+Sanitizer failed to (?:allocate|deallocate|mmap)`,
-	`\w+Sanitizer:? CHECK failed`,
-	`\w+Sanitizer: (?:failed to intercept|ERROR: (?:expected '='|Flag parsing failed)|failed to (?:read|parse) suppressions)`,
+	`FATAL: ` + sanitizers,
+	`ERROR: ` + sanitizers + ` failed to (?:allocate|deallocate|mmap)`,
+	sanitizers + `:? CHECK failed`,
+	sanitizers + `: (?:failed to intercept|ERROR: (?:expected '='|Flag parsing failed)|failed to (?:read|parse) suppressions)`,
 	`error while loading shared libraries: (?:lib(?:a|l|t|ub)san\.so|libclang_rt\.)`,
 }, "|"))
 
@@ -56,18 +56,15 @@ const endlessSignals = 3
 func scan(lines []string) (report *Report, failure string) {
 	var leak *Report
 	var signals []string
-	lastGoMessage := -1
+	var pending traceback
 	for i, line := range lines {
-		if goMessage(line) != "" {
-			lastGoMessage = i
-		}
+		pending.note(line, i)
 		var r *Report
 		switch {
-		case strings.HasSuffix(line, "Sanitizer:DEADLYSIGNAL"):
+		case strings.HasSuffix(line, "Sanitizer:DEADLYSIGNAL") && toolName.MatchString(line):
 			signals = append(signals, line)
-		case strings.HasPrefix(strings.TrimSpace(line), "goroutine ") && lastGoMessage >= 0 && goroutineHeader.MatchString(line):
-			r = goReport(lines[lastGoMessage:], i-lastGoMessage)
-			lastGoMessage = -1
+		case pending.message != "" && strings.HasPrefix(strings.TrimSpace(line), "goroutine ") && goroutineHeader.MatchString(line):
+			r = pending.report(lines, i)
 		default:
 			r = reportAt(lines[i:])
 		}
@@ -88,17 +85,15 @@ func scan(lines []string) (report *Report, failure string) {
 		}
 	}
 	switch {
+	case failure == "" && len(signals) > 0 && len(signals) < endlessSignals:
+		name := toolName.FindString(signals[0])
+		return &Report{Tool: toolNamed(name), Kind: kindDeadlySignal, Text: name + ":DEADLYSIGNAL"}, ""
 	case leak != nil:
 		return leak, ""
-	case failure != "" || len(signals) == 0:
-		return nil, failure
-	case len(signals) >= endlessSignals:
+	case failure == "" && len(signals) > 0:
 		return nil, signals[0]
 	}
-	if name := toolName.FindString(signals[0]); name != "" {
-		return &Report{Tool: toolNamed(name), Kind: kindDeadlySignal, Text: name + ":DEADLYSIGNAL"}, ""
-	}
-	return nil, ""
+	return nil, failure
 }
 
 func mentionsRuntime(line string) bool {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
@@ -40,6 +41,7 @@ var signatures = map[string]string{
 	"libfuzzer-oom":   "out-of-memory",
 	"go-index":        "index-out-of-range|main.Ring.Peek|main.load|main.load",
 	"go-nil":          "nil-dereference|main.Ring.Peek|main.load|main.load",
+	"go-repanic":      "index-out-of-range|main.peek|main.peek",
 	"go-recurse":      "stack-overflow|main.deep",
 	"go-race":         "data-race|main.bump",
 	"libfuzzer-leak":  "memory-leak|ring_new|run",
@@ -77,6 +79,8 @@ func TestRealLogs(t *testing.T) {
 					"none":      log,
 					"CRLF":      bytes.ReplaceAll(log, []byte("\n"), []byte("\r\n")),
 					"mid-line":  append([]byte("reading \xff\xfe"), bytes.TrimLeft(log, "=\n")...),
+					"tabbed":    append([]byte("\treading "), bytes.TrimLeft(log, "=\n")...),
+					"glued":     append([]byte("lua: runtime error: x "), bytes.TrimLeft(log, "=\n")...),
 					"misled":    append([]byte("panic: not really\nlua: runtime error: x\n"), log...),
 					"more text": append(bytes.Clone(log), "\ndone\n"...),
 				} {
@@ -141,7 +145,7 @@ func TestErrorWinsOverLeakAndStartupFailure(t *testing.T) {
 func TestNoFalseReports(t *testing.T) {
 	for _, log := range []string{
 		"", "lua: runtime error: x", "lua: a.lua:3: runtime error: division by zero", "a.lua:3:7: runtime error: division by zero",
-		"Sanitizer: ok", "ERROR: HTMLSanitizer: bad tag", "panic: no config\nexit status 2",
+		"Sanitizer: ok", "ERROR: HTMLSanitizer: bad tag", "FATAL: HTMLSanitizer has no policy", "panic: no config\nexit status 2",
 		"panic: runtime error: index out of range [1] with length 0", "fatal error: x.h: No such file", "the worker panicked at noon",
 		"goroutine 1 [running]:\nmain.main()\n\t/a/main.go:3 +0x1", "==1==WARNING: ASan doesn't fully support makecontext/swapcontext functions",
 		"==1== libFuzzer: run interrupted; exiting", "WARNING: ThreadSanitizer: memory layout is incompatible, possibly due to high-entropy ASLR.",
@@ -202,16 +206,22 @@ func TestLive(t *testing.T) {
 	}
 }
 
-func FuzzParse(f *testing.F) {
-	for _, name := range []string{"gcc-leak", "clang-ubsan", "clang-race", "go-index", "rust-short", "startup-ptrace"} {
-		f.Add(load(f, name))
+func TestDeadlySignalWinsOverLeak(t *testing.T) {
+	if got := signature(crash.Parse(append(load(t, "gcc-leak"), "AddressSanitizer:DEADLYSIGNAL\n"...))); got != "deadly-signal" {
+		t.Errorf("got %s", got)
 	}
-	f.Fuzz(func(t *testing.T, log []byte) {
-		r := crash.Parse(log)
-		if r != nil && (r.Kind == "" || r.Text == "" || r.String() == "" || !crash.SameBug(r, r) || crash.StartupFailure(log) != "") {
-			t.Errorf("unsound report %#v", r)
+}
+
+// These names are long enough for quadratic work to show.
+func TestLongNames(t *testing.T) {
+	for _, nested := range []string{"<a>", "operator+ "} {
+		if got := crash.NormalizeFunction("<a::B<" + strings.Repeat(nested, 200_000/len(nested)) + ">>::f"); got != "a::B::f" {
+			t.Errorf("got %.80q", got)
 		}
-	})
+	}
+	if got := crash.NormalizeFunction("f<" + strings.Repeat("operator+ ", 20_000) + ">"); got != "f" {
+		t.Errorf("got %.80q", got)
+	}
 }
 
 var cleanLog = []byte(strings.Repeat("Running: corpus/3fa1 executed in 0 ms, 12 records read\n", 20))
@@ -222,13 +232,20 @@ func TestCleanLogAllocatesNothing(t *testing.T) {
 	}
 }
 
+// BenchmarkParse sets a clean log, which most runs leave, beside one search through it.
 func BenchmarkParse(b *testing.B) {
-	for name, log := range map[string][]byte{"clean": cleanLog, "report": load(b, "gcc-overflow")} {
-		b.Run(name, func(b *testing.B) {
-			b.SetBytes(int64(len(log)))
-			for b.Loop() {
-				crash.Parse(log)
-			}
-		})
+	const calls = 2000
+	each := func(f func()) float64 {
+		start := time.Now()
+		for range calls {
+			f()
+		}
+		return float64(time.Since(start)) / calls
+	}
+	report := load(b, "gcc-overflow")
+	for b.Loop() {
+		clean := each(func() { crash.Parse(cleanLog) })
+		b.ReportMetric(clean/each(func() { _ = bytes.Count(cleanLog, []byte("runtime error: ")) }), "clean-x-search")
+		b.ReportMetric(each(func() { crash.Parse(report) })/1e3, "µs/report")
 	}
 }

@@ -87,7 +87,15 @@ func (r *Report) IsLeak() bool { return r != nil && r.Kind == KindLeak }
 
 // Stack returns the function names of [ProjectFrames], innermost first.
 // Unsymbolized frames have no name and are left out.
-func (r *Report) Stack() []string { return Stack(r.Frames) }
+func (r *Report) Stack() []string {
+	var names []string
+	for _, f := range ProjectFrames(r.Frames) {
+		if f.Function != "" {
+			names = append(names, f.Function)
+		}
+	}
+	return names
+}
 
 // String describes r in a line: "heap-buffer-overflow in ring_put (ring.c:14)".
 func (r *Report) String() string {

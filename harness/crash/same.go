@@ -85,12 +85,14 @@ func renamed(x, y, allX, allY []Frame) bool {
 	}
 	// A rename moves with its surroundings. If a line further down the file is
 	// where it was, these are two functions of one version.
+	below := map[Frame]bool{}
 	for _, f := range allX {
-		if sameFile(f, before) && f.Line > min(before.Line, after.Line) && slices.ContainsFunc(allY, func(g Frame) bool {
-			return sameFile(f, g) && f.Line == g.Line && f.Function == g.Function
-		}) {
-			return false
+		if sameFile(f, before) && f.Line > min(before.Line, after.Line) {
+			below[Frame{Function: f.Function, Line: f.Line}] = true
 		}
+	}
+	if slices.ContainsFunc(allY, func(f Frame) bool { return sameFile(f, before) && below[Frame{Function: f.Function, Line: f.Line}] }) {
+		return false
 	}
 	// Likewise, two calls from one function are two different places, unless the
 	// call has moved about as far as the function it calls.

@@ -16,18 +16,6 @@ func ProjectFrames(frames []Frame) []Frame {
 	return project
 }
 
-// Stack returns the function names of [ProjectFrames], leaving out frames that
-// have none.
-func Stack(frames []Frame) []string {
-	var names []string
-	for _, f := range ProjectFrames(frames) {
-		if f.Function != "" {
-			names = append(names, f.Function)
-		}
-	}
-	return names
-}
-
 // split returns the project's frames and the entry point that called them.
 func split(frames []Frame) (project []Frame, entry *Frame) {
 	inClosure := false

@@ -46,7 +46,7 @@ func TestSameFunction(t *testing.T) {
 }
 
 func TestStackOfDebuggerFrames(t *testing.T) {
-	got := crash.Stack([]crash.Frame{
+	got := (&crash.Report{Frames: []crash.Frame{
 		{Function: "__GI_raise", File: "../sysdeps/posix/raise.c"},
 		{Function: "__memmove_avx_unaligned_erms"},
 		{Function: "std::vector<int, std::allocator<int> >::at", File: "/usr/include/c++/12/bits/stl_vector.h"},
@@ -56,7 +56,7 @@ func TestStackOfDebuggerFrames(t *testing.T) {
 		{Function: "__parse_header", File: "src/parse.c"},
 		{Function: "LLVMFuzzerTestOneInput"},
 		{Function: "replay_one"},
-	})
+	}}).Stack()
 	if diff := cmp.Diff([]string{"core::read", "time", "__parse_header"}, got); diff != "" {
 		t.Error(diff)
 	}
