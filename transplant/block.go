@@ -174,18 +174,16 @@ func lastLines(text string, n int) string {
 // editOf moves the lines that a user's Search and Replace share into the context.
 func editOf(given Block, number int) *edit {
 	b := given
-	for {
-		line := firstLines(b.Search, 1)
-		if !strings.HasSuffix(line, "\n") || !strings.HasPrefix(b.Replace, line) {
-			break
-		}
-		b.Before, b.Search, b.Replace = b.Before+line, b.Search[len(line):], b.Replace[len(line):]
-		if b.Line > 0 {
-			b.Line++
-		}
+	for line := firstLines(b.Search, 1); strings.HasSuffix(line, "\n") && strings.HasPrefix(b.Replace, line); line = firstLines(b.Search, 1) {
+		b.Search, b.Replace = b.Search[len(line):], b.Replace[len(line):]
 	}
+	head := given.Search[:len(given.Search)-len(b.Search)]
 	for line := lastLines(b.Search, 1); line != "" && line == lastLines(b.Replace, 1); line = lastLines(b.Search, 1) {
-		b.Search, b.Replace, b.After = strings.TrimSuffix(b.Search, line), strings.TrimSuffix(b.Replace, line), line+b.After
+		b.Search, b.Replace = strings.TrimSuffix(b.Search, line), strings.TrimSuffix(b.Replace, line)
+	}
+	b.Before, b.After = b.Before+head, given.Search[len(head)+len(b.Search):]+b.After
+	if b.Line > 0 {
+		b.Line += strings.Count(head, "\n")
 	}
 	return &edit{Block: b, given: given, hunk: number, wholeLines: strings.HasSuffix(b.Before+b.Search+b.After, "\n")}
 }

@@ -197,6 +197,34 @@ func TestCarrySeriesAndWholeFiles(t *testing.T) {
 	}
 }
 
+func TestCarryMakesWholeFilesWhereTheTreeHasMoved(t *testing.T) {
+	base := treeOf("lib/ring.c", put, "lib/old.h", "int a;\n")
+	diff, err := transplant.Diff(base, treeOf("lib/ring.c", guarded, "lib/new.h", "int b;\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	applied, err := transplant.Carry(treeOf("v2/lib/ring.c", put, "v2/lib/old.h", "int a;\n"), diff, transplant.CarryOptions{Base: base})
+	if err != nil || fmt.Sprint(applied.Changed) != "[v2/lib/new.h v2/lib/old.h v2/lib/ring.c]" {
+		t.Errorf("got %+v, %v", applied, err)
+	}
+}
+
+func TestCarryLeavesSkippedFilesAlone(t *testing.T) {
+	opts := transplant.CarryOptions{Skip: func(path string) bool { return path == "copy.c" }}
+	if applied, err := transplant.Carry(treeOf("copy.c", put), []byte(addGuard), opts); err == nil {
+		t.Errorf("followed the code into %v", applied.Changed)
+	}
+	rename := func(from, to string) string {
+		return fmt.Sprintf("diff --git a/%s b/%s\nrename from %[1]s\nrename to %[2]s\n", from, to) +
+			strings.NewReplacer("a/ring.c", "a/"+from, "b/ring.c", "b/"+to).Replace(addGuard)
+	}
+	series := rename("copy.c", "b.c") + rename("b.c", "c.c") + strings.ReplaceAll(addGuard, "ring.c", "c.c")
+	applied, err := transplant.Carry(treeOf("copy.c", put, "other.c", put), []byte(series), opts)
+	if err != nil || len(applied.Changed) > 0 || fmt.Sprint(applied.Skipped) != "[b.c c.c copy.c]" {
+		t.Errorf("got %+v, %v", applied, err)
+	}
+}
+
 func TestCarryOnItsOwnTreeIsApply(t *testing.T) {
 	lines := rapid.SliceOfN(rapid.SampledFrom([]string{"int f(void)\n", "int g(int a) {\n", "{\n", "}\n", "\n", "  a++;\n", "  b = h(a);\n", "  /* c */\n", "#define A \\\n", "#if B\n", "#endif\n", "/*\n", " */\n"}), 1, 25)
 	rapid.Check(t, func(t *rapid.T) {

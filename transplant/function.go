@@ -32,7 +32,7 @@ func findFunctions(s *source) []function {
 		t := &s.tokens[i]
 		var mark byte // no longer operator starts with a brace or a semicolon
 		if t.kind == lex.Operator {
-			mark = s.text[t.from]
+			mark = t.mark
 		}
 		switch {
 		case t.kind == lex.Directive:
@@ -78,9 +78,9 @@ func findFunctions(s *source) []function {
 
 // nextBrace returns the first brace or directive from token i on: nothing else matters inside a function.
 func (s *source) nextBrace(i int) int {
-	tokens, text := s.tokens, s.text
+	tokens := s.tokens
 	for ; i < len(tokens); i++ {
-		if t := &tokens[i]; t.kind == lex.Directive || text[t.from] == '{' || text[t.from] == '}' {
+		if t := &tokens[i]; t.kind == lex.Directive || t.mark == '{' || t.mark == '}' {
 			break
 		}
 	}

@@ -198,26 +198,29 @@ func (s *spot) distinct(spans []span) bool {
 
 // nearest returns the place in the spans that shares the most lines with the block.
 func (e *edit) nearest(f *source, spans []span) []Place {
-	lineOf := func(s *source, tokens span, each func(key string, first int)) {
+	// eachLine gives the lines of code by their numbers and their text without spaces.
+	eachLine := func(s *source, tokens span, each func(key string, line int)) {
+		line, counted := 1, 0
 		for from := tokens.from; from < min(tokens.to, len(s.tokens)); {
 			to := from + 1
 			for !s.startsLine(to) {
 				to++
 			}
+			line, counted = line+strings.Count(s.text[counted:s.start(from)], "\n"), s.start(from)
 			if weight(s.slice(span{from, to})) > 0 {
-				each(strings.Join(strings.Fields(s.text[s.start(from):s.end(to-1)]), ""), from)
+				each(strings.Join(strings.Fields(s.text[s.start(from):s.end(to-1)]), ""), line)
 			}
 			from = to
 		}
 	}
-	start := int32(1 + strings.Count(e.origin.text[:e.search.from], "\n"))
-	offsets := map[string]int32{}
-	lineOf(e.origin, e.context, func(key string, first int) { offsets[key] = e.origin.tokens[first].line - start })
-	votes, best := map[int32]int{}, int32(0)
+	start := 1 + strings.Count(e.origin.text[:e.search.from], "\n")
+	offsets := map[string]int{}
+	eachLine(e.origin, e.context, func(key string, line int) { offsets[key] = line - start })
+	votes, best := map[int]int{}, 0
 	for _, within := range spans {
-		lineOf(f, within, func(key string, first int) {
+		eachLine(f, within, func(key string, line int) {
 			if offset, ok := offsets[key]; ok {
-				line := max(f.tokens[first].line-offset, 1)
+				line = max(line-offset, 1)
 				if votes[line]++; votes[line] > votes[best] {
 					best = line
 				}
@@ -226,7 +229,7 @@ func (e *edit) nearest(f *source, spans []span) []Place {
 	}
 	switch {
 	case best > 0:
-		return []Place{f.place(min(len(firstLines(f.text, int(best)-1)), len(f.text)-1))}
+		return []Place{f.place(min(len(firstLines(f.text, best-1)), len(f.text)-1))}
 	case len(spans) > 0 && spans[0].from > 0:
 		return []Place{f.place(f.start(spans[0].from - 1))}
 	}

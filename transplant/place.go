@@ -4,12 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"slices"
 	"strings"
-
-	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
 )
 
 // How many distinct names and literals must match where less than the whole block does.
@@ -22,7 +18,8 @@ const (
 // A placer finds the one place for each edit.
 type placer struct {
 	tree, base *sources
-	paths      []string // the tree's files; listed on demand
+	skip       func(path string) bool // files that code must not be followed into; may be nil
+	paths      []string               // the tree's files; listed on demand
 }
 
 var errApplied = errors.New("is already applied")
@@ -89,8 +86,8 @@ func (s *source) all() []span { return []span{{0, len(s.tokens) + 1}} }
 
 // inFile returns the edit's place in a file, its rival places, or none.
 func (e *edit) inFile(f *source) ([]*spot, error) {
-	own := f.named(e.Function)
-	if s := e.onItsLine(e.exact(f, e.Before, e.After)); s != nil {
+	own, copies := f.named(e.Function), e.exact(f, e.Before, e.After)
+	if s := e.onItsLine(copies); s != nil {
 		if e.based && f.text == e.origin.text {
 			return []*spot{s}, nil
 		}
@@ -102,12 +99,12 @@ func (e *edit) inFile(f *source) ([]*spot, error) {
 		return e.cosmeticIn(f), nil
 	}
 	if len(own) > 0 {
-		if found, err := e.inSpans(f, own, enoughInFunction, func(*spot) bool { return true }); len(found) > 0 {
+		if found, err := e.inSpans(f, copies, own, enoughInFunction, func(*spot) bool { return true }); len(found) > 0 {
 			return found, err
 		}
 	}
 	// Another function may hold a look-alike, so it must be shown to be the edit's own.
-	found, err := e.inSpans(f, f.all(), enoughInFile, func(s *spot) bool {
+	found, err := e.inSpans(f, copies, f.all(), enoughInFile, func(s *spot) bool {
 		name := f.functionAt(s.at).name
 		switch {
 		case s.byText && !e.based && e.onItsLine([]*spot{s}) != nil:
@@ -137,8 +134,9 @@ func (e *edit) inFile(f *source) ([]*spot, error) {
 }
 
 // inSpans tries each method in turn, on the spots in the spans that are allowed.
-func (e *edit) inSpans(f *source, spans []span, enough int, allowed func(*spot) bool) ([]*spot, error) {
-	exact := keep(e.exact(f, e.Before, e.After), func(s *spot) bool {
+// The copies are the exact matches in the whole file.
+func (e *edit) inSpans(f *source, copies []*spot, spans []span, enough int, allowed func(*spot) bool) ([]*spot, error) {
+	exact := keep(copies, func(s *spot) bool {
 		return slices.ContainsFunc(spans, func(in span) bool { return in.holds(s.at) }) && !s.commentedOut() && allowed(s)
 	})
 	if len(exact) > 1 && !e.based {
@@ -248,94 +246,6 @@ func (e *edit) cosmeticIn(f *source) []*spot {
 		}
 	}
 	return nil
-}
-
-// elsewhere looks in the other files of the same kind. One that has the name of
-// a file that is gone, or the function, is searched by every method; in any
-// other the whole block must match.
-func (p *placer) elsewhere(e *edit, gone bool) ([]*spot, error) {
-	if err := p.list(); err != nil {
-		return nil, err
-	}
-	needed := ""
-	for _, t := range e.origin.slice(e.context) {
-		if t.kind == lex.Ident && len(t.text) > len(needed) {
-			needed = t.text
-		}
-	}
-	var tiers [3][]*spot
-	l, role := lang.Of(e.Path), roleOf(e.Path)
-	for _, name := range p.paths {
-		namesake := gone && path.Base(name) == path.Base(e.Path)
-		if other := lang.Of(name); name == e.Path || !namesake && (e.cosmetic || l == "" || other != l && (!other.IsC() || !l.IsC())) || roleOf(name) != role {
-			continue
-		}
-		word := e.Function
-		if namesake {
-			word = ""
-		}
-		var f *source
-		var err error
-		if namesake || word != "" {
-			f, err = p.tree.read(name, word)
-		}
-		if f == nil && err == nil {
-			f, err = p.tree.read(name, needed)
-		}
-		if err != nil {
-			return nil, err
-		} else if f == nil {
-			continue
-		}
-		found, err := e.inFile(f)
-		tier := 2
-		if namesake {
-			tier = 0
-		} else if len(found) > 0 && e.Function != "" && f.functionAt(found[0].at).name == e.Function {
-			tier = 1
-		}
-		if found = keep(found, func(s *spot) bool {
-			return tier == 0 || tier == 1 && (s.left+s.right > 0 || s.whole()) ||
-				s.whole() && len(s.renames) == 0 && weight(e.origin.slice(e.context)) >= enoughInTree
-		}); len(found) == 0 {
-			continue
-		}
-		// What the base had here as well did not move here.
-		if was, readErr := p.base.read(name, ""); readErr != nil {
-			return nil, readErr
-		} else if was != nil {
-			if before, _ := e.inFile(was); len(before) > 0 {
-				continue
-			}
-		}
-		if err != nil {
-			return found, err
-		}
-		tiers[tier] = append(tiers[tier], label(found, Moved)...)
-	}
-	for _, found := range tiers {
-		if len(found) > 0 {
-			return found, nil
-		}
-	}
-	return nil, nil
-}
-
-func (p *placer) list() error {
-	if p.paths != nil {
-		return nil
-	}
-	return fs.WalkDir(p.tree.tree, ".", func(name string, d fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case d.IsDir() && name != "." && strings.HasPrefix(d.Name(), "."):
-			return fs.SkipDir
-		case d.Type().IsRegular():
-			p.paths = append(p.paths, name)
-		}
-		return nil
-	})
 }
 
 func keep(spots []*spot, ok func(*spot) bool) []*spot {

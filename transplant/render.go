@@ -17,8 +17,10 @@ func (s *spot) render() error {
 	text, tokens := s.renamed()
 	f := s.file
 	if s.byText {
-		if s.text = text; indexText(f.text, s.Before+s.Search+s.After) < 0 || !s.wholeLines && strings.Contains(text, "\n") {
-			s.text = f.lineEnds(s.bytes.from)(text)
+		// A block that is in the file byte for byte keeps its own line ends.
+		s.text = f.lineEnds(s.bytes.from)(text)
+		if s.text != text && (s.wholeLines || !strings.Contains(text, "\n")) && indexText(f.text, s.Before+s.Search+s.After) >= 0 {
+			s.text = text
 		}
 		return nil
 	}

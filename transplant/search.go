@@ -129,7 +129,7 @@ func (s *search) descendants(ctx context.Context) ([]string, error) {
 	} else if !ok {
 		return nil, fmt.Errorf("the fix %.7s is not in the history of %s: name a head that has it", s.fix.Commit, name)
 	}
-	return s.repo.git.Words(ctx, "rev-list", "--ancestry-path", "--date-order", "--reverse", s.fix.Commit+".."+head, "--")
+	return s.repo.git.Between(ctx, s.fix.Commit, head)
 }
 
 // checkFix tests the three facts that the search starts from.
@@ -159,7 +159,7 @@ func (s *search) checkFix(ctx context.Context) error {
 	if err := expect(Clean, "the fix does not fix the crash", Trial{Commit: s.fix.Commit, Kind: Fixed, Tree: fixed}, fixed.ID(".")); err != nil {
 		return err
 	}
-	whole, err := s.repo.changes(ctx, s.fix.Commit, s.fix.Parent)
+	whole, err := s.repo.changes(s.fix.Commit, s.fix.Parent)
 	if err != nil {
 		return err
 	}

@@ -23,9 +23,10 @@ func (s span) holds(i int) bool { return s.from <= i && i < s.to }
 // so that a large file costs little to allocate and nothing to collect.
 type lexeme struct {
 	from, to  int32 // bytes
-	line      int32
 	kind      lex.Kind
 	directive bool
+	first     bool // no token starts before it on its line
+	mark      byte // its first byte, unless it is a line of an unknown language
 }
 
 // A token is a lexeme with its text.
@@ -54,12 +55,12 @@ func newSource(l lang.Language, text string) *source {
 	if l == "" {
 		start := 0
 		for line := range strings.Lines(text) {
-			s.tokens = append(s.tokens, lexeme{from: int32(start), to: int32(start + len(strings.TrimRight(line, "\r\n"))), line: int32(len(s.tokens) + 1), kind: lex.String})
+			s.tokens = append(s.tokens, lexeme{from: int32(start), to: int32(start + len(strings.TrimRight(line, "\r\n"))), first: true, kind: lex.String})
 			start += len(line)
 		}
 		return s
 	}
-	tokens, isGo := s.tokens, l == lang.Go
+	tokens, isGo, line := s.tokens, l == lang.Go, 0
 	for t := range lex.Scan(l, []byte(text)) {
 		if t.Kind == lex.Comment && (!isGo || !strings.HasPrefix(text[t.Start:], "//go:")) {
 			s.comments = append(s.comments, span{t.Start, t.End})
@@ -72,7 +73,8 @@ func newSource(l lang.Language, text string) *source {
 		}
 		tokens = tokens[:n+1]
 		next := &tokens[n] // filled in place, to save a copy
-		next.from, next.to, next.line, next.kind, next.directive = int32(t.Start), int32(t.End), int32(t.Line), t.Kind, t.InDirective
+		next.from, next.to, next.kind, next.directive = int32(t.Start), int32(t.End), t.Kind, t.InDirective
+		next.first, next.mark, line = t.Line != line, text[t.Start], t.Line
 	}
 	s.tokens = tokens
 	return s
@@ -135,7 +137,7 @@ func (s *source) gap(i int) span {
 
 // startsLine reports whether no token is before token i on its line.
 func (s *source) startsLine(i int) bool {
-	return i <= 0 || i >= len(s.tokens) || s.tokens[i-1].line != s.tokens[i].line
+	return i <= 0 || i >= len(s.tokens) || s.tokens[i].first
 }
 
 // commentsIn returns the comments that share a byte with a span.

@@ -1,5 +1,5 @@
 // Package git reads a repository through the git program. It never writes to
-// one, and never looks at a work tree or an index.
+// one, never fetches, and never looks at a work tree or an index.
 package git
 
 import (
@@ -31,7 +31,7 @@ type Repo struct {
 // Open opens the repository at dir. The context covers only the opening.
 func Open(ctx context.Context, dir string) (*Repo, error) {
 	r := &Repo{dir: dir, folders: map[string][]entry{}}
-	if _, err := r.Words(ctx, "rev-parse", "--git-dir"); err != nil {
+	if _, err := r.words(ctx, "rev-parse", "--git-dir"); err != nil {
 		return nil, fmt.Errorf("opening %s: %w", dir, err)
 	}
 	r.batch = r.command(context.WithoutCancel(ctx), "cat-file", "--batch")
@@ -61,12 +61,16 @@ func (r *Repo) Close() error {
 
 func (r *Repo) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-C", r.dir}, args...)...)
-	// Under a git hook, these name another repository.
+	// Git's variables may name another repository, as under a hook, or another
+	// history. Its configuration stays, since safe.directory is there.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"}, name)
+		name, ok := strings.CutPrefix(pair, "GIT_")
+		return ok && !slices.ContainsFunc([]string{"CONFIG_", "EXEC_PATH=", "CEILING_DIRECTORIES=", "DISCOVERY_ACROSS_FILESYSTEM="},
+			func(kept string) bool { return strings.HasPrefix(name, kept) })
 	})
-	cmd.Env = append(cmd.Env, "GIT_NO_LAZY_FETCH=1", "GIT_TERMINAL_PROMPT=0")
+	cmd.Env = append(cmd.Env,
+		"GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE=", // a commit's name must mean the same in every clone
+		"GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=") // the second stops a git that does not know the first
 	return cmd
 }
 
@@ -78,31 +82,40 @@ func (r *Repo) output(ctx context.Context, args ...string) (string, error) {
 	return string(out), cmp.Or(ctx.Err(), err)
 }
 
-// Words runs a git command that only reads, and splits its output at white space.
-func (r *Repo) Words(ctx context.Context, args ...string) ([]string, error) {
+// words runs a git command and splits its output at white space.
+func (r *Repo) words(ctx context.Context, args ...string) ([]string, error) {
 	out, err := r.output(ctx, args...)
 	return strings.Fields(out), err
 }
 
 // Resolve returns the full name of the commit that rev names.
 func (r *Repo) Resolve(ctx context.Context, rev string) (string, error) {
-	out, err := r.output(ctx, "rev-parse", "--verify", "--end-of-options", rev+"^{commit}")
+	unknown := fmt.Errorf("%q does not name one commit of %s", rev, r.dir)
+	if strings.HasPrefix(rev, "-") || strings.HasPrefix(rev, "^") { // an option, or an exclusion
+		return "", unknown
+	}
+	out, err := r.output(ctx, "rev-parse", "--verify", rev+"^{commit}")
 	if err != nil {
-		return "", cmp.Or(ctx.Err(), fmt.Errorf("%q does not name one commit of %s", rev, r.dir))
+		return "", cmp.Or(ctx.Err(), unknown)
 	}
 	return strings.TrimSpace(out), nil
 }
 
+// IsShallow reports whether the repository lacks the start of its history.
+func (r *Repo) IsShallow(ctx context.Context) (bool, error) {
+	answer, err := r.words(ctx, "rev-parse", "--is-shallow-repository")
+	return slices.Contains(answer, "true"), err
+}
+
 // IsAncestor reports whether a is b or one of its ancestors. Both are full names.
 func (r *Repo) IsAncestor(ctx context.Context, a, b string) (bool, error) {
-	beyond, err := r.Words(ctx, "rev-list", "-1", a, "^"+b, "--")
+	beyond, err := r.words(ctx, "rev-list", "-1", a, "^"+b, "--")
 	return len(beyond) == 0, err
 }
 
-// ChangedPaths lists the paths that differ between two commits, given by their full names.
-func (r *Repo) ChangedPaths(ctx context.Context, a, b string) ([]string, error) {
-	out, err := r.output(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", a, b, "--", ":/")
-	return strings.FieldsFunc(out, func(c rune) bool { return c == 0 }), err
+// Between lists, oldest first, the descendants of a that are b or its ancestors. Both are full names.
+func (r *Repo) Between(ctx context.Context, a, b string) ([]string, error) {
+	return r.words(ctx, "rev-list", "--ancestry-path", "--date-order", "--reverse", a+".."+b, "--")
 }
 
 // object returns an object's full name and content.
@@ -119,7 +132,7 @@ func (r *Repo) object(name string) (id string, data []byte, err error) {
 	var kind string
 	var size int
 	if _, err := fmt.Sscan(header, &id, &kind, &size); err != nil {
-		return "", nil, fmt.Errorf("git cannot read the object %s: is %s a partial or damaged clone?", name, r.dir)
+		return "", nil, fmt.Errorf("git cannot read the object %s: %s is damaged, or a partial clone; clone it again, without --filter", name, r.dir)
 	}
 	data = make([]byte, size+1)
 	_, err = io.ReadFull(r.answers, data)

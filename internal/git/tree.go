@@ -3,14 +3,11 @@ package git
 import (
 	"bytes"
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
-	"time"
 )
 
 // maxFolders bounds the parsed folders that a Repo keeps.
@@ -43,6 +40,50 @@ func (t *Tree) ID(name string) string {
 	return e.id
 }
 
+// ChangedPaths lists, in order, the files and links that differ between two trees.
+func (t *Tree) ChangedPaths(other *Tree) ([]string, error) {
+	paths, err := t.repo.changedPaths(".", t.root.id, other.root.id)
+	slices.Sort(paths)
+	return paths, err
+}
+
+// changedPaths compares two folders, either of which may be "".
+func (r *Repo) changedPaths(dir string, ids ...string) (paths []string, err error) {
+	type sides struct {
+		folders [2]string
+		files   [2]entry
+	}
+	byName := map[string]sides{}
+	for side, id := range ids {
+		entries, err := r.list(id)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range entries {
+			s := byName[e.name]
+			if e.mode.IsDir() {
+				s.folders[side] = e.id
+			} else {
+				s.files[side] = e
+			}
+			byName[e.name] = s
+		}
+	}
+	for name, s := range byName {
+		if s.files[0] != s.files[1] {
+			paths = append(paths, path.Join(dir, name))
+		}
+		if s.folders[0] != s.folders[1] {
+			below, err := r.changedPaths(path.Join(dir, name), s.folders[:]...)
+			if err != nil {
+				return nil, err
+			}
+			paths = append(paths, below...)
+		}
+	}
+	return paths, nil
+}
+
 // list returns a folder's entries, sorted by name.
 func (r *Repo) list(id string) ([]entry, error) {
 	r.mu.Lock()
@@ -60,6 +101,9 @@ func (r *Repo) list(id string) ([]entry, error) {
 		mode, name, _ := strings.Cut(string(head), " ")
 		if len(rest) < size || !fs.ValidPath(name) || name == "." || strings.Contains(name, "/") {
 			return nil, fmt.Errorf("the folder %s holds a name that is not a file name in UTF-8: %q", id, name)
+		}
+		if strings.EqualFold(name, ".git") { // git would not check it out either
+			return nil, fmt.Errorf("the folder %s holds %q", id, name)
 		}
 		e := entry{name, hex.EncodeToString(rest[:size]), 0o644}
 		switch strings.TrimLeft(mode, "0") {
@@ -156,55 +200,4 @@ func (t *Tree) ReadLink(name string) (string, error) {
 	}
 	_, target, err := t.repo.object(e.id)
 	return string(target), err
-}
-
-type info struct {
-	repo *Repo
-	entry
-}
-
-func (i info) Name() string       { return i.name }
-func (i info) Mode() fs.FileMode  { return i.mode }
-func (i info) IsDir() bool        { return i.mode.IsDir() }
-func (i info) ModTime() time.Time { return time.Time{} }
-func (i info) Sys() any           { return nil }
-
-func (i info) Size() int64 {
-	if i.IsDir() {
-		return 0
-	}
-	_, data, _ := i.repo.object(i.id) // reading the file reports the error
-	return int64(len(data))
-}
-
-type file struct {
-	info
-	*bytes.Reader
-}
-
-func (f *file) Size() int64                { return f.Reader.Size() }
-func (f *file) Stat() (fs.FileInfo, error) { return f, nil }
-func (f *file) Close() error               { return nil }
-
-type folder struct {
-	info
-	unread []entry
-}
-
-func (d *folder) Stat() (fs.FileInfo, error) { return d.info, nil }
-func (d *folder) Close() error               { return nil }
-
-func (d *folder) Read([]byte) (int, error) {
-	return 0, &fs.PathError{Op: "read", Path: d.name, Err: errors.New("is a folder")}
-}
-
-func (d *folder) ReadDir(n int) ([]fs.DirEntry, error) {
-	if n > 0 && len(d.unread) == 0 {
-		return nil, io.EOF
-	}
-	var entries []fs.DirEntry
-	for ; len(d.unread) > 0 && (n <= 0 || len(entries) < n); d.unread = d.unread[1:] {
-		entries = append(entries, fs.FileInfoToDirEntry(info{d.repo, d.unread[0]}))
-	}
-	return entries, nil
 }

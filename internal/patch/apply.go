@@ -21,13 +21,19 @@ func Apply(tree fs.FS, diff []byte, opts Options) (Result, error) {
 	if opts.Reverse {
 		p = p.Reversed()
 	}
-	found, err := resolve(tree, p.Files, opts.Root)
+	return p.Finish(tree, tree, opts, func(int) bool { return true })
+}
+
+// Finish is [Apply] for the files whose indexes are picked, on a tree that the
+// others have already made out of original. It does not look at opts.Reverse.
+func (p *Patch) Finish(original, tree fs.FS, opts Options, picked func(i int) bool) (Result, error) {
+	found, err := resolve(original, p.Files, opts.Root)
 	if err != nil {
 		return Result{}, err
 	}
 	a := &applier{tree: tree, skip: opts.Skip, files: map[string]*entry{}, skipped: map[string]bool{}}
 	for i, f := range p.Files {
-		if a.skips(f, found[i]) {
+		if !picked(i) || a.skips(f, found[i]) {
 			continue
 		}
 		if found[i].doubt != nil {
@@ -41,7 +47,7 @@ func Apply(tree fs.FS, diff []byte, opts Options) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return Result{Changes: changes, Skipped: slices.Sorted(maps.Keys(a.skipped)), Repairs: append(p.Repairs, a.repairs.list...)}, nil
+	return Result{Changes: changes, Skipped: slices.Sorted(maps.Keys(a.skipped)), Repairs: slices.Concat(p.Repairs, a.repairs.list)}, nil
 }
 
 // An applier holds the files that a patch has touched so far.

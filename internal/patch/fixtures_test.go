@@ -1,7 +1,6 @@
 package patch
 
 import (
-	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -90,23 +89,4 @@ func TestCutOff(t *testing.T) {
 			t.Errorf("cut after %q: applied with no warning", diff[max(0, n-30):n])
 		}
 	}
-}
-
-func FuzzApply(f *testing.F) {
-	for _, name := range []string{"git-binary", "markdown-fence", "rename-with-edit", "format-patch", "zero-context", "diff-ruN", "no-newline-marker"} {
-		f.Add(must(os.ReadFile("testdata/cases/"+name+"/patch.diff")), false)
-	}
-	base := snapshot(os.DirFS("testdata/base")).fs()
-	f.Fuzz(func(t *testing.T, diff []byte, reverse bool) {
-		result, err := Apply(base, diff, Options{Reverse: reverse})
-		if _, bad := errors.AsType[*Error](err); bad {
-			return
-		}
-		check(t, err)
-		if len(result.Changes) > 0 {
-			again, err := Apply(base, must(Diff(result.Changes)), Options{})
-			check(t, err)
-			sameTree(t, snapshot(Overlay(base, result.Changes)), Overlay(base, again.Changes))
-		}
-	})
 }

@@ -34,7 +34,7 @@ func (f files) fs() fstest.MapFS {
 	return tree
 }
 
-func (f files) write(t *testing.T) string {
+func (f files) write(t testing.TB) string {
 	dir := t.TempDir()
 	for name, file := range f.fs() {
 		name = filepath.Join(dir, name)

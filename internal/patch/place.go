@@ -3,59 +3,9 @@ package patch
 import (
 	"bytes"
 	"cmp"
-	"index/suffixarray"
 	"slices"
 	"strings"
 )
-
-// A target is a file in which hunks are looked for. Lines are compared without
-// their line ends and trailing blanks, which editors and mail do not keep.
-type target struct {
-	lines []string
-	codes map[string][4]byte // built, with index, at the first search
-	index *suffixarray.Index
-}
-
-func trimmed(line string) string { return strings.TrimRight(line, " \t\r\n") }
-
-func (t *target) matches(want []string, at int) bool {
-	return at >= 0 && at+len(want) <= len(t.lines) &&
-		slices.EqualFunc(want, t.lines[at:at+len(want)], func(a, b string) bool { return trimmed(a) == trimmed(b) })
-}
-
-// search returns up to two of the places where want is found. A suffix array
-// keeps this fast however many hunks there are and however repetitive the file is.
-func (t *target) search(want []string) []int {
-	if t.index == nil {
-		t.codes = map[string][4]byte{}
-		text := make([]byte, 0, 4*len(t.lines))
-		for _, line := range t.lines {
-			code, ok := t.codes[trimmed(line)]
-			if !ok {
-				// Only a code's first byte has its top bit set, so matches are aligned.
-				n := len(t.codes)
-				code = [4]byte{byte(n>>21) | 0x80, byte(n>>14) & 0x7f, byte(n>>7) & 0x7f, byte(n) & 0x7f}
-				t.codes[trimmed(line)] = code
-			}
-			text = append(text, code[:]...)
-		}
-		t.index = suffixarray.New(text)
-	}
-	var pattern []byte
-	for _, line := range want {
-		code, ok := t.codes[trimmed(line)]
-		if !ok {
-			return nil
-		}
-		pattern = append(pattern, code[:]...)
-	}
-	places := t.index.Lookup(pattern, 2)
-	for i := range places {
-		places[i] /= 4
-	}
-	slices.Sort(places)
-	return places
-}
 
 // A placed hunk has been found in its file.
 type placed struct {
@@ -70,6 +20,7 @@ type placed struct {
 type editor struct {
 	target
 	name    string
+	size    int  // in bytes
 	known   bool // the file is the very one that the patch was made from
 	repairs *notes
 }
@@ -117,7 +68,7 @@ func (e *editor) locate(h Hunk, number, shift int) (int, error) {
 		return 0, errorf(e.name, number, "matches nowhere in the file, and may be cut off")
 	}
 	for _, line := range before {
-		if _, ok := e.codes[trimmed(line)]; !ok {
+		if len(e.search([]string{line})) == 0 {
 			return 0, errorf(e.name, number, "matches nowhere in the file, which has no line %.100q", chomp(line))
 		}
 	}
@@ -188,7 +139,7 @@ func (e *editor) eolNear(at int) string {
 
 // applyHunks returns data with the hunks of f applied.
 func applyHunks(name string, data []byte, f *File, repairs *notes) ([]byte, error) {
-	e := &editor{target: target{lines: splitLines(string(data))}, name: name, known: hasID(data, f.oldID), repairs: repairs}
+	e := &editor{target: target{lines: splitLines(string(data))}, name: name, size: len(data), known: hasID(data, f.oldID), repairs: repairs}
 	var all []placed
 	shift, moved, blind := 0, false, 0
 	for i, h := range f.Hunks {
@@ -224,6 +175,7 @@ func applyHunks(name string, data []byte, f *File, repairs *notes) ([]byte, erro
 
 func (e *editor) splice(all []placed, adaptEnds bool) []byte {
 	var out bytes.Buffer
+	out.Grow(e.size + e.size/16)
 	at := 0
 	write := func(line string) {
 		if n := out.Len(); n > 0 && out.Bytes()[n-1] != '\n' {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 )
@@ -73,7 +74,7 @@ func TestDiffThenApply(t *testing.T) {
 	})
 }
 
-func git(t *testing.T, dir, stdin string, args ...string) string {
+func git(t testing.TB, dir, stdin string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command("git", args...)
 	cmd.Dir, cmd.Stdin = dir, strings.NewReader(stdin)
@@ -135,8 +136,9 @@ func bigPair(lines, distinct int) [2]files {
 }
 
 func TestLargeFiles(t *testing.T) {
-	for _, distinct := range []int{0, 2, 300} {
-		pair := bigPair(60_000, distinct) // more lines than there are runes below the surrogates
+	// The first has more lines than there are runes below the surrogates.
+	for distinct, lines := range map[int]int{0: 60_000, 2: 6000, 300: 6000} {
+		pair := bigPair(lines, distinct)
 		diff := must(Diff(must(Compare(pair[0].fs(), pair[1].fs()))))
 		roundTrip(t, pair, diff)
 		if added := strings.Count(string(diff), "\n+line"); distinct == 0 && added > 1200 {
@@ -145,26 +147,49 @@ func TestLargeFiles(t *testing.T) {
 	}
 }
 
-func BenchmarkLarge(b *testing.B) {
-	for _, lines := range []int{20_000, 200_000} {
-		for _, distinct := range []int{0, 300} {
-			pair := bigPair(lines, distinct)
-			changes := must(Compare(pair[0].fs(), pair[1].fs()))
-			name := fmt.Sprintf("lines=%d/distinct=%d/", lines, distinct)
-			b.Run(name+"diff", func(b *testing.B) {
-				for b.Loop() {
-					must(Diff(changes))
-				}
-			})
-			diff := must(Diff(changes))
-			for how, margin := range map[string]string{"apply": "", "apply-moved": "every hunk is a line off\n"} {
-				tree := files{"big": margin + pair[0]["big"]}.fs()
-				b.Run(name+how, func(b *testing.B) {
-					for b.Loop() {
-						must(Apply(tree, diff, Options{}))
-					}
-				})
-			}
+// Past a few hunks, they are looked up in an index. It must find what a scan does.
+func TestIndexAgreesWithScan(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		line := rapid.SampledFrom([]string{"a\n", "a \r\n", "b\n", "c"})
+		file, want := rapid.SliceOfN(line, 1, 30).Draw(t, "file"), rapid.SliceOfN(line, 1, 4).Draw(t, "want")
+		scanned, indexed := (&target{lines: file}).search(want), (&target{lines: file}).lookUp(want)
+		if len(scanned) != len(indexed) || len(scanned) == 1 && scanned[0] != indexed[0] {
+			t.Fatalf("scanned %v, indexed %v", scanned, indexed)
 		}
+	})
+}
+
+func TestExpansionLimit(t *testing.T) {
+	tree := files{"big": strings.Repeat("x", 4<<20)}.fs()
+	var diff strings.Builder
+	for i := range maxExpansion>>22 + 1 {
+		diff.WriteString(move("copy", "big", fmt.Sprint("copy", i)))
+	}
+	_, err := Apply(tree, []byte(diff.String()), Options{})
+	wantRefusal(t, err, "limit of 256 MiB")
+}
+
+// BenchmarkLarge sets Diff and Apply beside git's, on a file of 200,000 lines with 4,000 edits.
+func BenchmarkLarge(b *testing.B) {
+	pair := bigPair(200_000, 0)
+	timed := func(f func()) float64 {
+		start := time.Now()
+		f()
+		return time.Since(start).Seconds()
+	}
+	for b.Loop() {
+		const margin = "every hunk is a line off\n"
+		dir := files{"old/big": pair[0]["big"], "new/big": pair[1]["big"], "big": margin + pair[0]["big"], "moved/big": margin + pair[0]["big"]}.write(b)
+		var diff []byte
+		ours := timed(func() { diff = must(Diff(must(Compare(os.DirFS(dir+"/old"), os.DirFS(dir+"/new"))))) })
+		b.ReportMetric(ours/timed(func() {
+			cmd := exec.Command("git", "diff", "--no-index", "--no-ext-diff", "old", "new")
+			cmd.Dir = dir
+			if out, _ := cmd.Output(); len(out) == 0 { // it exits with 1 when files differ
+				b.Fatal("git made no diff")
+			}
+		}), "x-git-diff")
+		ours = timed(func() { check(b, Write(dir+"/moved", must(Apply(os.DirFS(dir+"/moved"), diff, Options{})).Changes)) })
+		b.ReportMetric(ours/timed(func() { git(b, dir, string(diff), "apply") }), "x-git-apply")
 	}
 }

@@ -42,6 +42,7 @@ type resolver struct {
 	made   map[string]bool     // paths that the patch has created so far
 	moves  map[string]string   // leading folders as the patch has them, and as the tree does
 	byBase map[string][]string // the tree's files by their last element; built on demand
+	tried  int64               // bytes read to see which file fits
 	err    error               // the first failure to read the tree
 }
 
@@ -186,7 +187,7 @@ func (r *resolver) readings(f *File) []string {
 		}
 	}
 	const mostToTry = 8
-	if len(found) > 1 && len(found) <= mostToTry {
+	if len(found) > 1 && len(found) <= mostToTry && r.tried <= maxExpansion {
 		if fitting := slices.DeleteFunc(slices.Clone(found), func(name string) bool { return !r.fits(f, name) }); len(fitting) == 1 {
 			return fitting
 		}
@@ -199,6 +200,7 @@ func (r *resolver) fits(f *File, name string) bool {
 	if r.fail(err) || blob == nil {
 		return r.made[name]
 	}
+	r.tried += int64(len(blob.Data))
 	_, err = applyHunks(name, blob.Data, f, new(notes))
 	return err == nil
 }
