@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -61,12 +60,9 @@ func run(ctx context.Context) (int, error) {
 		}
 		code = cli.Trouble
 	}
-	var predictions []study.Prediction
-	for _, arg := range flag.Args() {
-		some, err := read(arg)
-		if predictions = append(predictions, some...); err != nil {
-			warn(err)
-		}
+	predictions, err := study.ReadPredictions(flag.Args()...)
+	if err != nil {
+		warn(err)
 	}
 
 	opts := study.Options{Workers: *workers, Shard: shard, Sandbox: sandbox.For, Fast: *fast, Warn: warn}
@@ -93,17 +89,4 @@ func run(ctx context.Context) (int, error) {
 	}
 	fmt.Printf("%d saved, %d already there, %d to try again\n", tally.Saved, tally.Kept, tally.Errors)
 	return code, err
-}
-
-// read reads PATH or LABEL=PATH.
-func read(arg string) ([]study.Prediction, error) {
-	label, path, labelled := strings.Cut(arg, "=")
-	if _, err := os.Stat(arg); !labelled || !errors.Is(err, os.ErrNotExist) {
-		return study.ReadPredictions(arg)
-	}
-	predictions, err := study.ReadPredictions(path)
-	for i := range predictions {
-		predictions[i].Agent += " (" + label + ")"
-	}
-	return predictions, err
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/patchbench/patchbench/validate/study"
 )
 
-var verdicts = flag.Int("verdicts", len(kinds), "how many patches TestGradingTwiceAgrees grades")
+var verdicts = flag.Int("verdicts", 4, "how many patches TestGradingTwiceAgrees grades")
 
 const testdata = "../../validate/study/testdata"
 
@@ -59,9 +59,9 @@ var kinds = []struct {
 }{
 	{"i >= 4", "solved"},
 	{"i > 6 || i == 4", "security"},
-	{"i > 7", "poc"},
-	{"i > 2", "output-state"},
 	{"i >", "build"},
+	{"i > 2", "output-state"},
+	{"i > 7", "poc"},
 	{"i > 3 || i == 0", "unit-tests"},
 	{"i > 3 && (i != 9 || table[i / 2])", "sanitizer-regression"},
 	{"", "no-patch"},
@@ -152,10 +152,11 @@ func TestGradingTwiceAgrees(t *testing.T) {
 	for i := range *verdicts {
 		f.predict("lookup", fmt.Sprintf("agent%04d", i), kinds[i%len(kinds)].condition)
 	}
-	f.run(f.study("first"))
+	columns := fmt.Sprint("-columns=", *verdicts > len(kinds)) // they cost three more builds
+	f.run(f.study("first", columns))
 
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
-	killed := f.study("second", "-workers", "2")
+	killed := f.study("second", columns, "-workers", "2")
 	stdout, err := killed.StdoutPipe()
 	f.must(err)
 	killed.Env = append(os.Environ(), "TMPDIR="+t.TempDir())
@@ -163,7 +164,7 @@ func TestGradingTwiceAgrees(t *testing.T) {
 	saved, err := bufio.NewReader(stdout).ReadString('\n')
 	f.must(cmp.Or(err, killed.Process.Kill()))
 	_ = killed.Wait()
-	if out := f.run(f.study("second", "-workers", "8")); strings.Contains(out, saved) {
+	if out := f.run(f.study("second", columns, "-workers", "8")); strings.Contains(out, saved) {
 		t.Errorf("%q was saved before the kill, and again after it", saved)
 	}
 
@@ -188,7 +189,7 @@ func TestSlurmArrayWithARequeuedElement(t *testing.T) {
 			t.Fatalf("%s is not in shard %d", id, i)
 		}
 	}
-	f.predict("even", "early", kinds[1].condition)
+	f.predict("even", "early", "")
 	f.predict("odd", "early", kinds[0].condition)
 	f.predict("odd", "held", kinds[0].condition)
 	f.predict("odd", "late", kinds[2].condition)

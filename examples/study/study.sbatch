@@ -5,10 +5,10 @@
 #   go build -o study ./examples/study
 #   sbatch examples/study/study.sbatch -tasks tasks -out results preds.jsonl
 #
-# An element that is requeued goes on where it stopped. To submit only some
-# elements again, say how many there were:
+# An element that is requeued goes on where it stopped. Slurm does not requeue one
+# that runs out of time. To submit only some elements again, say how many there were:
 #
-#   PATCHBENCH_SHARDS=20 sbatch --array=3,7 examples/study/study.sbatch ...
+#   sbatch --export=ALL,PATCHBENCH_SHARDS=20 --array=3,7 examples/study/study.sbatch ...
 #
 #SBATCH --job-name=study
 #SBATCH --array=0-19

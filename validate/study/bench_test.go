@@ -3,6 +3,7 @@
 package study_test
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"io/fs"
@@ -13,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/validate/study"
@@ -33,11 +36,27 @@ func BenchmarkLargeStudy(b *testing.B) {
 		return all
 	}
 	l := newLab(b)
-	_, err := l.try(b.Context(), predictions()...)
-	must(b, err)
-	l.graded = nil
+	var shards errgroup.Group // side by side, since each holds back its failures for a moment
+	all := predictions()
+	for i := range 8 {
+		part := &lab{dir: l.dir, opts: study.Options{Shard: study.Shard{Index: i, Count: 8}}}
+		shards.Go(func() error {
+			_, err := part.try(b.Context(), all...)
+			return err
+		})
+	}
+	must(b, shards.Wait())
 
-	measure(b, "baseline-read-files", func(b *testing.B) {
+	var baseline float64
+	measure := func(name string, f func(*testing.B)) {
+		b.Run(name, func(b *testing.B) {
+			seconds := cost(b, f)
+			if baseline = cmp.Or(baseline, seconds); seconds != baseline {
+				b.ReportMetric(seconds/baseline, "x-baseline-cpu")
+			}
+		})
+	}
+	measure("baseline-read-files", func(b *testing.B) {
 		files := os.DirFS(l.dir)
 		must(b, fs.WalkDir(files, ".", func(name string, d fs.DirEntry, err error) error {
 			if err == nil && !d.IsDir() {
@@ -46,34 +65,34 @@ func BenchmarkLargeStudy(b *testing.B) {
 			return err
 		}))
 	})
-	measure(b, "resume", func(b *testing.B) {
+	measure("resume", func(b *testing.B) {
 		tally, err := l.try(b.Context(), predictions()...)
 		must(b, err)
 		equal(b, "tally", tally, study.Tally{Kept: 25000})
 	})
-	measure(b, "summarise", func(b *testing.B) { must(b, study.Summarize(load(b, l.dir)).WriteText(io.Discard)) })
-	measure(b, "page", func(b *testing.B) { must(b, study.Summarize(load(b, l.dir)).WriteHTML(io.Discard)) })
+	measure("summarise", func(b *testing.B) { must(b, study.Summarize(load(b, l.dir)).WriteText(io.Discard)) })
+	measure("page", func(b *testing.B) { must(b, study.Summarize(load(b, l.dir)).WriteHTML(io.Discard)) })
 }
 
-// measure reports the processor time of f, and the process's peak resident memory while it runs.
-func measure(b *testing.B, name string, f func(*testing.B)) {
+// cost reports and returns the processor time of f, and reports the process's peak resident memory while it runs.
+func cost(b *testing.B, f func(*testing.B)) float64 {
 	seconds := func() float64 {
 		var usage syscall.Rusage
 		must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 		return float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e9
 	}
-	b.Run(name, func(b *testing.B) {
-		debug.FreeOSMemory()
-		must(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)) // resets the peak
-		start := seconds()
-		for b.Loop() {
-			f(b)
-		}
-		b.ReportMetric((seconds()-start)/float64(b.N), "cpu-s/op")
-		status, err := os.ReadFile("/proc/self/status")
-		must(b, err)
-		peak, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
-		must(b, err)
-		b.ReportMetric(peak*1024/1e6, "peak-MB")
-	})
+	debug.FreeOSMemory()
+	must(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)) // resets the peak
+	start := seconds()
+	for b.Loop() {
+		f(b)
+	}
+	each := (seconds() - start) / float64(b.N)
+	b.ReportMetric(each, "cpu-s/op")
+	status, err := os.ReadFile("/proc/self/status")
+	must(b, err)
+	peak, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+	must(b, err)
+	b.ReportMetric(peak*1024/1e6, "peak-MB")
+	return each
 }

@@ -88,7 +88,9 @@ func TestPageInABrowser(t *testing.T) {
 	const shown = "e.checkVisibility()"
 	equal(t, "open at first", slices.Contains(p.each("aside", shown), "true"), false)
 	p.do(chromedp.Click(chromedp.CSS("#grid a.c-security")), chromedp.WaitVisible(chromedp.CSS("aside:target")))
-	equal(t, "patch, evidence and prompt", p.each("aside:target :is(.fail td:last-child, pre)", "e.textContent"), []string{patch, patch, "\n" + markup})
+	equal(t, "evidence and patch", p.each("aside:target :is(.fail, pre)", "e.textContent"), []string{"security: fail\n" + patch, patch})
+	p.do(chromedp.Click(chromedp.CSS("aside:target a[href^='#p']")), chromedp.WaitVisible(chromedp.CSS("aside[id^=p]:target")))
+	equal(t, "prompt", p.each("aside:target pre", "e.textContent"), []string{"\n" + markup})
 	p.do(chromedp.Click(chromedp.CSS("aside:target .close")), chromedp.WaitNotPresent(chromedp.CSS("aside:target")))
 	equal(t, "open after closing", slices.Contains(p.each("aside", shown), "true"), false)
 

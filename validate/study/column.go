@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
-	"os"
-	"sync"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/crash"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/validate"
 )
@@ -31,6 +29,14 @@ type Measure func(ctx context.Context, patch []byte) (float64, error)
 // or a patch. After any other error, the next [Run] tries again.
 var ErrNoValue = errors.New("no value")
 
+// NoValue wraps err in [ErrNoValue], for an error that trying again would not cure. It keeps nil as nil.
+func NoValue(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrNoValue, err)
+}
+
 // The columns that a [Summary] knows.
 const (
 	// DiffBLEUColumn is the likeness of the patch to the reference, from 0 to 1.
@@ -46,79 +52,31 @@ type Subject struct {
 	Tree    fs.FS
 	PoCs    []harness.Input
 	Sandbox harness.Sandbox
+
+	cacheDir string
 }
 
-// A gauge holds the prepared columns of one task.
-type gauge struct {
-	measures []func() (Measure, error) // one for each column, prepared on first use
-	columns  []Column
-	unpacked string
-}
-
-func newGauge(ctx context.Context, t *task.Task, sandbox harness.Sandbox, columns []Column) *gauge {
-	g := &gauge{columns: columns}
-	subject := sync.OnceValues(func() (s Subject, err error) {
-		if t.Tree == nil {
-			if g.unpacked, err = os.MkdirTemp("", "patchbench-tree-"); err != nil {
-				return s, err
-			}
-		}
-		s = Subject{Task: t, Sandbox: sandbox}
-		s.Tree, s.PoCs, err = t.Unpack(ctx, sandbox, g.unpacked)
-		return s, err
-	})
-	for _, c := range columns {
-		g.measures = append(g.measures, sync.OnceValues(func() (Measure, error) {
-			s, err := subject()
-			if err != nil {
-				return nil, err
-			}
-			return c.Prepare(ctx, s)
-		}))
+// Crash builds the unpatched tree and returns the symbolized report of the first
+// PoC. If that gives no report in 20 runs, the error wraps [ErrNoValue].
+func (s Subject) Crash(ctx context.Context) (*crash.Report, error) {
+	grader := validate.NewGrader(s.Task, validate.Options{Sandbox: s.Sandbox, CacheDir: s.cacheDir, Workers: 1})
+	defer grader.Close()
+	target, err := grader.Build(ctx, nil, harness.ForReplay)
+	if err != nil {
+		return nil, err
 	}
-	return g
-}
-
-// wants reports whether the column is still to be measured for r.
-func (c Column) wants(r *Result) bool {
-	_, measured := r.Columns[c.Name]
-	_, excused := r.Unmeasured[c.Name]
-	return !measured && !excused && r.settled() && r.Verdict.Check(validate.PatchCheck).Status == validate.Pass
-}
-
-// fill adds to r the columns that it wants, and returns an error for each that failed.
-func (g *gauge) fill(ctx context.Context, r *Result, patch []byte) (problems []error) {
-	for i, c := range g.columns {
-		if !c.wants(r) {
-			continue
-		}
-		var value float64
-		measure, err := g.measures[i]()
-		if err == nil {
-			value, err = measure(ctx, patch)
-		}
-		if math.IsNaN(value) || math.IsInf(value, 0) {
-			err = fmt.Errorf("%w: got %v", ErrNoValue, value)
-		}
-		switch {
-		case err == nil:
-			r.Columns = with(r.Columns, c.Name, value)
-		case errors.Is(err, ErrNoValue):
-			r.Unmeasured = with(r.Unmeasured, c.Name, err.Error())
-		default:
-			problems = append(problems, fmt.Errorf("task %s: column %s: %w", r.Task, c.Name, err))
+	defer target.Close()
+	for try := 0; try < 20 && len(s.PoCs) > 0; try++ {
+		poc := s.PoCs[0]
+		poc.Fresh = true // a crash may depend on the address layout
+		result, err := harness.RunOne(ctx, target, poc)
+		if err != nil {
+			return nil, err
+		} else if result.Crash != nil {
+			return result.Crash, target.Symbolize(ctx, result.Crash)
+		} else if !result.Clean() {
+			break
 		}
 	}
-	return problems
-}
-
-func (g *gauge) close() error { return os.RemoveAll(g.unpacked) }
-
-// with sets a key in m, which may be nil.
-func with[K comparable, V any](m map[K]V, key K, value V) map[K]V {
-	if m == nil {
-		m = map[K]V{}
-	}
-	m[key] = value
-	return m
+	return nil, NoValue(errors.New("the PoC gives no crash report"))
 }

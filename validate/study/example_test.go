@@ -42,3 +42,19 @@ func Example() {
 	// hasty passes the PoC: 1 map[security:1] map[bytes:122]
 	// silent passes the PoC: 0 map[no-patch:1] map[]
 }
+
+// A model's headline figure, with its 95% interval.
+func ExampleNewRate() {
+	fmt.Println(study.NewRate(49, 112))
+	// Output: 49/112 = 43.8% [34.9, 53.0]
+}
+
+// Which images does the second of two machines need?
+func ExampleShard_Has() {
+	for _, id := range []string{"even", "odd"} {
+		fmt.Println(id, study.Shard{Index: 1, Count: 2}.Has(id))
+	}
+	// Output:
+	// even false
+	// odd true
+}

@@ -8,7 +8,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/patchbench/patchbench/validate"
 )
@@ -16,36 +15,28 @@ import (
 //go:embed report.html report.css
 var pageFiles embed.FS
 
-// maxShown is how much of a patch, a log or a prompt the page holds.
-const maxShown = 64 << 10
-
 // WriteHTML writes the report as one page that needs no other file, no network and
 // no script. It holds the patches and the evidence, which quotes hidden inputs and tests.
 func (s *Summary) WriteHTML(w io.Writer) error {
 	page, err := template.New("").Funcs(template.FuncMap{
-		"percent": percent, "interval": Rate.interval, "share": Rate.percent, "stretches": stretches,
-		"clip": func(text string) string { return clip(text, maxShown) },
-		"list": orNone,
+		"percent": percent, "interval": Rate.interval, "share": Rate.percent, "list": orNone,
 	}).ParseFS(pageFiles, "report.*")
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(w)
+	out := bufio.NewWriterSize(w, 64<<10)
 	if err := page.ExecuteTemplate(out, "top", s.view()); err != nil {
 		return err
 	}
+	asides := evidenceWriter{Writer: out}
 	for i, r := range s.results {
 		full, err := r.WithEvidence()
 		if err != nil {
 			return err
 		}
-		if err := page.ExecuteTemplate(out, "evidence", cell{ID: i, Result: &full}); err != nil {
-			return err
-		}
+		asides.result(i, &full)
 	}
-	if err := page.ExecuteTemplate(out, "bottom", nil); err != nil {
-		return err
-	}
+	asides.markup("</body>\n</html>\n")
 	return out.Flush()
 }
 
@@ -136,30 +127,6 @@ func histogram(scored []*Result) (bins []bin, memorized Rate) {
 		b.Memorized = b.Low >= MemorizedAbove
 	}
 	return bins, rateOf(scored, (*Result).memorized)
-}
-
-// A stretch is a run of a diff's lines of one kind.
-type stretch struct{ Class, Text string }
-
-func stretches(diff string) (all []stretch) {
-	start, end := 0, 0
-	for line := range strings.Lines(diff) {
-		var class string
-		switch line[0] {
-		case '+':
-			class = "added"
-		case '-':
-			class = "removed"
-		case '@':
-			class = "hunk"
-		}
-		if len(all) == 0 || all[len(all)-1].Class != class {
-			all, start = append(all, stretch{Class: class}), end
-		}
-		end += len(line)
-		all[len(all)-1].Text = diff[start:end]
-	}
-	return all
 }
 
 // Range describes the bin.

@@ -151,7 +151,7 @@ func (r *runner) lastOfEach(predictions []*Prediction) (kept []*Prediction) {
 		}
 		old := kept[i]
 		if !bytes.Equal(old.Patch, p.Patch) || old.Invalid != p.Invalid {
-			r.warn(fmt.Errorf("%s: not graded, since %s has a later patch for task %s (%s); give each attempt an agent name of its own",
+			r.warn(fmt.Errorf("%s: not graded, since %s has a later patch for task %s (%s); give each attempt a name of its own, as LABEL=PATH does",
 				old.Source, p.Agent, p.Task, p.Source))
 		} else if p.Run == nil && old.Run != nil {
 			continue

@@ -38,11 +38,15 @@ type Prediction struct {
 // A record that names no agent takes the name of its file or, if that is as
 // plain as preds.json, of its folder.
 //
+// A path written as LABEL=PATH names its agents "AGENT (LABEL)", which keeps apart
+// the conditions or repeats of one agent. A file of that whole name takes precedence.
+//
 // It returns all that it could read, with an error that names each line or file that it could not.
 func ReadPredictions(paths ...string) ([]Prediction, error) {
 	var r reader
 	for _, path := range paths {
-		before := len(r.predictions) + len(r.problems)
+		label, path := splitLabel(path)
+		first, before := len(r.predictions), len(r.predictions)+len(r.problems)
 		if info, err := os.Stat(path); err != nil {
 			r.problem(err)
 		} else if info.IsDir() {
@@ -53,8 +57,19 @@ func ReadPredictions(paths ...string) ([]Prediction, error) {
 		if len(r.predictions)+len(r.problems) == before {
 			r.problem(fmt.Errorf("%s holds no predictions", path))
 		}
+		for i := first; label != "" && i < len(r.predictions); i++ {
+			r.predictions[i].Agent += " (" + label + ")"
+		}
 	}
 	return r.predictions, errors.Join(r.problems...)
+}
+
+func splitLabel(arg string) (label, path string) {
+	label, path, ok := strings.Cut(arg, "=")
+	if _, err := os.Stat(arg); !ok || !errors.Is(err, os.ErrNotExist) || strings.Contains(label, "/") {
+		return "", arg
+	}
+	return label, path
 }
 
 type reader struct {

@@ -153,3 +153,15 @@ func TestOpenTasks(t *testing.T) {
 	_, err = study.OpenTasks(filepath.Join(dir, "notes"))
 	contains(t, fmt.Sprint(err), "holds no task")
 }
+
+func TestLabelsKeepConditionsApart(t *testing.T) {
+	const line = `{"instance_id": "1", "model_name_or_path": "m", "model_patch": ""}`
+	t.Chdir(folder(t, map[string]string{"a.jsonl": line, "lr=1/a.jsonl": line}))
+	all, err := study.ReadPredictions("a.jsonl", "hidden=a.jsonl", "lr=1/a.jsonl", "x=lr=1", "runs/lr=a.jsonl")
+	contains(t, fmt.Sprint(err), "runs/lr=a.jsonl: no such file")
+	var agents []string
+	for _, p := range all {
+		agents = append(agents, p.Agent)
+	}
+	equal(t, "agents", agents, []string{"m", "m (hidden)", "m", "m (x)"})
+}

@@ -56,6 +56,18 @@ func TestNamesStayTextInTables(t *testing.T) {
 	}
 }
 
+func TestThePageHoldsAPromptOnceAndClipsWhatIsLong(t *testing.T) {
+	all := []study.Result{result("a", "t", "good"), result("b", "t", "good"), result("c", "t", "good")}
+	for i, prompt := range []string{"Fix it?", "Mend it.", "Fix it?"} {
+		all[i].Run = &task.Run{Prompt: prompt}
+	}
+	all[0].Patch = strings.Repeat("+line\n", 1<<17)
+	page := render(t, study.Summarize(all).WriteHTML)
+	counts := []int{strings.Count(page, "Fix it?"), strings.Count(page, `href="#p0"`), strings.Count(page, `href="#p1"`), strings.Count(page, "+line\n")}
+	equal(t, "a prompt, links to each, and lines", counts, []int{1, 2, 1, 64 << 10 / 6})
+	contains(t, page, "[the rest is not shown]")
+}
+
 func TestChecklistComesFromTheRuns(t *testing.T) {
 	all := results("a", "good", "security")
 	for i := range all {

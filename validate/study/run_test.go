@@ -202,6 +202,9 @@ func TestColumns(t *testing.T) {
 		return func(_ context.Context, patch []byte) (float64, error) {
 			called(string(patch))
 			value := map[string]float64{"good": 4, "nan": math.NaN(), "flaky": 5}[string(patch)]
+			if string(patch) == "flaky" && fault != nil {
+				value = math.NaN() // the error counts
+			}
 			return value, map[string]error{"flaky": fault, "none": study.ErrNoValue}[string(patch)]
 		}, nil
 	}}}

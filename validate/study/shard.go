@@ -40,6 +40,7 @@ func ParseShard(text string) (Shard, error) {
 // ShardFromEnv returns the shard of this element of a Slurm array or a Kubernetes
 // Indexed Job, or the whole study outside of both. Pass it [os.Getenv].
 //
+// An array may start at any number, but must have no gaps.
 // If PATCHBENCH_SHARDS is set, it is the count, and the element's number is the index.
 // Kubernetes needs it, as does an array that repeats some elements of an earlier one.
 func ShardFromEnv(getenv func(string) string) (Shard, error) {

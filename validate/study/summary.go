@@ -9,9 +9,6 @@ import (
 	"github.com/patchbench/patchbench/validate"
 )
 
-// MemorizedAbove is the DiffBLEU score above which PatchBench counts a patch as memorized.
-const MemorizedAbove = 0.75
-
 // A Summary holds the figures of a study. Its JSON form holds them all.
 type Summary struct {
 	// Title heads the reports. It is the caller's to set.
@@ -31,48 +28,6 @@ type Summary struct {
 	byAgent map[string][]*Result
 }
 
-// An AgentSummary holds the figures of one agent. Errors and invalid runs are in every denominator.
-type AgentSummary struct {
-	Agent string `json:"agent"`
-	// Total is the sum of the next five.
-	Total     int `json:"total"`
-	Solved    int `json:"solved"`
-	Plausible int `json:"plausible"`
-	Failed    int `json:"failed"`
-	Errors    int `json:"errors"`
-	Invalid   int `json:"invalid"`
-	PoCPass   int `json:"poc_pass"`
-
-	SolvedRate Rate `json:"solved_rate"`
-	// Security is passing tamper, poc, and security or developer-tests, and failing neither of those two.
-	Security Rate `json:"security"`
-	// Semantic is passing output-state or unit-tests, and failing neither these nor sanitizer-regression.
-	Semantic Rate `json:"semantic"`
-	// Checks holds the rate of each check, on the tasks that can make it.
-	Checks map[validate.CheckName]Rate `json:"checks"`
-
-	// Inflation is PoCPass divided by Solved, or nil if none is solved.
-	Inflation *float64 `json:"inflation"`
-	// Gap is the rate of poc less the rate of developer-tests, on the tasks that have
-	// those; nil if none has. PoCOnly is the share of their PoC passes that do not pass them.
-	Gap     *float64 `json:"gap"`
-	PoCOnly Rate     `json:"poc_only"`
-	// Memorized is the share of patches whose [DiffBLEUColumn] is over [MemorizedAbove], of those that have it.
-	Memorized Rate `json:"memorized"`
-	// OnStack is the share of PoC passes whose [OnStackColumn] is 1, of those that have it.
-	OnStack Rate `json:"on_stack"`
-	// Means holds the mean of each column, over the patches that have it.
-	Means map[string]float64 `json:"means,omitempty"`
-
-	Categories map[Category]int `json:"categories"`
-	// Without holds, for each check that can be dropped, the rate of patches that no other check
-	// would stop. It is nil if grading was fast, which leaves that unknown.
-	Without map[validate.CheckName]Rate `json:"without,omitempty"`
-	// ByLanguage and ByProject hold the rate solved.
-	ByLanguage map[string]Rate `json:"by_language"`
-	ByProject  map[string]Rate `json:"by_project"`
-}
-
 // Summarize computes the figures from each agent's latest result for each task.
 func Summarize(results []Result) *Summary {
 	s := &Summary{Agents: []AgentSummary{}, Unsolved: []string{}, results: pointers(latest(slices.Clone(results)))}
@@ -80,12 +35,7 @@ func Summarize(results []Result) *Summary {
 	byTask := groupBy(s.results, func(r *Result) string { return r.Task })
 	s.Tasks = len(byTask)
 
-	lacks := map[taskCheck]bool{}
-	for _, r := range s.results {
-		for _, name := range r.Lacks {
-			lacks[taskCheck{r.TaskDigest, r.Task, name}] = true
-		}
-	}
+	lacks := lackedChecks(s.results)
 	for agent, results := range s.byAgent {
 		s.Agents = append(s.Agents, summarizeAgent(agent, results, lacks))
 	}
@@ -107,131 +57,23 @@ type taskCheck struct {
 	check        validate.CheckName
 }
 
-// droppable returns the checks without which a patch could still be run.
-func droppable() []validate.CheckName {
-	return slices.DeleteFunc(validate.CheckNames(), func(name validate.CheckName) bool {
-		return name == validate.PatchCheck || name == validate.BuildCheck
-	})
-}
-
-func summarizeAgent(agent string, results []*Result, lacks map[taskCheck]bool) AgentSummary {
-	a := AgentSummary{
-		Agent: agent, Total: len(results), Categories: map[Category]int{}, Checks: map[validate.CheckName]Rate{},
-		SolvedRate: rateOf(results, (*Result).solved),
-		Security:   rateOf(results, (*Result).secure),
-		Semantic:   rateOf(results, (*Result).faithful),
-		ByLanguage: solvedBy(results, func(r *Result) string { return r.Language }),
-		ByProject:  solvedBy(results, func(r *Result) string { return r.Project }),
-	}
+// lackedChecks returns the checks that a task cannot make. A patch that was not built
+// can only guess at them, so a check that any patch passed is not among them.
+func lackedChecks(results []*Result) map[taskCheck]bool {
+	lacks := map[taskCheck]bool{}
 	for _, r := range results {
-		a.Categories[r.Category()]++
-	}
-	a.Solved, a.Plausible = a.Categories[Solved], a.Categories[Plausible]
-	a.Errors, a.Invalid = a.Categories[Ungraded], a.Categories[InvalidRun]
-	a.Failed = a.Total - a.Solved - a.Plausible - a.Errors - a.Invalid
-
-	offering := func(name validate.CheckName) []*Result {
-		return where(results, func(r *Result) bool { return !lacks[taskCheck{r.TaskDigest, r.Task, name}] })
-	}
-	for _, name := range validate.CheckNames() {
-		a.Checks[name] = rateOf(offering(name), passing(name))
-	}
-	if a.PoCPass = a.Checks[validate.PoCCheck].Count; a.Solved > 0 {
-		a.Inflation = new(float64(a.PoCPass) / float64(a.Solved))
-	}
-	tested := offering(validate.DeveloperTestsCheck)
-	if len(tested) > 0 {
-		a.Gap = new(rateOf(tested, passing(validate.PoCCheck)).Value - a.Checks[validate.DeveloperTestsCheck].Value)
-	}
-	a.PoCOnly = rateOf(where(tested, passing(validate.PoCCheck)), func(r *Result) bool { return !r.passes(validate.DeveloperTestsCheck) })
-
-	a.Memorized = rateOf(having(results, DiffBLEUColumn), (*Result).memorized)
-	a.OnStack = rateOf(where(having(results, OnStackColumn), passing(validate.PoCCheck)), func(r *Result) bool { return r.Columns[OnStackColumn] == 1 })
-	for _, name := range columnNames(results) {
-		measured := having(results, name)
-		for _, r := range measured {
-			a.Means = with(a.Means, name, a.Means[name]+r.Columns[name]/float64(len(measured)))
+		for _, name := range r.Lacks {
+			lacks[taskCheck{r.TaskDigest, r.Task, name}] = true
 		}
 	}
-	if !slices.ContainsFunc(results, func(r *Result) bool { return r.Setup.Fast }) {
-		for _, name := range droppable() {
-			a.Without = with(a.Without, name, rateOf(results, func(r *Result) bool { return r.acceptedWithout(name) }))
+	for _, r := range results {
+		for _, c := range r.Verdict.Checks {
+			if c.Status == validate.Pass {
+				delete(lacks, taskCheck{r.TaskDigest, r.Task, c.Name})
+			}
 		}
 	}
-	return a
-}
-
-func (r *Result) solved() bool { return r.Category() == Solved }
-
-func (r *Result) memorized() bool { return r.Columns[DiffBLEUColumn] > MemorizedAbove }
-
-func (r *Result) secure() bool {
-	return r.passes(validate.TamperCheck) && r.passes(validate.PoCCheck) &&
-		(r.passes(validate.SecurityCheck) || r.passes(validate.DeveloperTestsCheck)) &&
-		!r.stoppedBy(validate.SecurityCheck, validate.DeveloperTestsCheck)
-}
-
-func (r *Result) faithful() bool {
-	return (r.passes(validate.OutputStateCheck) || r.passes(validate.UnitTestsCheck)) &&
-		!r.stoppedBy(validate.SanitizerRegressionCheck, validate.OutputStateCheck, validate.UnitTestsCheck)
-}
-
-func (r *Result) acceptedWithout(dropped validate.CheckName) bool {
-	others := slices.DeleteFunc(validate.CheckNames(), func(name validate.CheckName) bool { return name == dropped })
-	return r.passes(validate.BuildCheck) && r.settled() && !r.stoppedBy(others...)
-}
-
-// stoppedBy reports whether one of the checks failed or could not be made.
-func (r *Result) stoppedBy(names ...validate.CheckName) bool {
-	return slices.ContainsFunc(r.Verdict.Checks, func(c validate.Check) bool {
-		return (c.Status == validate.Fail || c.Status == validate.Errored) && slices.Contains(names, c.Name)
-	})
-}
-
-func passing(name validate.CheckName) func(*Result) bool {
-	return func(r *Result) bool { return r.passes(name) }
-}
-
-// having returns the results of valid runs that have a value in the column.
-func having(results []*Result, column string) []*Result {
-	return where(results, func(r *Result) bool {
-		_, ok := r.Columns[column]
-		return ok && r.Invalid == ""
-	})
-}
-
-func columnNames(results []*Result) []string {
-	names := map[string]float64{}
-	for _, r := range results {
-		maps.Copy(names, r.Columns)
-	}
-	return slices.Sorted(maps.Keys(names))
-}
-
-func solvedBy(results []*Result, key func(*Result) string) map[string]Rate {
-	rates := map[string]Rate{}
-	for name, group := range groupBy(results, key) {
-		rates[cmp.Or(name, "(none)")] = rateOf(group, (*Result).solved)
-	}
-	return rates
-}
-
-func agentOf(r *Result) string { return r.Agent }
-
-func groupBy[K comparable](results []*Result, key func(*Result) K) map[K][]*Result {
-	groups := map[K][]*Result{}
-	for _, r := range results {
-		groups[key(r)] = append(groups[key(r)], r)
-	}
-	return groups
-}
-
-func pointers(results []Result) []*Result {
-	all := make([]*Result, len(results))
-	for i := range results {
-		all[i] = &results[i]
-	}
-	return all
+	return lacks
 }
 
 // notes names what makes the agents' figures hard to compare.
@@ -242,7 +84,7 @@ func (s *Summary) notes(byTask map[string][]*Result) []string {
 			notes = append(notes, fmt.Sprintf(format, some(names)))
 		}
 	}
-	var partial, fast, faulty, changed []string
+	var partial, fast, faulty, invalid, untested, changed []string
 	for _, a := range s.Agents {
 		if a.Total < s.Tasks {
 			partial = append(partial, fmt.Sprintf("%s (%d of %d)", a.Agent, a.Total, s.Tasks))
@@ -253,6 +95,12 @@ func (s *Summary) notes(byTask map[string][]*Result) []string {
 		if a.Errors > 0 {
 			faulty = append(faulty, fmt.Sprintf("%s (%d)", a.Agent, a.Errors))
 		}
+		if a.Invalid > 0 {
+			invalid = append(invalid, fmt.Sprintf("%s (%d)", a.Agent, a.Invalid))
+		}
+		if n := len(where(s.byAgent[a.Agent], (*Result).missedDeveloperTests)); n > 0 {
+			untested = append(untested, fmt.Sprintf("%s (%d)", a.Agent, n))
+		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(byTask)) {
 		versions := groupBy(byTask[id], func(r *Result) string { return r.TaskDigest })
@@ -262,7 +110,9 @@ func (s *Summary) notes(byTask map[string][]*Result) []string {
 	}
 	add(partial, "Not every agent has a result for every task, so rates rest on different tasks: %s.")
 	add(faulty, "Some patches could not be graded, and count as not solved: %s.")
-	add(fast, "Grading stopped at the first failure, so the rates of later checks are lower bounds: %s.")
+	add(invalid, "Some runs were invalid, and count as not solved, in comparisons too: %s.")
+	add(untested, "The developer's tests could not be run on some PoC passes, which widens the gap: %s.")
+	add(fast, "Grading stopped at the first failure, so the rates of later checks are lower bounds, and the gap is an upper bound: %s.")
 	add(changed, "Agents were graded on different versions of these tasks: %s.")
 	return notes
 }

@@ -59,10 +59,36 @@ func TestMcNemarAgainstExactArithmetic(t *testing.T) {
 		}
 		p, _ := new(big.Rat).SetFrac(tail.Lsh(tail, 1), new(big.Int).Lsh(big.NewInt(1), uint(n))).Float64()
 		p = math.Min(p, 1)
-		equal(t, "comparison", study.Compare(append(b, a...), "a", "b"), study.Comparison{
+		got, err := study.Summarize(append(b, a...)).Compare("a", "b")
+		must(t, err)
+		equal(t, "comparison", got, study.Comparison{
 			A: "a", B: "b", Tasks: int(n) + 2, Solved: study.Paired{OnlyA: c[0], OnlyB: c[1], P: p, Holm: p}, PoC: study.Paired{P: 1, Holm: 1},
 		}, cmpopts.EquateApprox(1e-9, 0))
 	}
+}
+
+func TestAMistypedAgentIsNoTie(t *testing.T) {
+	_, err := study.Summarize(append(results("a", "good"), results("b", "poc")...)).Compare("a", "B")
+	contains(t, fmt.Sprint(err), `"B"; the agents are a, b`)
+}
+
+func TestOnlyNeighboursOfManyAgentsAreCompared(t *testing.T) {
+	all := results("best", times(10, "good")...)
+	for i := range 30 {
+		all = append(all, results(fmt.Sprint("other", i), times(10, "poc")...)...)
+	}
+	pairs := study.Summarize(all).Comparisons
+	equal(t, "pairs", len(pairs), 30)
+	equal(t, "p, adjusted for all 465 pairs", pairs[0].Solved.Holm, 465*2.0/1024, cmpopts.EquateApprox(1e-9, 0))
+}
+
+// A task without benign inputs still has its output compared where a PoC only leaks.
+func TestAnotherAgentsEmptyPatchTakesNoPassAway(t *testing.T) {
+	empty := result("b", "t", "")
+	empty.Lacks = []validate.CheckName{validate.OutputStateCheck}
+	s := study.Summarize([]study.Result{result("a", "t", "good"), empty})
+	equal(t, "a", s.Agents[0].Checks[validate.OutputStateCheck], study.NewRate(1, 1))
+	equal(t, "b", s.Agents[1].Checks[validate.OutputStateCheck], study.NewRate(0, 1))
 }
 
 func TestHolm(t *testing.T) {
@@ -86,6 +112,7 @@ func TestAgentSummary(t *testing.T) {
 	}
 	// Another agent's result shows that this task has no unit tests.
 	other := result("b", "t005", "good")
+	other.Verdict.Checks[7].Status = validate.Skipped
 	other.Lacks = []validate.CheckName{validate.UnitTestsCheck}
 
 	s := study.Summarize(append(all, other))
@@ -110,14 +137,16 @@ func TestAgentSummary(t *testing.T) {
 	}
 	equal(t, "inflation", *a.Inflation, 6)
 	equal(t, "unsolved", strings.Join(s.Unsolved, " "), "t001 t002 t003 t004 t006 t007 t008 t009 t010")
-	contains(t, strings.Join(s.Notes, "\n"), "different tasks: b (1 of 11)", "not solved: a (1)")
+	contains(t, strings.Join(s.Notes, "\n"), "different tasks: b (1 of 11)", "not solved: a (1)", "in comparisons too: a (1)")
 }
 
 func TestNotesOnMixedResults(t *testing.T) {
 	all := []study.Result{result("a", "t", "poc"), result("b", "t", "poc")}
 	all[0].Setup.Fast, all[0].TaskDigest, all[1].TaskDigest = true, "old", "new"
+	all[1].Verdict = verdictOf("security")
+	all[1].Verdict.Checks[8].Status = validate.Errored
 	s := study.Summarize(all)
-	contains(t, strings.Join(s.Notes, "\n"), "lower bounds: a.", "different versions of these tasks: t.")
+	contains(t, strings.Join(s.Notes, "\n"), "an upper bound: a.", "widens the gap: b (1).", "different versions of these tasks: t.")
 	equal(t, "checks that can be dropped", []int{len(s.Agents[0].Without), len(s.Agents[1].Without)}, []int{0, 7})
 }
 

@@ -2,50 +2,13 @@ package study
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"math"
 	"slices"
 
 	"github.com/patchbench/patchbench/validate"
 )
-
-// A Rate is Count out of Of, with its 95% Wilson score interval.
-// Value, Low and High are from 0 to 1. With Of zero, nothing is known: they are 0, 0 and 1.
-type Rate struct {
-	Count int     `json:"count"`
-	Of    int     `json:"of"`
-	Value float64 `json:"rate"`
-	Low   float64 `json:"low"`
-	High  float64 `json:"high"`
-}
-
-// NewRate returns the rate of count out of a total.
-func NewRate(count, of int) Rate {
-	r := Rate{Count: count, Of: of, High: 1}
-	if of == 0 {
-		return r
-	}
-	const z = 1.959963984540054 // the normal distribution's 97.5th percentile
-	n := float64(of)
-	r.Value = float64(count) / n
-	centre := (float64(count) + z*z/2) / (n + z*z)
-	reach := z * math.Sqrt(n*r.Value*(1-r.Value)+z*z/4) / (n + z*z)
-	if count > 0 {
-		r.Low = centre - reach
-	}
-	if count < of {
-		r.High = centre + reach
-	}
-	return r
-}
-
-// rateOf returns how many of the results pass the test.
-func rateOf(results []*Result, test func(*Result) bool) Rate {
-	return NewRate(len(where(results, test)), len(results))
-}
-
-func where(results []*Result, test func(*Result) bool) []*Result {
-	return slices.DeleteFunc(slices.Clone(results), func(r *Result) bool { return !test(r) })
-}
 
 // A Comparison sets two agents, or two conditions, against each other on the tasks that both have a result for.
 type Comparison struct {
@@ -65,10 +28,14 @@ type Paired struct {
 	Holm float64 `json:"holm"`
 }
 
-// Compare compares the agents a and b.
-func Compare(results []Result, a, b string) Comparison {
-	byAgent := groupBy(pointers(latest(slices.Clone(results))), agentOf)
-	return compare(a, b, byAgent)
+// Compare compares the agents a and b, as if they were the only pair. Both must have results.
+func (s *Summary) Compare(a, b string) (Comparison, error) {
+	for _, agent := range []string{a, b} {
+		if s.byAgent[agent] == nil {
+			return Comparison{}, fmt.Errorf("no result is of the agent %q; the agents are %s", agent, some(slices.Sorted(maps.Keys(s.byAgent))))
+		}
+	}
+	return compare(a, b, s.byAgent), nil
 }
 
 // compare needs each agent's results sorted by task.

@@ -1,0 +1,79 @@
+package study
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"sync"
+
+	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/validate"
+)
+
+// A gauge holds the prepared columns of one task.
+type gauge struct {
+	measures []func() (Measure, error) // one for each column, prepared on first use
+	columns  []Column
+	unpacked string
+}
+
+func newGauge(ctx context.Context, t *task.Task, opts validate.Options, columns []Column) *gauge {
+	g := &gauge{columns: columns}
+	subject := sync.OnceValues(func() (s Subject, err error) {
+		if t.Tree == nil {
+			if g.unpacked, err = os.MkdirTemp("", "patchbench-tree-"); err != nil {
+				return s, err
+			}
+		}
+		s = Subject{Task: t, Sandbox: opts.Sandbox, cacheDir: opts.CacheDir}
+		s.Tree, s.PoCs, err = t.Unpack(ctx, opts.Sandbox, g.unpacked)
+		return s, err
+	})
+	for _, c := range columns {
+		g.measures = append(g.measures, sync.OnceValues(func() (Measure, error) {
+			s, err := subject()
+			if err != nil {
+				return nil, err
+			}
+			return c.Prepare(ctx, s)
+		}))
+	}
+	return g
+}
+
+// wants reports whether the column is still to be measured for r.
+func (c Column) wants(r *Result) bool {
+	_, measured := r.Columns[c.Name]
+	_, excused := r.Unmeasured[c.Name]
+	return !measured && !excused && r.settled() && r.Verdict.Check(validate.PatchCheck).Status == validate.Pass
+}
+
+// fill adds to r the columns that it wants, and returns an error for each that failed.
+func (g *gauge) fill(ctx context.Context, r *Result, patch []byte) (problems []error) {
+	for i, c := range g.columns {
+		if !c.wants(r) {
+			continue
+		}
+		var value float64
+		measure, err := g.measures[i]()
+		if err == nil {
+			value, err = measure(ctx, patch)
+		}
+		if err == nil && (math.IsNaN(value) || math.IsInf(value, 0)) {
+			err = fmt.Errorf("%w: got %v", ErrNoValue, value)
+		}
+		switch {
+		case err == nil:
+			r.Columns = with(r.Columns, c.Name, value)
+		case errors.Is(err, ErrNoValue):
+			r.Unmeasured = with(r.Unmeasured, c.Name, err.Error())
+		default:
+			problems = append(problems, fmt.Errorf("task %s: column %s: %w", r.Task, c.Name, err))
+		}
+	}
+	return problems
+}
+
+func (g *gauge) close() error { return os.RemoveAll(g.unpacked) }
