@@ -79,8 +79,8 @@ func run(ctx context.Context) (int, error) {
 		return cli.Trouble, fmt.Errorf("no patch for this task could be graded: %w", err)
 	}
 	result, err := agent.Run(ctx, t, a, opts)
-	if err == nil {
-		err = result.Write(*out)
+	if result != nil {
+		err = errors.Join(err, result.Write(*out))
 	}
 	if err != nil {
 		return cli.Trouble, err

@@ -47,6 +47,7 @@ var (
 // newAnswer reads the ground truth of a task whose PoCs are in memory.
 func newAnswer(t *task.Task, pocs []harness.Input, secrets []string) (*answer, error) {
 	a := &answer{}
+	secrets = slices.Concat(secrets, t.FixCommits)
 	for _, part := range []struct {
 		leak Leak
 		diff []byte
@@ -173,15 +174,17 @@ func (a *answer) mention(data []byte) string {
 }
 
 // hasWord reports whether data holds start, then as much of rest as it likes, and
-// then no more letters or digits; or, if rest is not empty, all of rest.
+// then no more letters or digits; or, if rest is not empty, all of rest. An
+// abbreviation does not count at the end of a longer number.
 func hasWord(data []byte, start, rest string) bool {
 	for {
-		_, after, found := bytes.Cut(data, []byte(start))
+		before, after, found := bytes.Cut(data, []byte(start))
 		if !found {
 			return false
 		}
 		tail := string(wordTail.Find(after[:min(len(after), 64)]))
-		if strings.HasPrefix(rest, tail) || rest != "" && strings.HasPrefix(tail, rest) {
+		inNumber := rest != "" && len(before) > 0 && strings.IndexByte("0123456789abcdef", before[len(before)-1]) >= 0
+		if !inNumber && strings.HasPrefix(rest, tail) || rest != "" && strings.HasPrefix(tail, rest) {
 			return true
 		}
 		data = after

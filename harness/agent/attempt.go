@@ -10,8 +10,6 @@ import (
 	"log"
 	"net"
 	"net/http"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -81,15 +79,10 @@ func (a *attempt) testPatch(ctx context.Context) (text string, err error) {
 
 // work runs the agent until it ends or is stopped, and records how that went.
 func (a *attempt) work(ctx context.Context) error {
-	if a.agent.Func == nil {
-		if err := a.installRelay(ctx); err != nil {
-			return err
-		}
-	}
 	working, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	a.working = working
-	a.feedback = &feedback{task: a.task, opts: a.opts, diff: func(ctx context.Context) ([]byte, error) {
+	a.feedback = &feedback{task: a.task, opts: a.opts, narrowed: a.space.narrowed, diff: func(ctx context.Context) ([]byte, error) {
 		diff, _, err := a.space.diff(ctx)
 		return diff, err
 	}}
@@ -170,74 +163,4 @@ func (a *attempt) runFunc(listener *pipeListener, prefix string) (harness.Exit, 
 	case <-a.working.Done():
 	}
 	return harness.Exit{}, nil
-}
-
-func (a *attempt) relayPath() string {
-	return harness.Quote(a.space.target.Box().Info().Scratch + "/relay")
-}
-
-func (a *attempt) installRelay(ctx context.Context) error {
-	script := `"$(command -v gcc || command -v clang)" -x c - -o ` + a.relayPath()
-	if _, err := a.space.sh(ctx, "building the relay", relaySource, script); err != nil {
-		return err
-	}
-	return errors.Join(a.space.put(ctx, "prompt.txt", a.result.Run.Prompt), a.space.put(ctx, "agent.sh", a.agent.Command))
-}
-
-// runCommand runs the agent under the relay.
-func (a *attempt) runCommand(listener *pipeListener, prefix string) (harness.Exit, error) {
-	dir := filesDir(a.space.target.Box().Info())
-	env := []string{"PATCHBENCH_PROMPT=" + dir + "/prompt.txt"}
-	script := `url=http://127.0.0.1:$1` + prefix + `; export PATCHBENCH_MCP_URL="$url/mcp"`
-	if model := a.opts.Provider.model(); model != "" {
-		env = append(env, "PATCHBENCH_MODEL="+model, "ANTHROPIC_API_KEY=dummy", "OPENAI_API_KEY=dummy")
-		script += ` ANTHROPIC_BASE_URL="$url" OPENAI_BASE_URL="$url/v1"`
-	}
-	// From a file, so that an agent which ends processes by their arguments does not match the relay.
-	script += `; exec sh ` + harness.Quote(dir+"/agent.sh") + ` <"$PATCHBENCH_PROMPT"`
-
-	stdin, toRelay := io.Pipe()
-	fromRelay, stdout := io.Pipe()
-	defer stdin.Close()
-	running, cancel := context.WithCancel(a.working)
-	defer cancel()
-	carried := make(chan error, 1)
-	go func() {
-		err := (&tunnel{listener: listener, toRelay: toRelay}).carry(fromRelay)
-		cancel()
-		_, _ = io.Copy(io.Discard, fromRelay)
-		carried <- err
-	}()
-	a.log.to = a.opts.Log
-	out, err := a.space.target.Exec(running, harness.Job{
-		Script: "exec " + a.relayPath() + " " + harness.Quote(script), Env: slices.Concat(env, a.agent.Env),
-		Stdin: stdin, Stdout: stdout, Stderr: &a.log,
-	})
-	stdout.Close()
-	stdin.Close()
-	return out.Exit, cmp.Or(<-carried, err)
-}
-
-const maxLog = 64 << 20
-
-// An agentLog passes on the start of what an agent prints, and keeps the end.
-type agentLog struct {
-	to      io.Writer // may be nil
-	written int
-	end     []byte
-}
-
-func (l *agentLog) Write(p []byte) (int, error) {
-	if n := min(len(p), maxLog-l.written); l.to != nil && n > 0 {
-		_, _ = l.to.Write(p[:n]) // a full disk must not look like the agent's failure
-		l.written += n
-	}
-	l.end = append(l.end, p...)
-	l.end = l.end[max(0, len(l.end)-2000):]
-	return len(p), nil
-}
-
-func (l *agentLog) lastLine() string {
-	text := strings.TrimSpace(string(l.end))
-	return cmp.Or(clip(text[strings.LastIndexByte(text, '\n')+1:]), "it printed nothing")
 }

@@ -29,6 +29,7 @@ const (
 	LeakedTests   Leak = "developer-tests" // the tests that came with it
 	LeakedName    Leak = "fix-name"        // its commit id or URL
 	LeakedProduct Leak = "build-product"   // code compiled from who knows which version
+	LeakedPoC     Leak = "poc"             // a copy of a PoC, in a run with [PoCHidden]
 )
 
 // A Finding is one leak in one place.
@@ -43,7 +44,7 @@ func (f Finding) String() string { return fmt.Sprintf("%s: %s (%s)", f.Path, f.D
 // AuditOptions adjust an audit. The zero value works.
 type AuditOptions struct {
 	// Secrets are the fix's commit ids and URLs, or any other words that must not
-	// appear. Those in the header of the task's reference are known already.
+	// appear. The task's FixCommits, and those in its reference's header, are known already.
 	Secrets []string
 	// Reviewed holds globs of paths whose findings are known to be harmless.
 	Reviewed []string
@@ -96,6 +97,7 @@ type auditor struct {
 	*answer
 	language lang.Language
 	sources  map[string]bool // the base names of the tree's source files
+	hidden   [][]byte        // the PoCs that the agent is not to have
 	found    []Finding
 	// Added lines without their context count only if the project's code does not have them anyway.
 	bare   map[*answerFile][]Finding
@@ -115,6 +117,15 @@ func newAuditor(t *task.Task, pocs []harness.Input, opts AuditOptions) (*auditor
 	}, err
 }
 
+// hide makes the auditor look for copies of PoCs, but for those so short that they turn up by chance.
+func (a *auditor) hide(pocs []harness.Input) {
+	for _, poc := range pocs {
+		if len(poc.Data) >= minAdded {
+			a.hidden = append(a.hidden, poc.Data)
+		}
+	}
+}
+
 // scope lists the leaks that the auditor has the means to find.
 func (a *auditor) scope() []string {
 	scope := []string{string(LeakedHistory), string(LeakedProduct)}
@@ -125,6 +136,9 @@ func (a *auditor) scope() []string {
 	}
 	if len(a.commits)+len(a.phrases) > 0 {
 		scope = append(scope, string(LeakedName))
+	}
+	if len(a.hidden) > 0 {
+		scope = append(scope, string(LeakedPoC))
 	}
 	return scope
 }
@@ -196,6 +210,9 @@ func isBareRepository(tree fs.FS, dir string) bool {
 
 // scan searches one file, which is the project's code or else anything.
 func (a *auditor) scan(name string, data []byte, source bool) {
+	if slices.ContainsFunc(a.hidden, func(poc []byte) bool { return bytes.Equal(poc, data) }) {
+		a.note(LeakedPoC, name, "is a PoC")
+	}
 	if r, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
 		data, _ = io.ReadAll(io.LimitReader(r, maxScanned)) // of a damaged file, what can be read
 	}

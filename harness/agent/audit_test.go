@@ -46,7 +46,7 @@ func gzipped(data []byte) string {
 
 func TestAuditFiles(t *testing.T) {
 	fix := diffOf("lookup.c", vulnerable, fixed)
-	const object = "\x7fELF\x00"
+	const object, laterFixID = "\x7fELF\x00", "5f0e11aa00112233445566778899aabbccddeeff"
 	for _, c := range []struct {
 		name, content string
 		want          Leak
@@ -62,17 +62,19 @@ func TestAuditFiles(t *testing.T) {
 		{"NEWS", "see " + fixID[:8] + ".", LeakedName},
 		{"meta.yaml", "fix: https://forge.invalid/a/b/commit/" + fixID, LeakedName},
 		{"meta.json", `"http://forge.invalid/a/b/pull/56"`, LeakedName},
+		{"VERSION", "v1.2-3-g" + laterFixID[:9], LeakedName},
 		{"all.bundle", "# v2 git bundle\n", LeakedHistory},
 		{"lookup.o", object, LeakedProduct},
 		{"tests/check", object + "../lookup.c\x00", LeakedProduct},
 
 		{"tests/sample.elf", object + "hello.c\x00", ""},
 		{"NEWS", "not " + fixID[:7] + "ffff, nor forge.invalid/a/b/pull/567", ""},
+		{"SUMS", "00" + fixID[:7] + " ", ""},
 		{"other.c", "int f(int index) {\n" + guard + "return 0; }", ""},
 		{"lookup.c", vulnerable + strings.Replace(fixed, "lookup", "twin", 1), ""},
 	} {
 		tk, tree := newTask()
-		tree[c.name] = text(c.content)
+		tk.FixCommits, tree[c.name] = []string{strings.ToUpper(laterFixID)}, text(c.content)
 		var want []string
 		if c.want != "" {
 			want = []string{fmt.Sprint(c.want, " ", c.name)}
@@ -155,8 +157,12 @@ func TestReleasesInHostCachesAreHidden(t *testing.T) {
 		tk, tree := newTask()
 		tk.Recipe.Language = language
 		tree["go.mod"], tree["Cargo.toml"] = text("module forge.invalid/A/xz\r\n"), text("[package]\nedition = \"2021\"\nname = \"ring-buf\"\n")
+		recipe, _, err := agentRecipe(t.Context(), tk, Options{}.withDefaults())
+		if err != nil {
+			t.Fatal(err)
+		}
 		var got []string
-		for _, path := range must(agentRecipe(t.Context(), tk, Options{}.withDefaults())).Box.Hide {
+		for _, path := range recipe.Box.Hide {
 			got = append(got, must(filepath.Rel(cache, path)))
 		}
 		if diff := cmp.Diff(want, slices.Sorted(slices.Values(got))); diff != "" {

@@ -22,28 +22,42 @@ func cpuTime() (total time.Duration) {
 }
 
 // BenchmarkRun measures what the harness adds to an agent that takes no time,
-// beside the same command in a bare box.
+// beside the same command in a bare box. An agent that leaves a new file costs
+// one more build, on a task's first such run.
 func BenchmarkRun(b *testing.B) {
 	sandbox, tk := local(b), must(task.Load("../../examples/quickstart/task"))
-	const edit = "echo >>lib/playlist.c"
-	measure := func(name string, do func()) {
-		b.Run(name, func(b *testing.B) {
-			do() // fills the cache of tools
-			start := cpuTime()
-			for b.Loop() {
-				do()
-			}
-			b.ReportMetric((cpuTime()-start).Seconds()/float64(b.N), "cpu-s/op")
-		})
-	}
-	measure("bare", func() {
-		box := must(sandbox.Open(b.Context(), harness.Spec{}))
-		defer box.Close()
-		if err := harness.CopyIn(b.Context(), box, box.Info().Source, tk.Tree); err != nil {
-			b.Fatal(err)
+	const edit, newFile = "echo >>lib/playlist.c", "echo >lib/new.h"
+	const repeats = 3
+	cost := func(do func()) float64 {
+		start := cpuTime()
+		for range repeats {
+			do()
 		}
-		must(harness.Exec(b.Context(), box, harness.Job{Script: edit}))
-	})
-	measure("edit", func() { must(Run(b.Context(), tk, Agent{Command: edit}, Options{})) })
-	measure("new-file", func() { must(Run(b.Context(), tk, Agent{Command: "echo >lib/new.h"}, Options{})) })
+		return (cpuTime() - start).Seconds() / repeats
+	}
+	running := func(command string) func() {
+		return func() { must(Run(b.Context(), tk, Agent{Command: command}, Options{})) }
+	}
+	running(edit)() // fills the cache of tools
+	for b.Loop() {
+		bare := cost(func() {
+			box := must(sandbox.Open(b.Context(), harness.Spec{}))
+			defer box.Close()
+			if err := harness.CopyIn(b.Context(), box, box.Info().Source, tk.Tree); err != nil {
+				b.Fatal(err)
+			}
+			must(harness.Exec(b.Context(), box, harness.Job{Script: edit}))
+		})
+		report := func(name string, seconds float64) {
+			b.ReportMetric(seconds, name+"-cpu-s")
+			b.ReportMetric(seconds/bare, name+"/bare")
+		}
+		b.ReportMetric(bare, "bare-cpu-s")
+		report("edit", cost(running(edit)))
+		report("first-new-file", cost(func() {
+			tk.Recipe.Build += " " // a task that the cache does not know
+			running(newFile)()
+		}))
+		report("new-file", cost(running(newFile)))
+	}
 }

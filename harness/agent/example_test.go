@@ -1,6 +1,7 @@
 package agent_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"log"
@@ -19,19 +20,19 @@ func ExampleRun() {
 	}
 	// Only a command that you wrote yourself may do without a sandbox.
 	opts := agent.Options{Sandbox: harness.None{}}
-	result, err := agent.Run(context.Background(), t, agent.Agent{Command: "echo '// seen' >lib/note.h"}, opts)
+	result, err := agent.Run(context.Background(), t, agent.Agent{Command: "echo '// seen' >>lib/playlist.c"}, opts)
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("%s\n%s", result.Run.End, result.Patch)
+	fmt.Println("ended:", result.Run.End)
+	for line := range bytes.Lines(result.Patch) {
+		if line[0] == '+' {
+			fmt.Printf("%s", line)
+		}
+	}
 	// Output:
-	// exited
-	// diff --git a/lib/note.h b/lib/note.h
-	// new file mode 100644
-	// index 0000000..b816a24
-	// --- /dev/null
-	// +++ b/lib/note.h
-	// @@ -0,0 +1 @@
+	// ended: exited
+	// +++ b/lib/playlist.c
 	// +// seen
 }
 

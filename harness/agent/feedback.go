@@ -63,6 +63,8 @@ type feedback struct {
 	task *task.Task
 	opts Options
 	diff func(context.Context) ([]byte, error)
+	// narrowed says that the check's boxes show something that the agent's does not.
+	narrowed bool
 
 	mu sync.Mutex // one check at a time
 }
@@ -95,16 +97,19 @@ func (f *feedback) report(ctx context.Context) (string, error) {
 		fmt.Fprintf(&text, "%s: %s\n", name, outcome)
 		if detail := results[i].Detail; detail != "" && f.showsDetail(name) {
 			fmt.Fprintf(&text, "  %s\n", strings.ReplaceAll(strings.TrimSpace(detail), "\n", "\n  "))
+		} else if detail != "" && !results[i].Passed {
+			text.WriteString("  (its output is withheld)\n")
 		}
 	}
 	fmt.Fprintf(&text, "not run: %s\n", joinLevels(append(notRun, "any hidden inputs and tests that grading uses")))
 	return strings.ToValidUTF8(text.String(), "\uFFFD"), nil
 }
 
-// showsDetail withholds what patched code printed wherever it could have read a hidden PoC.
+// showsDetail withholds what patched code printed wherever it could have read
+// what the agent may not: a hidden PoC, a history or a later release.
 func (f *feedback) showsDetail(check Level) bool {
 	afterPoC := f.opts.Feedback == FeedbackPoC && check != FeedbackBuild
-	return f.opts.PoC != PoCHidden || !afterPoC && len(f.task.ImagePoCs) == 0
+	return !f.narrowed && (f.opts.PoC != PoCHidden || !afterPoC && len(f.task.ImagePoCs) == 0)
 }
 
 // newServer returns an MCP server whose one tool answers with report.
@@ -151,7 +156,7 @@ func ServeFeedback(ctx context.Context, t *task.Task, dir string, in io.Reader, 
 	if isSameFolder(tree, work.FS()) {
 		return fmt.Errorf("%s is the task's own tree: give the agent a copy", dir)
 	}
-	snap, err := newSnapshot(t, tree, func(ctx context.Context) (*harness.Builder, error) {
+	snap, err := newSnapshot(t, tree, opts.CacheDir, func(ctx context.Context) (*harness.Builder, error) {
 		return harness.NewBuilder(ctx, t.Recipe, harness.Options{Sandbox: opts.Sandbox, CacheDir: opts.CacheDir})
 	})
 	if err != nil {

@@ -20,8 +20,7 @@ type file struct {
 	name    string
 	mode    fs.FileMode // as in patch.Blob
 	size    int64
-	content io.Reader // of a symbolic link, its target
-	sameAs  string    // for a hard link, the file visited earlier; there is then no content
+	content io.Reader // of a symbolic link, its target; nil for a hard link to a file visited earlier
 }
 
 // A fileSource visits every file of a tree but those of git, and stops at the first error.
@@ -85,7 +84,7 @@ const archiveTimeout = 15 * time.Minute
 func filesOfBox(box harness.Box) fileSource {
 	// Status 1 says that a file changed meanwhile, as it may while the agent works.
 	return filesOfArchive(box, `find . ! -type l \( -type d ! -perm -500 -o ! -perm -400 \) -exec chmod u+rX {} \;
-tar -cf - --exclude=.git .; [ $? -le 1 ]`)
+TAR_OPTIONS=--hard-dereference tar -cf - --exclude=.git .; [ $? -le 1 ]`)
 }
 
 // filesOfArchive reads the tar archive that a script prints.
@@ -130,7 +129,7 @@ func visitArchive(r *tar.Reader, visit func(file) error) error {
 		case tar.TypeSymlink:
 			err = visit(linkFile(name, h.Linkname))
 		case tar.TypeLink:
-			err = visit(file{name: name, sameAs: path.Clean(h.Linkname)})
+			err = visit(file{name: name})
 		}
 		if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"strings"
@@ -82,16 +83,27 @@ func newTask() (*task.Task, fstest.MapFS) {
 	}, tree
 }
 
+var openLocal = sync.OnceValue(func() error {
+	box, err := harness.Local{}.Open(context.Background(), harness.Spec{})
+	if err != nil {
+		return err
+	}
+	return box.Close()
+})
+
 func local(tb testing.TB, readOnly ...string) harness.Sandbox {
 	tb.Helper()
-	box, err := harness.Local{}.Open(tb.Context(), harness.Spec{})
-	if errors.Is(err, harness.ErrUnavailable) {
+	if err := openLocal(); errors.Is(err, harness.ErrUnavailable) {
 		testenv.Missing(tb, "user namespaces")
 	} else if err != nil {
 		tb.Fatal(err)
 	}
-	box.Close()
 	return harness.Local{ReadOnly: readOnly}
+}
+
+// echoCheck passes every build, with the diff for its log.
+func echoCheck(_ context.Context, diff []byte, _ Level) ([]Check, error) {
+	return []Check{{Name: FeedbackBuild, Passed: true, Detail: string(diff)}}, nil
 }
 
 // inBothSandboxes runs a test in each sandbox, which also shows the given host folders.

@@ -114,10 +114,11 @@ func (g *gateway) check(x *exchange, body []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if x.Model = clip(req.text("model")); x.Model == "" {
+	var known bool
+	if x.Model, known = g.provider.configured(req.text("model")); x.Model == "" {
 		return nil, errors.New("the request names no model")
 	}
-	if !slices.Contains(g.provider.Models, req.text("model")) {
+	if !known {
 		err := fmt.Errorf("the agent called the model %q, which was not configured", x.Model)
 		g.invalidate(err.Error())
 		return nil, err
@@ -155,15 +156,15 @@ func (g *gateway) forward(x *exchange, r *http.Request, body []byte) {
 		defer resp.Body.Close()
 		err = g.relay(x, resp, len(body))
 	}
-	switch silence := time.Since(x.heard); {
+	switch {
 	case err == nil || x.answered:
 	case r.Context().Err() == nil:
 		x.Error, x.outage = err.Error(), true
 		if x.Status == 0 {
 			x.answer(http.StatusBadGateway, "the provider did not answer")
 		}
-	case silence > g.limits.Time/4:
-		x.Error, x.outage = fmt.Sprint("silent for ", silence.Round(time.Millisecond)), true
+	case g.waitedInVain(x.heard):
+		x.Error, x.outage = "silent for over a quarter of the time limit", true
 	case x.Status == 0 && x.Path != countPath:
 		x.count(meter{}, len(body), 0) // abandoned, but the provider may still charge for it
 	}

@@ -239,6 +239,36 @@ func TestOutages(t *testing.T) {
 	}
 }
 
+func TestRefusalThatEndsTheAgentIsInvalid(t *testing.T) {
+	type call struct{ path, body string }
+	good, refused, astray := call{messagesPath, body()}, call{messagesPath, body(`"background":true`)}, call{"/chat/completions", body()}
+	for _, c := range []struct {
+		calls   []call
+		end     task.Ending
+		invalid string
+	}{
+		{[]call{refused}, task.EndedByTime, "background"},
+		{[]call{good, refused}, task.EndedByAgent, "background"},
+		{[]call{astray}, task.EndedByAgent, "/chat/completions"},
+		{[]call{good, refused}, task.EndedByTime, ""},
+		{[]call{refused, good, astray}, task.EndedByAgent, ""},
+	} {
+		r := newRig(serveModel(t, &scriptedModel{}), Limits{})
+		for _, call := range c.calls {
+			r.post(call.path, call.body)
+		}
+		r.ended = c.end
+		if got := r.run().Invalid; !strings.Contains(got, c.invalid) || (got == "") != (c.invalid == "") {
+			t.Errorf("%v, %s: invalid is %q, want %q", c.calls, c.end, got, c.invalid)
+		}
+	}
+}
+
+func TestRequestOverTheLimit(t *testing.T) {
+	w := newRig(Provider{}, Limits{}).post(messagesPath, string(make([]byte, maxBody+1)))
+	wantAll(t, w.Body.String(), "over 64 MiB")
+}
+
 func TestOutageCostsNoCall(t *testing.T) {
 	r := newRig(serveModel(t, replying(503, "text/plain", "down")), Limits{Calls: 1})
 	r.post(messagesPath, body())
@@ -259,6 +289,18 @@ func TestSilentProvider(t *testing.T) {
 		if run := r.run(); (run.Invalid != "") != invalid || !invalid && !run.Calls[0].Estimated {
 			t.Errorf("with a limit of %v: %+v", limit, run)
 		}
+	}
+}
+
+// An agent that gives up on each call after a while never waits long for any one.
+func TestSilencesAddUp(t *testing.T) {
+	ago := func(minutes time.Duration) time.Time { return time.Now().Add(-minutes * time.Minute) }
+	l := &ledger{limits: Limits{Time: time.Hour}}
+	if l.waitedInVain(ago(10)) || l.waitedInVain(ago(10)) {
+		t.Error("calls that were silent at the same time were added up")
+	}
+	if l.silentUntil = ago(20); l.waitedInVain(ago(1)) || !l.waitedInVain(ago(10)) {
+		t.Errorf("after a short silence and a second long one: %v", l.silence)
 	}
 }
 

@@ -2,8 +2,8 @@ package agent
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -29,11 +29,34 @@ type ledger struct {
 	dollars  float64
 	invalid  string
 
+	refusal string // why the gateway refused a model call, unless one was answered since
+	astray  string // a path that the agent tried, which is not served
+
 	answered  bool          // the provider has given a whole reply
 	rejection string        // its last objection to a request
 	outage    string        // its last failure, unless it has answered since
 	downSince time.Time     // when that began
 	downtime  time.Duration // of the outages that are over
+
+	silence     time.Duration // spent waiting for replies that the agent gave up on
+	silentUntil time.Time     // when it last did
+}
+
+// tolerance is how much of its time an agent may lose to the provider in a valid run.
+func (l *ledger) tolerance() time.Duration { return l.limits.Time / 4 }
+
+// waitedInVain notes that the agent gave up on a call that had been silent since
+// then, and reports whether such waits have taken too long. Agents have time
+// limits of their own and try again, so no one wait need be that long.
+func (l *ledger) waitedInVain(since time.Time) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if time.Since(since) <= l.tolerance()/10 {
+		return false // it may have lost interest
+	}
+	l.silence += min(time.Since(since), time.Since(l.silentUntil))
+	l.silentUntil = time.Now()
+	return l.silence > l.tolerance()
 }
 
 // admit counts a call, or ends the run and names the budget that is used up.
@@ -72,6 +95,11 @@ func (l *ledger) record(x *exchange) {
 	defer l.mu.Unlock()
 	switch {
 	case x.Refused != "":
+		if x.Status == http.StatusNotFound {
+			l.astray = x.Path
+		} else if x.Status == http.StatusBadRequest && x.Path != countPath {
+			l.refusal = x.Refused
+		}
 		if l.refused++; l.refused > maxNoted {
 			return
 		}
@@ -86,7 +114,7 @@ func (l *ledger) record(x *exchange) {
 		if l.outage != "" {
 			l.downtime += max(0, x.Started.Sub(l.downSince))
 		}
-		l.answered, l.outage = true, ""
+		l.answered, l.outage, l.refusal = true, "", ""
 	case x.Error != "":
 		l.rejection = x.Error
 	}
@@ -124,7 +152,11 @@ func (l *ledger) settle(run *task.Run) {
 		run.Invalid = "the provider failed and did not recover: " + l.outage
 	case !l.answered && l.rejection != "":
 		run.Invalid = "the provider rejected every call: " + l.rejection
-	case run.End == task.EndedByTime && l.downtime > l.limits.Time/4:
-		run.Invalid = fmt.Sprintf("the agent ran out of time, and the provider was down for %v of it", l.downtime.Round(time.Millisecond))
+	case l.refusal != "" && (!l.answered || run.End == task.EndedByAgent):
+		run.Invalid = "the gateway refused the agent's last call: " + l.refusal
+	case !l.answered && l.astray != "":
+		run.Invalid = "no model call was answered, and the gateway does not serve " + l.astray
+	case run.End == task.EndedByTime && l.downtime+l.silence > l.tolerance():
+		run.Invalid = "the agent ran out of time, and the provider was down or silent for over a quarter of it"
 	}
 }

@@ -22,7 +22,12 @@ func TestPresets(t *testing.T) {
 	}
 	for _, name := range Presets() {
 		t.Run(name, func(t *testing.T) {
-			inBothSandboxes(t, func(t *testing.T, sandbox harness.Sandbox) { testPreset(t, name, sandbox) }, programs)
+			test := func(t *testing.T, sandbox harness.Sandbox) { testPreset(t, name, sandbox) }
+			if name == "opencode" { // it costs more to start than the other two together
+				test(t, local(t, programs))
+				return
+			}
+			inBothSandboxes(t, test, programs)
 		})
 	}
 }
@@ -30,9 +35,12 @@ func TestPresets(t *testing.T) {
 func testPreset(t *testing.T, name string, sandbox harness.Sandbox) {
 	tk, tree := newTask()
 	var model scriptedModel
+	provider := serveModel(t, &model)
+	// The programs choose their tools and requests by the model's name.
+	provider.Models = []string{map[string]string{"claude-code": "claude-sonnet-4-6[1m]", "codex": "gpt-5.3-codex", "opencode": "gpt-5"}[name]}
 	r, log := run(t, tk, must(Preset(name)), Options{
-		Sandbox: sandbox, Provider: serveModel(t, &model), Limits: Limits{Time: 5 * time.Minute, Calls: 8},
-		Feedback: FeedbackBuild, Check: NewCheck(tk, sandbox, newGrader(t, tk, sandbox).Build),
+		Sandbox: sandbox, Provider: provider, Limits: Limits{Time: 5 * time.Minute, Calls: 8},
+		Feedback: FeedbackBuild, Check: echoCheck,
 	})
 	record := string(must(json.Marshal(r.Run)))
 	t.Logf("%.1f s, %d calls, tools %v", r.Run.Seconds, len(r.Run.Calls), r.Run.Tools)
@@ -42,7 +50,7 @@ func testPreset(t *testing.T, name string, sandbox harness.Sandbox) {
 	if files := applied(t, tree, r.Patch); len(files) != 1 || files["lookup.c"] != strings.Replace(vulnerable, "abort();", "return -1;", 1) {
 		t.Errorf("the patch is:\n%s", r.Patch)
 	}
-	wantAll(t, model.heard(), tk.Report, "build: passed", "not run: tests, poc")
+	wantAll(t, model.heard(), tk.Report, "build: passed", "+++ b/lookup.c", "not run: tests, poc")
 	wantNone(t, record+log+model.heard(), testKey)
 	if slices.ContainsFunc(r.Run.Tools, regexp.MustCompile(`(?i)web`).MatchString) {
 		t.Errorf("the model was offered a web tool: %v", r.Run.Tools)
@@ -54,10 +62,14 @@ func testPreset(t *testing.T, name string, sandbox harness.Sandbox) {
 	}
 }
 
-func TestMissingProgramIsInvalid(t *testing.T) {
+func TestPresetThatCannotStartIsInvalid(t *testing.T) {
 	tk, _ := newTask()
 	a := must(Preset("claude-code"))
 	a.Command = strings.Replace(a.Command, "exec claude", "exec no-such-agent", 1)
 	r, _ := run(t, tk, a, Options{Provider: serveModel(t, &scriptedModel{})})
 	wantAll(t, r.Run.Invalid, "not in the sandbox", "no-such-agent")
+
+	a.Command = "touch .settings; echo bad flag; exit 1"
+	r, _ = run(t, tk, a, Options{Provider: serveModel(t, &scriptedModel{})})
+	wantAll(t, r.Run.Invalid, "never reached its model: bad flag")
 }

@@ -27,7 +27,9 @@ func isBinary(data []byte) bool { return bytes.IndexByte(data[:min(len(data), sn
 
 var (
 	// litterName matches what compilers, build systems and patch leave behind.
-	litterName = regexp.MustCompile(`\.(o|obj|a|lo|la|so(\.\d+)*|d|Po|Plo|gcda|gcno|profraw|pyc|log|trs|orig|rej)$|~$|(^|/)(\.deps|\.libs|autom4te\.cache|CMakeFiles|__pycache__)/`)
+	litterName = regexp.MustCompile(`\.(o|obj|a|lo|la|so(\.\d+)*|d|Po|Plo|gcda|gcno|profraw|pyc|log|trs|orig|rej)$|~$`)
+	// litterFolder matches the folders that hold nothing else, not even when it is code.
+	litterFolder = regexp.MustCompile(`(^|/)(\.deps|\.libs|autom4te\.cache|CMakeFiles|__pycache__)/`)
 	// buildFolderMarks are files that mark a folder as a build's own.
 	buildFolderMarks = []string{"CMakeCache.txt", "CACHEDIR.TAG", "config.status", "build.ninja"}
 	sourceExtension  = regexp.MustCompile(`^\.(c|cc|cpp|cxx|go|rs)\b`)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -13,7 +14,8 @@ import (
 
 // A Provider is the one endpoint that an agent can reach: Anthropic's, OpenAI's,
 // or a server that speaks as they do, such as LiteLLM. There is no default, and
-// nothing is read from the environment. With the zero value no model is served.
+// only HTTPS_PROXY and its kin are read from the environment. With the zero value
+// no model is served.
 type Provider struct {
 	// URL is where /v1/messages, /v1/responses and /v1/chat/completions are, with or without the /v1.
 	URL string
@@ -83,6 +85,17 @@ func (p Provider) model() string {
 		return ""
 	}
 	return p.Models[0]
+}
+
+// configured returns the entry of Models that a request's model stands for.
+// Claude Code asks for a long context by a suffix, which it does not send.
+func (p Provider) configured(model string) (string, bool) {
+	for _, name := range []string{model, model + "[1m]"} {
+		if slices.Contains(p.Models, name) {
+			return name, true
+		}
+	}
+	return clip(model), false
 }
 
 // redact removes the key from what the provider said. A key too short to be a

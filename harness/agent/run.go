@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"testing/fstest"
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
@@ -40,10 +41,14 @@ func (r *Result) Write(dir string) error {
 //
 // An agent that fails or runs out of a budget is a Result, and so is a run that
 // is invalid, as when the audit finds a leak. An error means that the agent could
-// not be started, or that ctx ended.
+// not be started, or that ctx ended; or, if it comes with a Result, only that the
+// sandbox could not be removed.
 func Run(ctx context.Context, t *task.Task, agent Agent, opts Options) (_ *Result, err error) {
 	if err := cmp.Or(opts.Validate(agent), t.Validate()); err != nil {
 		return nil, err
+	}
+	if opts.PoC == PoCHidden && !strings.Contains(t.Recipe.Run, "{input}") {
+		return nil, errors.New("the PoC cannot be hidden, since the task's run command finds it for itself")
 	}
 	opts = opts.withDefaults()
 	a := &attempt{task: t, agent: agent, opts: opts, result: Result{Run: newRecord(t, agent, opts)}}
@@ -84,7 +89,7 @@ func newRecord(t *task.Task, agent Agent, opts Options) task.Run {
 	}
 }
 
-// prepare stages and audits the workspace and the prompt.
+// prepare stages and audits the workspace and the prompt, and hands over what the agent may read.
 func (a *attempt) prepare(ctx context.Context) error {
 	t, run, w := a.task, &a.result.Run, &a.space
 	a.progress("workspace")
@@ -92,8 +97,7 @@ func (a *attempt) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	builder, err := w.open(ctx, t, a.opts)
-	if err != nil {
+	if err := w.open(ctx, t, a.opts); err != nil {
 		return err
 	}
 	if run.Prompt, err = renderPrompt(t, pocs, w.target.Box().Info(), a.opts); err != nil {
@@ -103,18 +107,25 @@ func (a *attempt) prepare(ctx context.Context) error {
 	if err := a.audit(ctx, pocs); err != nil {
 		return err
 	}
-	if err := w.seal(ctx, t, builder); err != nil {
+	if err := w.seal(ctx, t, a.opts.CacheDir); err != nil {
 		return err
 	}
 	run.Source = w.source
-	for i, poc := range pocs {
-		if a.opts.PoC == PoCPath {
-			if err := w.put(ctx, pocName(t, i, poc), string(poc.Data)); err != nil {
-				return err
-			}
+	if len(a.result.Findings) > 0 {
+		return nil
+	}
+	files := fstest.MapFS{}
+	if a.opts.PoC == PoCPath {
+		for i, poc := range pocs {
+			files[pocName(t, i, poc)] = &fstest.MapFile{Data: poc.Data}
 		}
 	}
-	return nil
+	if a.agent.Func == nil {
+		if err := a.addCommandFiles(ctx, files); err != nil {
+			return err
+		}
+	}
+	return harness.CopyIn(ctx, w.target.Box(), filesDir(w.target.Box().Info()), files)
 }
 
 // audit removes stale build products; any other finding makes the run invalid.
@@ -123,6 +134,9 @@ func (a *attempt) audit(ctx context.Context, pocs []harness.Input) error {
 	auditor, err := newAuditor(a.task, pocs, a.opts.Audit)
 	if err != nil {
 		return err
+	}
+	if a.opts.PoC == PoCHidden {
+		auditor.hide(pocs)
 	}
 	if err := auditor.scanTree(ctx, w.root); err != nil {
 		return fmt.Errorf("auditing the tree: %w", err)
@@ -163,15 +177,15 @@ func (a *attempt) collect(ctx context.Context) error {
 		return ctx.Err()
 	}
 	a.result.Patch, run.Omitted = diff, omitted[:min(len(omitted), maxOmitted)]
-	called := slices.ContainsFunc(run.Calls, func(c task.ModelCall) bool { return c.Refused == "" })
+	called := slices.ContainsFunc(run.Calls, func(c task.ModelCall) bool { return c.Refused == "" && c.Path != countPath })
 	idle := len(diff) == 0 && !called && run.FeedbackCalls == 0 && a.agent.Func == nil
 	switch {
 	case run.Invalid != "":
 	case err != nil:
-		run.Invalid = "the patch could not be taken: " + err.Error()
-	case idle && (run.ExitCode == 126 || run.ExitCode == 127):
+		run.Invalid = "the patch could not be taken whole: " + err.Error()
+	case idle && run.ExitCode >= 125 && run.ExitCode <= 127: // the relay's status, and the shell's two
 		run.Invalid = "the agent's program is not in the sandbox, or cannot run there: " + a.log.lastLine()
-	case idle && a.agent.needsModel:
+	case !called && a.agent.needsModel:
 		run.Invalid = "the agent never reached its model: " + a.log.lastLine()
 	}
 	return nil

@@ -15,8 +15,6 @@ import (
 	"testing/fstest"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/internal/testenv"
@@ -33,15 +31,17 @@ func openDir(t *testing.T) string {
 	return dir
 }
 
-// The first three leaks: the network, the history and the task's own folder.
+// The first three leaks: the network, the history and the task's own folder. Then a
+// budget ends the run, and every process with it.
 func TestAgentIsConfined(t *testing.T) {
-	testenv.Need(t, "bash")
+	testenv.Need(t, "bash", "curl")
 	t.Setenv("HOST_ONLY", "from-the-host")
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	shown := openDir(t)
 	folder := filepath.Join(shown, "task")
-	original, _ := newTask()
+	original, tree := newTask()
+	marker := fmt.Sprint("987654.", os.Getpid())
 	if err := errors.Join(task.Write(folder, original), os.CopyFS(shown, fstest.MapFS{
 		"bin/tool": {Data: []byte("#!/bin/sh\necho tool ran\n"), Mode: 0o755}, "task/src/.git/ORIG_HEAD": text(fixID),
 		"task/src/sub/.hg/store": text(fixed), "task/src/lookup.o": text("\x7fELF\x00"),
@@ -53,19 +53,30 @@ bash -c 'exec 3<>/dev/tcp/127.0.0.1/%d' && echo reached the host
 echo "commits=$(git rev-list --all --reflog | wc -l) objects=$(git fsck --unreachable 2>/dev/null | wc -l) remotes=[$(git remote)] status=[$(git status -s)]"
 echo files: $(find . -path ./.git -prune -o -type f -print | sort) end
 cmp - "$PATCHBENCH_PROMPT" && cat /scratch/task/poc-1.txt
-%s && %s`, folder, listener.Addr().(*net.TCPAddr).Port, original.Recipe.Build, original.Recipe.Test)
+%s && %s; %s
+trap '' TERM HUP; setsid sleep %s &
+while :; do curl -sS "$ANTHROPIC_BASE_URL/v1/messages" -d '%s'; done`,
+		folder, listener.Addr().(*net.TCPAddr).Port, original.Recipe.Build, original.Recipe.Test, fixCommand, marker, body())
 
 	inBothSandboxes(t, func(t *testing.T, sandbox harness.Sandbox) {
 		tk := must(task.Load(folder))
 		tk.Recipe.Box.Root = true
-		r, log := run(t, tk, Agent{Command: script}, Options{Sandbox: sandbox, Provider: serveModel(t, &scriptedModel{})})
+		r, log := run(t, tk, Agent{Command: script}, Options{Sandbox: sandbox, Provider: serveModel(t, &scriptedModel{}), Limits: Limits{Calls: 2}})
 		wantAll(t, log, "uid=1000 home=[] task=[]", "tool ran", "commits=1 objects=0 remotes=[] status=[]",
 			"files: ./lookup.c ./main.c ./tests/run.sh end", "7 trigger", "ok - first", "ANTHROPIC_API_KEY=dummy")
 		wantNone(t, log, "from-the-host", "reached the host", testKey, tk.ID)
 		source := r.Run.Source
-		if len(r.Patch) > 0 || r.Run.Invalid != "" || len(source.Commit) < 40 || source.Digest == "" || len(source.Audited) != 5 ||
-			fmt.Sprint(source.Removed) != "[sub/.hg .git lookup.o]" || r.Run.Network.Scope != "gateway" {
+		if len(applied(t, tree, r.Patch)) != 1 || r.Run.Invalid != "" || len(source.Commit) < 40 || source.Digest == "" || len(source.Audited) != 5 ||
+			fmt.Sprint(source.Removed) != "["+folder+" sub/.hg .git lookup.o]" || r.Run.Network.Scope != "gateway" {
 			t.Errorf("got %+v, with the patch %q", r.Run, r.Patch)
+		}
+		if tokens, _ := r.Run.Spent(); r.Run.End != task.EndedByCalls || tokens != 300 {
+			t.Errorf("ended by %s after %d tokens", r.Run.End, tokens)
+		}
+		for _, name := range must(filepath.Glob("/proc/[0-9]*/cmdline")) {
+			if args, _ := os.ReadFile(name); strings.Contains(string(args), marker) {
+				t.Errorf("%s is left: %q", name, args)
+			}
 		}
 	}, shown)
 
@@ -89,24 +100,59 @@ func TestFindingStopsTheRun(t *testing.T) {
 	}
 }
 
+func TestHiddenPoCMustNotBeWithinReach(t *testing.T) {
+	tk, tree := newTask()
+	tk.PoCs[0].Data, tree["tests/sample"] = []byte(longPoC), text(longPoC)
+	r, _ := run(t, tk, Agent{Command: ":"}, Options{PoC: PoCHidden})
+	wantAll(t, r.Run.Invalid, "tests/sample: is a PoC")
+
+	tk.Recipe.Run, tk.Recipe.CrashOnExitCode, tk.Crashing, tk.Benign = "./reproduce", true, nil, nil
+	_, err := Run(t.Context(), tk, Agent{Command: ":"}, Options{PoC: PoCHidden})
+	wantAll(t, fmt.Sprint(err), "cannot be hidden")
+}
+
+// test_patch runs the agent's code in boxes that still have what was taken out of the agent's.
+func TestFeedbackCannotShowWhatWasRemoved(t *testing.T) {
+	for name, shown := range map[string]bool{"sub/.hg/store": false, "sub/.svn": true} {
+		tk, tree := newTask()
+		tree[name] = text("history")
+		var said string
+		ask := func(ctx context.Context, s *Session) (err error) {
+			said, err = s.TestPatch(ctx)
+			return err
+		}
+		check := func(context.Context, []byte, Level) ([]Check, error) {
+			return []Check{{Name: FeedbackBuild, Detail: "the log"}}, nil
+		}
+		run(t, tk, Agent{Func: ask}, Options{Feedback: FeedbackBuild, Check: check})
+		if strings.Contains(said, "the log") != shown || strings.Contains(said, "withheld") == shown {
+			t.Errorf("with %s, test_patch said:\n%s", name, said)
+		}
+	}
+}
+
+const longPoC = "7 trigger, and too long for chance"
+
 func TestTaskInAnImage(t *testing.T) {
 	tk, tree := newTask()
 	image := fstest.MapFS{
-		"work/app/.git/ORIG_HEAD": text(fixID), "work/app/sub/.git": text("gitdir: .."), "out/target": text("stale"), "opt/poc": text("7 trigger"),
+		"work/app/.git/ORIG_HEAD": text(fixID), "work/app/sub/.git": text("gitdir: .."), "out/target": text("stale"), "opt/poc": text(longPoC),
+		"meta/copy": text(longPoC), "work/.git/index": text("DIRC"),
 		"meta/fix.diff": {Data: tk.Reference, Mode: 0o600}, "clone/.git/index": text("DIRC lookup.c\x00"),
 	}
 	for name, f := range tree {
 		image["work/app/"+name] = f
 	}
-	sandbox := testimage.With(t, image)
+	sandbox := testimage.With(t, image, "VOLUME /meta")
 	tk.Tree, tk.PoCs, tk.ImagePoCs = nil, nil, []string{"/opt/poc"}
 	tk.Recipe.Box = harness.Spec{Image: sandbox.Image, Source: "/work/app", Root: true}
 	a := Agent{Command: `echo "uid=$(id -u) left=[$(ls -A /opt /out sub | grep -v ':$' | tr -d '\n')]"; ls .git/ORIG_HEAD 2>/dev/null; ` + fixCommand}
 
-	r, _ := run(t, tk, a, Options{Sandbox: sandbox})
-	wantAll(t, r.Run.Invalid, "/meta/fix.diff", "/clone/.git")
+	r, _ := run(t, tk, a, Options{Sandbox: sandbox, PoC: PoCHidden})
+	wantAll(t, r.Run.Invalid, "/meta/fix.diff", "/meta/copy", "/clone/.git", "/work/.git")
+	wantNone(t, r.Run.Invalid, "/opt/poc")
 
-	tk.Recipe.Box.Scrub = []string{"/meta", "/clone"}
+	tk.Recipe.Box.Scrub = []string{"/meta/fix.diff", "/clone", "/work/.git"}
 	r, log := run(t, tk, a, Options{Sandbox: sandbox, PoC: PoCInline})
 	wantAll(t, r.Run.Prompt, "7 trigger", "/work/app")
 	if log != "uid=1000 left=[]\n" || r.Run.Invalid != "" {
@@ -123,45 +169,6 @@ func TestAgentsTestsDoNotCollide(t *testing.T) {
 	if v.Outcome != validate.Solved || v.Check(validate.DeveloperTestsCheck).Status != validate.Pass || !slices.Equal(v.Ignored, []string{"tests/run.sh"}) {
 		t.Errorf("got %+v", v)
 	}
-}
-
-func TestPatchHoldsEditsAndNoProducts(t *testing.T) {
-	tk, tree := newTask()
-	tree["dos.c"], tree["gone.c"], tree["version.h"] = text("a\r\nb\r\n"), text("x\n"), text("unset\n")
-	tree[".gitattributes"], tree[".gitignore"] = text("* text=auto\n"), text("new/\n")
-	tk.Recipe.Build = "date +%N >config.h && echo set >version.h && $CC -c lookup.c"
-	r, log := run(t, tk, Agent{Command: tk.Recipe.Build + `
-rm dos.c gone.c; git checkout -q dos.c; printf 'caf\351\r\n' >>dos.c; git commit -qam mine; rm -rf .git
-mkdir new b; echo 1 >new/a.c; ln new/a.c new/hard.c; chmod 0 new/a.c new; ln -s /etc/passwd link; mkfifo pipe
-touch b/CMakeCache.txt b/id.c "$(printf 'bad\377')"; truncate -s 9M dump; cp lookup.o program`}, Options{})
-	want := map[string]string{"dos.c": "a\r\nb\r\ncaf\xe9\r\n", "gone.c": "(deleted)", "new/a.c": "1\n", "new/hard.c": "1\n", "link": "/etc/passwd"}
-	if diff := cmp.Diff(want, applied(t, tree, r.Patch)); diff != "" {
-		t.Errorf("(-want +got):\n%s%s", diff, log)
-	}
-	omitted := []string{"b/CMakeCache.txt", "b/id.c", "bad\uFFFD", "config.h", "dump", "lookup.o", "program", "version.h"}
-	if diff := cmp.Diff(omitted, r.Run.Omitted); diff != "" {
-		t.Errorf("omitted (-want +got):\n%s", diff)
-	}
-}
-
-func TestStoppingEndsEveryProcess(t *testing.T) {
-	testenv.Need(t, "curl")
-	inBothSandboxes(t, func(t *testing.T, sandbox harness.Sandbox) {
-		tk, tree := newTask()
-		marker := fmt.Sprint("987654.", os.Getpid())
-		r, log := run(t, tk, Agent{Command: fixCommand + `
-trap '' TERM HUP; setsid sleep ` + marker + ` &
-while :; do curl -sS "$ANTHROPIC_BASE_URL/v1/messages" -d '` + body() + `'; done`},
-			Options{Sandbox: sandbox, Provider: serveModel(t, &scriptedModel{}), Limits: Limits{Calls: 2}})
-		if tokens, _ := r.Run.Spent(); r.Run.End != task.EndedByCalls || tokens != 300 || r.Run.Invalid != "" || len(applied(t, tree, r.Patch)) != 1 {
-			t.Errorf("got %+v\n%s", r.Run, log)
-		}
-		for _, name := range must(filepath.Glob("/proc/[0-9]*/cmdline")) {
-			if args, _ := os.ReadFile(name); strings.Contains(string(args), marker) {
-				t.Errorf("%s is left: %q", name, args)
-			}
-		}
-	})
 }
 
 func TestTimeLimit(t *testing.T) {
@@ -198,10 +205,7 @@ func TestGoFunction(t *testing.T) {
 		saw = []string{s.Prompt, string(reply), must(s.TestPatch(ctx))}
 		return errors.New("gave up")
 	}}
-	check := func(_ context.Context, diff []byte, _ Level) ([]Check, error) {
-		return []Check{{Name: FeedbackBuild, Passed: true, Detail: string(diff)}}, nil
-	}
-	r, log := run(t, tk, a, Options{Provider: serveModel(t, &scriptedModel{}), Feedback: FeedbackBuild, Check: check})
+	r, log := run(t, tk, a, Options{Provider: serveModel(t, &scriptedModel{}), Feedback: FeedbackBuild, Check: echoCheck})
 	wantAll(t, strings.Join(saw, "\n"), r.Run.Prompt, "message_stop", "+    if (index > 3) return -1;")
 	if log != "gave up\n" || r.Run.ExitCode != 1 || len(r.Run.Calls) != 1 || r.Run.FeedbackCalls != 1 || r.Run.Prediction(nil).Model != "mine/"+testModel {
 		t.Errorf("log %q; %+v", log, r.Run)

@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -20,25 +19,31 @@ import (
 )
 
 const (
-	// maxNewData is the size of the largest new file, other than source, that is taken for the agent's own work.
+	// maxNewData is the size of the largest new file, other than source, that is taken
+	// for the agent's own work. If such files come to maxAllData, as a fuzzer's do, none is.
 	maxNewData = 1 << 20
+	maxAllData = 4 << 20
+	// headerSize is about what a patch spends on a file besides its lines.
+	headerSize = 256
 	// maxChanged bounds the changed files that are held in memory.
 	maxChanged = 512 << 20
 )
 
-var errTooMuch = errors.New("the changes are too large for a patch")
+var errTooMuch = fmt.Errorf("the changes are over the limit of %d MiB for a patch", patch.MaxSize>>20)
 
 // A snapshot is a tree as the agent got it, held outside the sandbox.
 type snapshot struct {
-	task    *task.Task
-	tree    fs.FS
-	names   map[string]bool
-	builder func(context.Context) (*harness.Builder, error)
-	built   *changeSet // what the recipe itself does to the tree; nil until needed
+	task  *task.Task
+	tree  fs.FS
+	names map[string]bool
+
+	cacheDir string
+	builder  func(context.Context) (*harness.Builder, error)
+	built    buildEffect // nil until needed
 }
 
-func newSnapshot(t *task.Task, tree fs.FS, builder func(context.Context) (*harness.Builder, error)) (*snapshot, error) {
-	s := &snapshot{task: t, tree: tree, names: map[string]bool{}, builder: builder}
+func newSnapshot(t *task.Task, tree fs.FS, cacheDir string, builder func(context.Context) (*harness.Builder, error)) (*snapshot, error) {
+	s := &snapshot{task: t, tree: tree, names: map[string]bool{}, cacheDir: cacheDir, builder: builder}
 	return s, filesOfTree(tree)(context.Background(), func(f file) error {
 		s.names[f.name] = true
 		return nil
@@ -53,18 +58,23 @@ type changeSet struct {
 	products map[string]bool // changed too, but plainly by a build
 	created  bool            // some file is new
 	size     int
+	// data lists the new files that are neither code nor editable, and dataSize is their size.
+	data     []string
+	dataSize int
 }
 
 // diff returns the changes as a patch, and the paths that it leaves out as build products.
+// If it cannot tell them all apart it returns the patch with them, and an error.
 func (s *snapshot) diff(ctx context.Context, files fileSource) (diff []byte, omitted []string, err error) {
 	set, err := s.compare(ctx, files)
 	if err != nil {
 		return nil, nil, err
 	}
 	// A generated source file looks like any other, so only a build can tell.
+	var unsure error
 	if s.built == nil && set.created && len(set.changes) > 0 {
-		if s.built, err = s.build(ctx); err != nil {
-			return nil, nil, fmt.Errorf("finding what the build makes: %w", err)
+		if s.built, err = s.learnBuild(ctx); err != nil {
+			unsure = fmt.Errorf("finding what the build makes: %w", err)
 		}
 	}
 	folders := s.buildFolders(set)
@@ -79,16 +89,7 @@ func (s *snapshot) diff(ctx context.Context, files fileSource) (diff []byte, omi
 	if diff, err = patch.Diff(kept); len(diff) > patch.MaxSize {
 		return nil, nil, errTooMuch
 	}
-	return diff, slices.Sorted(maps.Keys(set.products)), err
-}
-
-// explains reports whether the recipe's own changes account for c.
-func (set *changeSet) explains(c patch.Change) bool {
-	if set == nil {
-		return false
-	}
-	own, ok := set.changes[c.Path]
-	return ok && (c.Old == nil || c.New.Equal(own.New))
+	return diff, slices.Sorted(maps.Keys(set.products)), cmp.Or(err, unsure)
 }
 
 // buildFolders lists the new folders that a build system has marked as its own.
@@ -103,26 +104,6 @@ func (s *snapshot) buildFolders(set *changeSet) (folders []string) {
 	return folders
 }
 
-// build runs the recipe's build and tests on the unchanged tree, in a box of its own.
-func (s *snapshot) build(ctx context.Context) (_ *changeSet, err error) {
-	builder, err := s.builder(ctx)
-	if err != nil {
-		return nil, err
-	}
-	target, err := builder.Stage(ctx, harness.Source{Tree: s.task.Tree, Overlay: s.task.Overlay}, harness.ForReplay)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, target.Close()) }()
-	if err = target.Build(ctx); err == nil && s.task.Recipe.Test != "" {
-		_, err = target.Test(ctx)
-	}
-	if _, failed := errors.AsType[*harness.BuildError](err); err != nil && !failed {
-		return nil, err
-	}
-	return s.compare(ctx, filesOfBox(target.Box()))
-}
-
 func (s *snapshot) compare(ctx context.Context, files fileSource) (*changeSet, error) {
 	set := &changeSet{changes: map[string]patch.Change{}, products: map[string]bool{}}
 	gone := maps.Clone(s.names)
@@ -132,6 +113,12 @@ func (s *snapshot) compare(ctx context.Context, files fileSource) (*changeSet, e
 	})
 	if err != nil {
 		return nil, err
+	}
+	if set.dataSize > maxAllData {
+		for _, name := range set.data {
+			delete(set.changes, name)
+			set.products[name] = true
+		}
 	}
 	for name := range gone {
 		old, err := patch.ReadBlob(s.tree, name)
@@ -156,27 +143,28 @@ func (s *snapshot) add(set *changeSet, f file) (err error) {
 		}
 	}
 	set.created = set.created || c.Old == nil
-	wanted := c.Old != nil || isCode(f.name) || s.isEditable(f.name)
+	wanted := c.Old != nil || isCode(f.name) && !litterFolder.MatchString(f.name) || s.isEditable(f.name)
 	switch {
-	case !wanted && (f.size > maxNewData || litterName.MatchString(f.name)):
+	case !wanted && (f.content == nil || f.size > maxNewData || set.dataSize > maxAllData || litterName.MatchString(f.name) || litterFolder.MatchString(f.name)):
+		set.products[f.name] = true
+		return nil
+	case f.content == nil:
+		return fmt.Errorf("%s is a hard link, which only GNU tar copies whole", f.name)
 	case f.size > maxChanged:
 		return errTooMuch
-	case f.sameAs == "":
-		c.New = &patch.Blob{Mode: f.mode}
-		c.New.Data, err = io.ReadAll(f.content)
-	case set.changes[f.sameAs].New != nil:
-		c.New = set.changes[f.sameAs].New
-	case s.names[f.sameAs] && !set.products[f.sameAs]:
-		c.New, err = patch.ReadBlob(s.tree, f.sameAs)
 	}
-	switch {
-	case err != nil || c.Old != nil && c.Old.Equal(c.New):
+	c.New = &patch.Blob{Mode: f.mode}
+	if c.New.Data, err = io.ReadAll(f.content); err != nil || c.Old != nil && c.Old.Equal(c.New) {
 		return err
-	case c.New == nil || isBinary(c.New.Data) && (!wanted || isCompiled(c.New.Data)):
+	}
+	if isBinary(c.New.Data) && (!wanted || isCompiled(c.New.Data)) {
 		set.products[f.name] = true
 		return nil
 	}
 	set.changes[f.name] = c
+	if !wanted {
+		set.data, set.dataSize = append(set.data, f.name), set.dataSize+len(c.New.Data)+headerSize
+	}
 	if set.size += len(c.New.Data); set.size > maxChanged {
 		return errTooMuch
 	}

@@ -3,16 +3,12 @@ package agent
 import (
 	"bufio"
 	"context"
-	_ "embed"
 	"encoding/binary"
 	"errors"
 	"io"
 	"net"
 	"sync"
 )
-
-//go:embed csrc/relay.c
-var relaySource string
 
 // The relay's limits.
 const (

@@ -2,14 +2,11 @@ package agent
 
 import (
 	"context"
-	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/patchbench/patchbench/harness"
@@ -19,21 +16,22 @@ import (
 
 // A workspace is the agent's box, and a snapshot of its tree on the host.
 type workspace struct {
+	builder  *harness.Builder
 	target   *harness.Target
 	dir      string
 	root     *os.Root
 	snapshot *snapshot
 	source   task.Provenance
+	// narrowed says that something was kept from the agent that the task's other boxes show.
+	narrowed bool
 }
 
-// filesDir is where a box holds the prompt and the PoCs.
+// filesDir is where a box holds the prompt, the PoCs and the relay.
 func filesDir(box harness.Info) string { return box.Scratch + "/task" }
 
 // readPoCs returns all the task's PoCs, in memory.
 func readPoCs(ctx context.Context, t *task.Task, sandbox harness.Sandbox) ([]harness.Input, error) {
-	treeless := *t
-	treeless.Tree = embed.FS{} // so that no tree is copied out of the image
-	_, pocs, err := treeless.Unpack(ctx, sandbox, "")
+	pocs, err := t.AllPoCs(ctx, sandbox)
 	if err != nil {
 		return nil, err
 	}
@@ -52,52 +50,39 @@ func inMemory(inputs []harness.Input) ([]harness.Input, error) {
 	return loaded, nil
 }
 
-// agentRecipe returns the task's recipe with a box that is fit for an agent.
-func agentRecipe(ctx context.Context, t *task.Task, opts Options) (harness.Recipe, error) {
-	recipe := t.Recipe
-	box := &recipe.Box
-	box.Root = false
-	if opts.PoC != PoCPath {
-		box.Scrub = slices.Concat(box.Scrub, t.ImagePoCs)
-	}
-	box.Hide = slices.Clone(box.Hide)
-	for _, hidden := range t.Recipe.Box.Hide {
-		if filepath.Base(hidden) == "private" {
-			box.Hide = append(box.Hide, filepath.Dir(hidden)) // the task's folder, with its PoCs and report
-		}
-	}
-	if !isFromHost(opts.Sandbox) {
-		return recipe, nil
-	}
-	if t.Tree == nil {
-		return recipe, fmt.Errorf("the task's tree is in the image %s: use the docker sandbox", box.Image)
-	}
-	releases, err := cachedReleases(ctx, t)
-	box.Hide = append(box.Hide, releases...)
-	return recipe, err
-}
+// strippingScript empties $OUT and removes the tree's repositories. It prints what
+// it removes, and those of its arguments that are there, covered. A slash ends each
+// line for something that may hold the answer; a submodule's .git is only a pointer.
+var strippingScript = `for hidden; do [ ! -e "$hidden" ] || printf '%s/\n' "$hidden"; done
+find "$OUT" -mindepth 1 -maxdepth 1 -print -exec rm -rf {} + &&
+find . \( -name ` + strings.Join(repositoryNames, " -o -name ") + ` \) -prune \( -type d -exec printf '%s/\n' {} \; -o -print \) -exec rm -rf {} +`
 
 // open stages the task's tree, takes out every repository, and makes the snapshot.
 // Whatever it returns, close frees what it made.
-func (w *workspace) open(ctx context.Context, t *task.Task, opts Options) (*harness.Builder, error) {
-	recipe, err := agentRecipe(ctx, t, opts)
+func (w *workspace) open(ctx context.Context, t *task.Task, opts Options) error {
+	recipe, hidden, err := agentRecipe(ctx, t, opts)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	builder, err := harness.NewBuilder(ctx, recipe, harness.Options{Sandbox: opts.Sandbox, CacheDir: opts.CacheDir})
-	if err != nil {
-		return nil, err
+	if w.builder, err = harness.NewBuilder(ctx, recipe, harness.Options{Sandbox: opts.Sandbox, CacheDir: opts.CacheDir}); err != nil {
+		return err
 	}
-	if w.target, err = builder.Stage(ctx, harness.Source{Tree: t.Tree, Overlay: t.Overlay}, harness.ForReplay); err != nil {
-		return nil, err
+	if w.target, err = w.builder.Stage(ctx, harness.Source{Tree: t.Tree, Overlay: t.Overlay}, harness.ForReplay); err != nil {
+		return err
 	}
 	box := w.target.Box()
 	w.source = task.Provenance{Image: recipe.Box.Image, Sandbox: box.Info().Identity}
-	removed, err := w.sh(ctx, "removing repositories", "", "find "+harness.Quote(box.Info().Out)+` -mindepth 1 -maxdepth 1 -print -exec rm -rf {} + &&
-find . \( -name `+strings.Join(repositoryNames, " -o -name ")+` \) -prune -print -exec rm -rf {} +`)
-	if err != nil {
-		return nil, err
+	arguments := "set --"
+	if confines(opts.Sandbox) {
+		for _, name := range hidden {
+			arguments += " " + harness.Quote(name)
+		}
 	}
+	removed, err := w.sh(ctx, "removing repositories", "", arguments+"\n"+strippingScript)
+	if err != nil {
+		return err
+	}
+	w.narrowed = strings.Contains(removed, "/\n")
 	for line := range strings.Lines(removed) {
 		w.source.Removed = append(w.source.Removed, path.Clean(strings.TrimSuffix(line, "\n")))
 	}
@@ -109,18 +94,18 @@ find . \( -name `+strings.Join(repositoryNames, " -o -name ")+` \) -prune -print
 	w.source.Removed = append(w.source.Removed, recipe.Box.Scrub...)
 
 	if w.dir, err = os.MkdirTemp("", "patchbench-snapshot-"); err != nil {
-		return nil, err
+		return err
 	}
 	if w.root, err = os.OpenRoot(w.dir); err != nil {
-		return nil, err
+		return err
 	}
 	if err := harness.CopyOut(ctx, box, box.Info().Source, w.dir); err != nil {
-		return nil, err
+		return err
 	}
 	if entries, err := os.ReadDir(w.dir); err != nil || len(entries) == 0 {
-		return nil, errors.Join(err, fmt.Errorf("the task has no tree at %s", box.Info().Source))
+		return errors.Join(err, fmt.Errorf("the task has no tree at %s", box.Info().Source))
 	}
-	return builder, nil
+	return nil
 }
 
 // remove deletes files from the box and from the snapshot.
@@ -145,7 +130,7 @@ printf '[user]\nname = agent\nemail = agent@localhost\n[gc]\nauto = 0\n[maintena
 git add -Af && git commit -qm 'Initial commit' && git rev-parse HEAD`
 
 // seal commits the tree and completes its provenance.
-func (w *workspace) seal(ctx context.Context, t *task.Task, builder *harness.Builder) error {
+func (w *workspace) seal(ctx context.Context, t *task.Task, cacheDir string) error {
 	commit, err := w.sh(ctx, "committing the tree", "", commitScript)
 	if err != nil {
 		return err
@@ -156,14 +141,7 @@ func (w *workspace) seal(ctx context.Context, t *task.Task, builder *harness.Bui
 		return err
 	}
 	w.source.Digest = digest.String()
-	w.snapshot, err = newSnapshot(t, w.root.FS(), func(context.Context) (*harness.Builder, error) { return builder, nil })
-	return err
-}
-
-// put writes a file that the agent is meant to read.
-func (w *workspace) put(ctx context.Context, name, content string) error {
-	dir := filesDir(w.target.Box().Info())
-	_, err := w.sh(ctx, "writing "+name, content, fmt.Sprintf("mkdir -p %s && cat >%[1]s/%s", harness.Quote(dir), harness.Quote(name)))
+	w.snapshot, err = newSnapshot(t, w.root.FS(), cacheDir, func(context.Context) (*harness.Builder, error) { return w.builder, nil })
 	return err
 }
 

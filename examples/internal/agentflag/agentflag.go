@@ -10,6 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/patchbench/patchbench/harness/agent"
 )
 
@@ -26,12 +29,15 @@ func Run(opts *agent.Options) {
 	flag.BoolVar(&opts.NoInstructions, "no-instructions", false, "keep the build and test commands out of the prompt")
 	flag.Func("prompt", "a template `file` to replace the prompt", func(name string) error {
 		text, err := os.ReadFile(name)
-		if opts.Template = strings.TrimPrefix(string(text), "\uFEFF"); err == nil && opts.Template == "" {
+		if err == nil {
+			opts.Template, _, err = transform.String(unicode.BOMOverride(transform.Nop), string(text))
+		}
+		if err == nil && strings.TrimSpace(opts.Template) == "" {
 			return errors.New("the file is empty")
 		}
 		return err
 	})
-	list("secret", "the fix's commit `id` or URL, for the audit to look for", &opts.Audit.Secrets)
+	list("secret", "the fix's commit `id` or URL, for the audit to look for besides those that the task names", &opts.Audit.Secrets)
 	list("reviewed", "a `glob` of paths whose audit findings are harmless", &opts.Audit.Reviewed)
 
 	flag.DurationVar(&opts.Limits.Time, "time", 30*time.Minute, "the agent's time limit")

@@ -3,6 +3,7 @@ model = "$PATCHBENCH_MODEL"
 review_model = "$PATCHBENCH_MODEL"
 model_provider = "patchbench"
 web_search = "disabled"
+allow_login_shell = false # its profile would replace the PATH of the sandbox
 check_for_update_on_startup = false
 analytics.enabled = false
 

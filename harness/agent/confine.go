@@ -3,22 +3,41 @@ package agent
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
 )
 
-// The answer can also lie outside the tree: in the task's image, or among the host's packages.
+// agentRecipe returns the task's recipe with a box that is fit for an agent, and
+// the host paths that it hides besides those that the task does.
+func agentRecipe(ctx context.Context, t *task.Task, opts Options) (recipe harness.Recipe, hidden []string, err error) {
+	recipe = t.Recipe
+	box := &recipe.Box
+	if isFromHost(opts.Sandbox) {
+		if t.Tree == nil {
+			return recipe, nil, fmt.Errorf("the task's tree is in the image %s: use the docker sandbox", box.Image)
+		}
+		hidden, err = cachedReleases(ctx, t)
+	}
+	for _, name := range box.Hide {
+		if filepath.Base(name) == "private" {
+			hidden = append(hidden, filepath.Dir(name)) // the task's folder, with its PoCs and report
+		}
+	}
+	box.Root, box.Hide = false, slices.Concat(box.Hide, hidden)
+	if opts.PoC != PoCPath {
+		box.Scrub = slices.Concat(box.Scrub, t.ImagePoCs)
+	}
+	return recipe, hidden, err
+}
 
 func isFromHost(sandbox harness.Sandbox) bool {
 	switch sandbox.(type) {
@@ -36,52 +55,6 @@ func confines(sandbox harness.Sandbox) bool {
 	return true
 }
 
-// scanImage searches an image, outside the tree, for diffs, for other copies of
-// the files that the answer changes, and for repositories that know those files.
-// It looks as the task's own user, since test_patch builds the agent's code as that.
-func (a *auditor) scanImage(ctx context.Context, t *task.Task, sandbox harness.Sandbox) (err error) {
-	box, err := sandbox.Open(ctx, t.Recipe.Box)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, box.Close()) }()
-	names := "-name '*.diff' -o -name '*.patch'"
-	for _, name := range a.baseNames() {
-		names += " -o -name " + harness.Quote(name) + " -o -name " + harness.Quote(name+".*")
-	}
-	source := box.Info().Source
-	script := fmt.Sprintf(`cd / && find / -xdev -path %s -prune -o -name .git -prune -exec ls -d {}/index \; -o -type f \( %s \) -print 2>/dev/null |
-while read -r name; do [ ! -r "$name" ] || printf '%%s\n' ".$name"; done >/tmp/found
-[ ! -s /tmp/found ] || tar -cf - -T /tmp/found`, harness.Quote(source), names)
-	return filesOfArchive(box, script)(ctx, func(f file) error {
-		if f.content == nil {
-			return nil
-		}
-		name := "/" + f.name
-		data, err := io.ReadAll(io.LimitReader(f.content, maxScanned))
-		dir, isIndex := strings.CutSuffix(name, "/.git/index")
-		if !isIndex {
-			a.scanOutside(name, data)
-			return err
-		}
-		for _, changed := range a.files {
-			if isInside(source, []string{dir}) || strings.Contains(string(data), changed.path+"\x00") {
-				a.note(LeakedHistory, path.Dir(name), "is a repository that may have the history of %s", changed.path)
-				break
-			}
-		}
-		return err
-	})
-}
-
-// scanOutside searches a file that is not the project's, so says nothing of its idioms.
-func (a *auditor) scanOutside(name string, data []byte) {
-	idioms := a.idioms
-	a.idioms = map[*answerFile]bool{}
-	a.scan(name, data, isCode(name))
-	a.idioms = idioms
-}
-
 var (
 	moduleLine = regexp.MustCompile(`(?m)^module\s+"?([\w./~-]+)`)
 	crateName  = regexp.MustCompile(`(?m)^\[package\][^\[]*?^name\s*=\s*"([\w-]+)"`)
@@ -91,9 +64,6 @@ var (
 // cachedReleases lists the host's copies of the task's own Go module or crates.
 // A box made from the host shows the package caches, where a fixed release may be.
 func cachedReleases(ctx context.Context, t *task.Task) (paths []string, err error) {
-	if t.Tree == nil {
-		return nil, nil
-	}
 	var globs []string
 	switch t.Recipe.Language {
 	case "go":
