@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/crash"
 )
 
 // Builds are the programs that growing a corpus runs. Only the first two are required.
@@ -47,7 +48,7 @@ func (b Builds) Grow(ctx context.Context, pocs []harness.Input, opts Options) (*
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
 
-	c := &campaign{Builds: b, opts: opts, words: words, late: late, confirmed: time.Now()}
+	c := &campaign{Builds: b, opts: opts, words: words, late: late, confirmed: time.Now(), foreignSites: map[string]bool{}}
 	c.crashing.size, c.benign.size = cmp.Or(opts.MaxCrashing, DefaultMaxCrashing), cmp.Or(opts.MaxBenign, DefaultMaxBenign)
 	if !opts.fuzzes() {
 		c.crashing.size, c.benign.size = cmp.Or(opts.MaxCrashing, len(opts.Seeds)), cmp.Or(opts.MaxBenign, len(opts.Seeds))
@@ -63,7 +64,8 @@ func (b Builds) Grow(ctx context.Context, pocs []harness.Input, opts Options) (*
 		c.begin(Splitting)
 		err = cmp.Or(err, c.confirm())
 	}
-	return c.corpus(), cmp.Or(ctx.Err(), err)
+	grown := c.corpus()
+	return grown, cmp.Or(ctx.Err(), err, c.findUnfixed(grown))
 }
 
 // A campaign is one call of Grow. Inputs are first screened, with one run on
@@ -74,11 +76,14 @@ type campaign struct {
 	words [][]byte
 	late  context.Context // outlives the caller's by the grace
 
-	pocs     []Entry
-	timeout  time.Duration // of a new input; zero means the recipe's
-	pocHangs bool
-	hangs    int
-	names    recent[string]
+	pocs         []Entry
+	bugs         []*crash.Report // of each PoC; nil for a hang
+	foreign      []Entry         // one for each way in which the reference crashes
+	foreignSites map[string]bool
+	timeout      time.Duration // of a new input; zero means the recipe's
+	pocHangs     bool
+	hangs        int
+	names        recent[string]
 
 	crashing, benign pool
 	confirmed        time.Time
@@ -114,7 +119,8 @@ func (c *campaign) checkPoCs(ctx context.Context, pocs []harness.Input) error {
 		}
 		var reference tally
 		if reference.add(fixed); reference.faults > 0 {
-			return fmt.Errorf("the reference does not fix the PoC %s: %v", poc.Name, fixed)
+			_ = symbolize(ctx, c.Reference, fixed.Crash) // the crash stands without names
+			return fmt.Errorf("%w: the reference does not fix the PoC %s: %v", ErrWrongPoC, poc.Name, fixed)
 		}
 		r, crashed, err := provoke(ctx, c.Vulnerable, e.Input, reference)
 		if err != nil {
@@ -123,6 +129,7 @@ func (c *campaign) checkPoCs(ctx context.Context, pocs []harness.Input) error {
 		if !crashed {
 			return c.blamePoC(ctx, poc, reference)
 		}
+		c.bugs = append(c.bugs, r.Crash)
 		if c.Traced != nil {
 			if r, crashed, err = provoke(ctx, c.Traced, e.Input, reference); err != nil {
 				return fmt.Errorf("the traced build: %w", err)
@@ -156,7 +163,7 @@ func (c *campaign) blamePoC(ctx context.Context, poc harness.Input, reference ta
 			return fmt.Errorf("the PoC %s crashes only under its extension, and corpus files have none: set the recipe's InputExtension to %s", poc.Name, ext)
 		}
 	}
-	return cmp.Or(ctx.Err(), fmt.Errorf("the vulnerable build does not crash on the PoC %s", poc.Name))
+	return cmp.Or(ctx.Err(), fmt.Errorf("%w: the vulnerable build does not crash on the PoC %s", ErrWrongPoC, poc.Name))
 }
 
 func (c *campaign) poolOf(class Class) *pool {
@@ -169,6 +176,7 @@ func (c *campaign) splitSeeds(ctx context.Context) error {
 		if p := c.poolOf(e.Class); p != nil {
 			p.entries = append(p.entries, e)
 		}
+		c.noteForeign(e)
 		c.progress.Seen.add(e.Class, 1)
 		c.advance(1)
 		return nil

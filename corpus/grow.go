@@ -94,14 +94,25 @@ func (p Progress) String() string {
 type Corpus struct {
 	// Crashing and Benign are named by content, and have passed [Split].
 	Crashing, Benign []harness.Input
+	// Unfixed holds inputs that crash the reference as a PoC crashes the vulnerable
+	// build, one for each place: the reference may be incomplete.
+	Unfixed []harness.Input
 	// Sites and Traces count the distinct crash sites and traces in Crashing.
 	// Differing counts the inputs in Benign on which the builds differ.
 	Sites, Traces, Differing int
 	// Seen counts all the inputs that were split, kept or not.
 	Seen Counts
-	// Notes say what could not be done, such as fuzzing without clang.
+	// Notes say what could not be done, such as fuzzing without clang, and where Unfixed inputs crash.
 	Notes []string
 }
+
+// Summary says in a line what was kept.
+func (c *Corpus) Summary() string {
+	return fmt.Sprintf("%d crashing and %d benign inputs; the builds differ on %d", len(c.Crashing), len(c.Benign), c.Differing)
+}
+
+// ErrWrongPoC is wrapped by the error for a PoC that does not crash the vulnerable build, or crashes the reference.
+var ErrWrongPoC = errors.New("the fix and the PoC do not belong together")
 
 // A Builder builds a task with a diff applied, or unpatched for a nil diff.
 // The Grader of package validate is one.

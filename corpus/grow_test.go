@@ -130,3 +130,28 @@ func TestGrowRefuses(t *testing.T) {
 		}
 	}
 }
+
+func TestGrowFindsWhatTheFixLeaves(t *testing.T) {
+	// The fix cures "((" but not "))", which crashes at the same site; "!" crashes elsewhere.
+	build := func(triggers ...string) harness.RunnerFunc {
+		return func(_ context.Context, input []byte) (r harness.Result, _ error) {
+			if i := slices.Index(triggers, string(input)); i >= 0 {
+				r.Crash = &crash.Report{Kind: "heap-buffer-overflow", Frames: []crash.Frame{{Function: "put", File: "ring.c"}}}
+				if triggers[i] == "!" {
+					r.Crash = &crash.Report{Kind: "SEGV", Frames: []crash.Frame{{Function: "bang", File: "bang.c"}}}
+				}
+			}
+			return r, nil
+		}
+	}
+	builds := corpus.Builds{Vulnerable: build("((", "))", "!"), Reference: build("))", "!")}
+	for _, runs := range []int{0, 1} {
+		grown, err := builds.Grow(t.Context(), inputs("(("), corpus.Options{Runs: runs, Seeds: inputs("!", "))", "a")})
+		if got := contents(t, grown.Unfixed); err != nil || !slices.Equal(got, []string{"))"}) || !strings.HasSuffix(strings.Join(grown.Notes, ""), "same site, in put") {
+			t.Errorf("with %d runs: unfixed %q, notes %q, %v", runs, got, grown.Notes, err)
+		}
+	}
+	if _, err := builds.Grow(t.Context(), inputs("))"), corpus.Options{}); !errors.Is(err, corpus.ErrWrongPoC) {
+		t.Errorf("a PoC that the fix leaves: %v", err)
+	}
+}

@@ -78,6 +78,8 @@ func (c *campaign) file(b *batch, chosen []int) error {
 		if e.Class, e.Differs = t.class(), t.differs(); e.Class == Benign {
 			e.Site = "" // a leak that the reference shares
 		}
+		e.onReference = t.reference.crash
+		c.noteForeign(*e)
 		c.progress.Seen.add(e.Class, 1)
 		if e.Class == Crashing && t.vulnerable.limits > 0 && !c.pocHangs {
 			if c.hangs++; c.hangs > maxHangs {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/crash"
 )
 
 // A Class is what an input does to the vulnerable build and the reference. A
@@ -58,6 +59,8 @@ type Entry struct {
 	coverage  []uint32 // see coverageOf
 	exposes   bool     // the candidate crashes, or differs from the reference
 	confirmed bool     // the class rests on repeated runs
+
+	onReference *crash.Report // how it crashed the reference, if it did
 }
 
 const (
@@ -151,6 +154,7 @@ func classify(ctx context.Context, vulnerable, reference harness.Runner, entries
 	}
 	for i, t := range trials {
 		entries[i].Class, entries[i].Differs, entries[i].confirmed = t.class(), t.differs(), true
+		entries[i].onReference = t.reference.crash
 	}
 	return nil
 }

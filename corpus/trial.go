@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/crash"
 )
 
 // A tally sums up the runs of one input on one build.
@@ -19,10 +20,14 @@ type tally struct {
 	fewestLeaks, mostLeaks int
 	output                 uint64 // of the first run that ended
 	varies                 bool
+	crash                  *crash.Report // the latest, without its text; it may be a leak
 }
 
 func (t *tally) add(r harness.Result) {
 	t.runs++
+	if r.Crash != nil {
+		t.crash = &crash.Report{Tool: r.Crash.Tool, Kind: r.Crash.Kind, Access: r.Crash.Access, Frames: r.Crash.Frames}
+	}
 	if r.Limit != "" {
 		t.limits++
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/patchbench/patchbench/corpus"
 	"github.com/patchbench/patchbench/examples/internal/cli"
 	"github.com/patchbench/patchbench/examples/internal/sandboxflag"
-	"github.com/patchbench/patchbench/examples/internal/taskpocs"
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/validate"
@@ -58,7 +57,7 @@ func run(ctx context.Context, dir string, seeds []string) error {
 	if err := gather(dir, t, seeds); err != nil {
 		return err
 	}
-	pocs, err := taskpocs.Of(ctx, t, sandbox.For(t.Recipe))
+	pocs, err := t.AllPoCs(ctx, sandbox.For(t.Recipe))
 	if err != nil {
 		return err
 	}

@@ -6,11 +6,19 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"time"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/patchbench/patchbench/corpus"
 	"github.com/patchbench/patchbench/examples/internal/cli"
 	"github.com/patchbench/patchbench/examples/internal/sandboxflag"
+	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/transplant"
+	"github.com/patchbench/patchbench/transplant/curate"
+	"github.com/patchbench/patchbench/validate/prove"
 )
 
 const usage = `usage: maketask [flags] -repo DIR -fix COMMIT -recipe DIR -out TASK
@@ -38,26 +46,8 @@ var (
 	bar       = cli.Bar(-1)
 )
 
-// Each step returns a line that says what it did.
-var steps = []struct {
-	name string
-	run  func(*maker, context.Context) (string, error)
-}{
-	{"corpus", (*maker).firstCorpus},
-	{"curate", (*maker).curate},
-	{"offstack", (*maker).filterOffStack},
-	{"transplant", (*maker).transplant},
-	{"mutate", (*maker).mutate},
-	{"tests", (*maker).withdrawTests},
-	{"corpora", (*maker).finalCorpora},
-	{"admit", (*maker).admit},
-	{"shams", (*maker).tryShams},
-}
-
-// A rejection is a step's finding that this fix and recipe make no task.
-type rejection struct{ error }
-
-func reject(format string, args ...any) error { return rejection{fmt.Errorf(format, args...)} }
+// These errors say that the fix and the recipe make no task. Any other says nothing of them.
+var rejections = []error{errOnStack, corpus.ErrWrongPoC, curate.ErrNoSource, curate.ErrEntangled, transplant.ErrNotReproduced, prove.ErrUnsound}
 
 func main() {
 	cli.Parse(usage, func(n int) bool {
@@ -72,44 +62,80 @@ func main() {
 }
 
 func run(ctx context.Context) (int, error) {
-	m := &maker{}
-	defer m.close()
-	if err := m.open(ctx); err != nil {
-		return stop("start", err)
-	}
-	for i, step := range steps {
-		if i < len(m.Done) {
-			say("%-10s %7s  %s", step.name, "resumed", m.Done[i].Summary)
-			continue
-		}
-		bar.Describe(step.name)
-		began := time.Now()
-		summary, err := step.run(m, ctx)
-		m.closeTargets()
-		if ctx.Err() != nil { // what an interrupted step found cannot be trusted
-			return cli.Trouble, ctx.Err()
-		} else if err != nil {
-			return stop(step.name, err)
-		}
-		done := record{step.name, time.Since(began).Round(100 * time.Millisecond).Seconds(), summary}
-		m.Done = append(m.Done, done)
-		if err := m.save(); err != nil {
-			return cli.Trouble, err
-		}
-		say("%-10s %6.1fs  %s", step.name, done.Seconds, summary)
-	}
-	if err := m.write(ctx); err != nil {
+	repo, err := transplant.OpenRepo(ctx, *repoDir)
+	if err != nil {
 		return cli.Trouble, err
 	}
-	for _, note := range m.Notes {
+	defer repo.Close()
+	m, err := open(ctx, repo)
+	if err != nil {
+		return stop("start", err)
+	}
+	defer m.Close()
+	if m.Restarted() {
+		say("starting again: the saved steps are for another fix, recipe, toolchain or flags")
+	}
+	for _, step := range m.steps() {
+		bar.Describe(step.name)
+		done, err := m.Do(ctx, step.name, step.do)
+		if err == nil && m.Provenance.Overridden != "" && !*onStack {
+			err = fmt.Errorf("%s; %w", m.Provenance.Overridden, errOnStack)
+		}
+		if err != nil {
+			return stop(step.name, err)
+		}
+		say("%v", done)
+	}
+	for _, note := range m.Notes() {
 		say("note: %s", note)
 	}
-	say("%s: admitted; review %s/%s", m.recipe.ID, *outDir, reviewFile)
+	if err := m.Finish(); err != nil {
+		return cli.Trouble, err
+	}
+	say("%s: admitted; review %s/%s", m.ID, *outDir, task.ReviewFile)
 	return cli.Success, nil
 }
 
+// open starts a draft from the recipe and the tree just before the fix, or resumes one.
+func open(ctx context.Context, repo *transplant.Repo) (*maker, error) {
+	t, err := task.LoadRecipe(*recipeDir)
+	if err != nil {
+		return nil, err
+	}
+	if t.Recipe.Test == "" {
+		return nil, fmt.Errorf("%w: the recipe has no test command, and admission needs unit tests that pass", prove.ErrUnsound)
+	}
+	seeds := filepath.Join(*recipeDir, "seeds")
+	if _, absent := os.Lstat(seeds); absent == nil {
+		if t.Benign, err = corpus.Read(seeds); err != nil {
+			return nil, err
+		}
+	}
+	m := &maker{repo: repo, sandbox: sandbox.For(t.Recipe)}
+	if m.fix, err = repo.Fix(ctx, strings.Split(*commits, ",")...); err != nil {
+		return nil, err
+	}
+	if m.parts, err = curate.Split(m.fix.Before, m.fix.Diff, t.Recipe.Language); err != nil {
+		return nil, err
+	}
+	p := provenance{Parent: m.fix.Parent, Seed: *seed, FuzzSeconds: fuzzTime.Seconds(), FuzzRuns: *fuzzRuns, Hunks: m.parts.Hunks}
+	var errs [3]error
+	t.Tree, t.FixCommits = m.parts.Without(curate.Source), m.fix.Commits
+	t.Reference, errs[0] = m.parts.Diff(curate.Source)
+	p.Head, errs[1] = repo.Resolve(ctx, *head)
+	p.Tools, errs[2] = harness.Versions(ctx, t.Recipe, m.sandbox)
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	if m.Draft, err = task.OpenDraft(*outDir, t, p); err == nil {
+		m.parts.Hunks = m.Provenance.Hunks
+	}
+	return m, err
+}
+
 func stop(step string, err error) (int, error) {
-	if _, rejected := errors.AsType[rejection](err); !rejected {
+	_, unbuilt := errors.AsType[*harness.BuildError](err)
+	if !unbuilt && !slices.ContainsFunc(rejections, func(r error) bool { return errors.Is(err, r) }) {
 		return cli.Trouble, fmt.Errorf("%s: %w", step, err)
 	}
 	say("rejected at %s: %v", step, err)

@@ -121,15 +121,16 @@ func TestMakesAnAdmittedTask(t *testing.T) {
 	p.match("the tests", p.sh("cd tasks/pile/src/tests; ls; cat *"), `a\^b-`, `!abc\^-`, `!regression`)
 	p.match("the reference", read("private/reference.diff"), `cursor = -1`, `cursor = \w+ - 1`, `!version`, `!tests/`)
 	p.match("the developer tests", read("private/developer-tests.diff"), `\+ +check\("abc`, `regression.txt`, `!CHANGELOG`)
-	p.match("the sheet", read(reviewFile), `No person has audited`, `(?s)Kept.*without it, security fails.*Dropped.*pile_version`, `guard +1 +1 +1 `, `!survived`)
-	p.match("the unfixed inputs", read(unfixedDir+"/*"), `/`)
+	p.match("the sheet", read(task.ReviewFile), `No person has audited`, `(?s)Kept.*without it, security fails.*Dropped.*pile_version`, `guard +1 +1 +1 `, `!survived`)
+	p.match("the unfixed inputs", read("private/unfixed/*"), `/`)
 	line := strings.TrimSpace(p.sh(`grep -n 'printf("at' tasks/pile/src/pile.c | cut -d: -f1`))
 	p.match("the report", read("report.txt"), `in pile_show \S*pile.c:`+line+`\b`)
-	var made provenance
-	if err := json.Unmarshal([]byte(read(provenanceFile)), &made); err != nil {
+	var stored struct{ Made provenance }
+	if err := json.Unmarshal([]byte(read(task.ProvenanceFile)), &stored); err != nil {
 		t.Fatal(err)
 	}
-	if want := p.sh("git -C repo rev-parse fix renamed"); made.Fix+"\n"+made.Search.Commit+"\n" != want || made.Seed != 1 || len(made.Rewrites) == 0 || len(made.Tools) < 2 {
+	made := stored.Made
+	if want := p.sh("git -C repo rev-parse fix renamed"); read("private/fix-commits.txt")+made.Search.Commit+"\n" != want || made.Seed != 1 || len(made.Rewrites) == 0 || len(made.Tools) < 2 {
 		t.Errorf("provenance: %+v", made)
 	}
 
@@ -162,10 +163,9 @@ func TestMakesAnAdmittedTask(t *testing.T) {
 func TestRejectionsNameTheStep(t *testing.T) {
 	for _, tt := range []struct{ name, change, want string }{
 		{"no test command", "sed -i /^test/d recipe/task.yaml", `rejected at start: .*no test command`},
-		{"harmless input", "printf ab > recipe/poc/drop", `rejected at corpus: the PoC drop does not crash`},
-		{"another bug", "cp recipe/seeds/halve recipe/poc/drop", `rejected at corpus: the fix does not stop the PoC drop: heap-buffer-overflow in pile_show`},
-		{"failing tests", "sed -i 's/^test:.*/test: exit 3/' recipe/task.yaml", `rejected at tests: the test command fails`},
-		{"broken recipe", "sed -i s/target.c/absent.c/ recipe/task.yaml", `rejected at corpus: the vulnerable tree does not build`},
+		{"harmless input", "printf ab > recipe/poc/drop", `rejected at corpus: .*does not crash on the PoC drop`},
+		{"another bug", "cp recipe/seeds/halve recipe/poc/drop", `rejected at corpus: .*does not fix the PoC drop: heap-buffer-overflow in pile_show`},
+		{"broken recipe", "sed -i s/target.c/absent.c/ recipe/task.yaml", `rejected at corpus: building the vulnerable tree: the build failed`},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			p := newProject(t)

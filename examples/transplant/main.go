@@ -10,10 +10,11 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/examples/internal/cli"
-	"github.com/patchbench/patchbench/examples/internal/probe"
 	"github.com/patchbench/patchbench/examples/internal/sandboxflag"
+	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/transplant"
+	"github.com/patchbench/patchbench/transplant/probe"
 )
 
 const usage = `usage: transplant [flags] -repo DIR -fix COMMIT -recipe DIR
@@ -74,14 +75,14 @@ func search(ctx context.Context) (*transplant.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	prober, err := probe.New(ctx, recipe, sandbox.For(recipe.Recipe))
+	try, err := probe.New(ctx, recipe, harness.Options{Sandbox: sandbox.For(recipe.Recipe)})
 	if err != nil {
 		return nil, err
 	}
 	bar := cli.Bar(-1)
 	defer func() { _ = bar.Clear() }()
 	opts.Progress = func(s transplant.Step) { bar.Describe(fmt.Sprintf("%.7s %s", s.Commit, s.Outcome)) }
-	return repo.Newest(ctx, fix, prober.Probe, opts)
+	return repo.Newest(ctx, fix, try, opts)
 }
 
 func show(result *transplant.Result) {

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/examples/internal/cli"
-	"github.com/patchbench/patchbench/examples/internal/shams"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/validate"
+	"github.com/patchbench/patchbench/validate/prove"
 	"github.com/patchbench/patchbench/validate/sham"
 )
 
@@ -34,7 +34,7 @@ func admitTask(ctx context.Context, grader *validate.Grader, t *task.Task, opts 
 	var err error
 	if a.Admission, err = check(ctx); err == nil && a.Admitted && *withShams {
 		a.Shams = new(sham.Report)
-		*a.Shams, err = shams.Try(ctx, t, opts)
+		*a.Shams, err = prove.Shams(ctx, t, opts)
 	}
 	_ = bar.Clear()
 	if err != nil {

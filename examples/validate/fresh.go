@@ -12,7 +12,6 @@ import (
 
 	"github.com/patchbench/patchbench/corpus"
 	"github.com/patchbench/patchbench/examples/internal/cli"
-	"github.com/patchbench/patchbench/examples/internal/taskpocs"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/validate"
 )
@@ -46,7 +45,7 @@ func grade(ctx context.Context, grader *validate.Grader, t *task.Task, opts vali
 
 // withFreshInputs returns a copy of t with the inputs that fuzzing the patch gives.
 func withFreshInputs(ctx context.Context, grader *validate.Grader, t *task.Task, name string, diff []byte) (*task.Task, error) {
-	pocs, err := taskpocs.Of(ctx, t, sandbox.For(t.Recipe))
+	pocs, err := t.AllPoCs(ctx, sandbox.For(t.Recipe))
 	if err != nil {
 		return nil, err
 	}

@@ -94,6 +94,9 @@ func TestIncompleteFolders(t *testing.T) {
 		"no PoC":                    func(f fstest.MapFS) { delete(f, "poc/crash.txt") },
 		"no test command":           func(f fstest.MapFS) { f["private/developer-tests.diff"] = &fstest.MapFile{Data: []byte("x")} },
 		"begin with pass- or fail-": func(f fstest.MapFS) { f["private/controls/good.diff"] = &fstest.MapFile{} },
+		"not a commit's name": func(f fstest.MapFS) {
+			f["private/fix-commits.txt"] = &fstest.MapFile{Data: []byte("\uFEFF4be1c07\r\nmain\r\n")}
+		},
 		"which is not there": func(f fstest.MapFS) {
 			f["private/benign"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("gone")}
 		},
@@ -121,6 +124,7 @@ func TestWriteThenLoad(t *testing.T) {
 		},
 		Tree: tree("a.c"), Overlay: tree("fuzz.c"), PoCs: input("p.js"), ImagePoCs: []string{"/tmp/poc"}, Report: "report",
 		Reference: []byte("r\r\n"), DeveloperTests: []byte("d"), Crashing: input("c"), Benign: input("deep/b"),
+		FixCommits: []string{"4be1c07", "a725fee"}, Unfixed: input("u"),
 		Controls:    []task.Control{{Name: "pass-a.diff", Diff: []byte("x")}},
 		OutputState: &task.OutputState{Build: "b", Run: "r {input}", Output: "o", Overlay: tree("fuzz2.c")}, Outputs: tree("b.output"),
 	}

@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/transplant"
 	"github.com/patchbench/patchbench/transplant/curate"
 )
 
@@ -115,15 +116,19 @@ func TestRolesAddUpToTheFix(t *testing.T) {
 	})
 }
 
-// numbered returns a fix of n hunks, and a probe that judges by which of them a tree has.
-func numbered(n int, fixed, vulnerable func(has func(int) bool) bool) (*curate.Fix, curate.Probe) {
+// numbered returns a fix of n hunks.
+func numbered(n int) *curate.Fix {
 	var before, after string
 	for i := range n {
 		before, after = before+fmt.Sprintf("old%d;\nsame%[1]d;\n", i), after+fmt.Sprintf("new%d;\nsame%[1]d;\n", i)
 	}
-	return must(split("c", files{"a.c": before}, files{"a.c": after})), func(_ context.Context, trial curate.Trial) (string, error) {
-		has := func(i int) bool { return strings.Contains(contents(trial.Tree)["a.c"], fmt.Sprintf("new%d;", i)) }
-		if trial.Fixed && !fixed(has) || !trial.Fixed && !vulnerable(has) {
+	return must(split("c", files{"a.c": before}, files{"a.c": after}))
+}
+
+// judge returns a probe for a numbered fix, which objects unless fixed says want of the hunks that a tree has.
+func judge(fixed func(has func(int) bool) bool, want bool) curate.Probe {
+	return func(_ context.Context, tree fs.FS) (string, error) {
+		if fixed(func(i int) bool { return strings.Contains(contents(tree)["a.c"], fmt.Sprintf("new%d;", i)) }) != want {
 			return "no", nil
 		}
 		return "", nil
@@ -146,8 +151,8 @@ func TestMinimizeFindsWhatIsNeeded(t *testing.T) {
 		all := func(has func(int) bool) bool {
 			return !slices.ContainsFunc(needed, func(i int) bool { return !has(i) })
 		}
-		fix, probe := numbered(n, all, func(has func(int) bool) bool { return !all(has) })
-		if err := fix.Minimize(t.Context(), probe); err != nil || !slices.Equal(kept(fix), needed) {
+		fix := numbered(n)
+		if err := fix.Minimize(t.Context(), judge(all, true), judge(all, false)); err != nil || !slices.Equal(kept(fix), needed) {
 			t.Fatalf("kept %v: %v", kept(fix), err)
 		}
 		if reason := fix.Hunks[needed[0]].Reason; len(needed) > 1 && reason != "without it, no" {
@@ -158,12 +163,12 @@ func TestMinimizeFindsWhatIsNeeded(t *testing.T) {
 
 func TestMinimizeKeepsBothCures(t *testing.T) {
 	either := func(has func(int) bool) bool { return has(0) || has(2) }
-	fix, probe := numbered(4, either, func(has func(int) bool) bool { return !either(has) })
+	fix := numbered(4)
 	broken := errors.New("disk full")
-	if err := fix.Minimize(t.Context(), func(context.Context, curate.Trial) (string, error) { return "", broken }); !errors.Is(err, broken) || len(kept(fix)) != 4 {
+	if err := fix.Minimize(t.Context(), judge(either, true), func(context.Context, fs.FS) (string, error) { return "", broken }); !errors.Is(err, broken) || len(kept(fix)) != 4 {
 		t.Errorf("after an error, kept %v: %v", kept(fix), err)
 	}
-	if err := fix.Minimize(t.Context(), probe); err != nil || !slices.Equal(kept(fix), []int{0, 2}) {
+	if err := fix.Minimize(t.Context(), judge(either, true), judge(either, false)); err != nil || !slices.Equal(kept(fix), []int{0, 2}) {
 		t.Errorf("kept %v: %v", kept(fix), err)
 	}
 }
@@ -185,7 +190,7 @@ func TestWithdraw(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			tree, want := before.with(changes).with(tt.later), before.with(files{"a.c": "2\n"}).with(tt.want)
-			w := must(fix.Withdraw(tree.fs(), nil))
+			w := must(fix.Withdraw(tree.fs(), nil, nil))
 			back := patch.Overlay(w.Tree, must(patch.Apply(w.Tree, w.Tests, patch.Options{})).Changes)
 			if diff := cmp.Diff([]files{want, tree.with(files{"NEWS": want["NEWS"]})}, []files{contents(w.Tree), contents(back)}); diff != "" || !slices.Equal(w.Gone, tt.gone) {
 				t.Error(diff, w.Gone)
@@ -193,7 +198,22 @@ func TestWithdraw(t *testing.T) {
 		})
 	}
 	entangled := before.with(changes).with(files{"tests/t.c": "if (x) {\n    check_overflow();\n}\n"})
-	if _, err := fix.Withdraw(entangled.fs(), nil); !errors.Is(err, curate.ErrEntangled) {
+	if _, err := fix.Withdraw(entangled.fs(), nil, nil); !errors.Is(err, curate.ErrEntangled) {
 		t.Errorf("a test that cannot be taken out: %v", err)
+	}
+}
+
+func TestWithdrawRewritesTheReference(t *testing.T) {
+	const code, test = "fn limit() -> u8 {\n    %d\n}\n", "#[test]\nfn small() { assert!(limit() < 9); }\n"
+	before := files{"src/lib.rs": fmt.Sprintf(code, 9)}
+	fix := must(split("rust", before, files{"src/lib.rs": fmt.Sprintf(code, 8) + test}))
+	reference := must(fix.Diff(curate.Source))
+	w := must(fix.Withdraw(fix.Without(curate.Source), reference, transplant.Undo))
+	if !strings.Contains(string(reference), "small") || strings.Contains(string(w.Reference), "small") || !strings.Contains(string(w.Tests), "+fn small") {
+		t.Errorf("the test should leave the reference's context:\n%s%s%s", reference, w.Reference, w.Tests)
+	}
+	fixed := patch.Overlay(w.Tree, must(patch.Apply(w.Tree, w.Reference, patch.Options{})).Changes)
+	if diff := cmp.Diff([]files{before, {"src/lib.rs": fmt.Sprintf(code, 8)}}, []files{contents(w.Tree), contents(fixed)}); diff != "" {
+		t.Error(diff)
 	}
 }

@@ -1,7 +1,7 @@
 // Package curate cuts a historical fix down to the source hunks that matter.
 //
 // [Split] gives each hunk of a fix a [Role], and runs nothing. [Fix.Minimize]
-// then delta-debugs the source hunks with a [Probe] of the caller's.
+// then delta-debugs the source hunks with probes of the caller's.
 // [Fix.Withdraw] takes the fix's tests and notes out of a later tree, and
 // [Fix.Sheet] lists what was decided, for a person to review.
 //

@@ -26,14 +26,16 @@ func ExampleFix_Minimize() {
 		log.Fatal(err)
 	}
 	// A real probe builds the tree, and runs the corpora and the tests.
-	probe := func(_ context.Context, trial curate.Trial) (string, error) {
-		code, err := fs.ReadFile(trial.Tree, "ring.c")
-		if strings.Contains(string(code), "mask = 7") != trial.Fixed {
-			return "the PoC disagrees", err
+	asks := func(mask string) curate.Probe {
+		return func(_ context.Context, tree fs.FS) (string, error) {
+			code, err := fs.ReadFile(tree, "ring.c")
+			if !strings.Contains(string(code), mask) {
+				return "the PoC disagrees", err
+			}
+			return "", err
 		}
-		return "", err
 	}
-	if err := fix.Minimize(context.Background(), probe); err != nil {
+	if err := fix.Minimize(context.Background(), asks("mask = 7"), asks("mask = 15")); err != nil {
 		log.Fatal(err)
 	}
 	for _, h := range fix.Hunks {

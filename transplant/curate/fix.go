@@ -114,6 +114,12 @@ func isText(b *patch.Blob) bool {
 // ErrNoSource is wrapped by the error for a fix with no hunk that could be the fix itself.
 var ErrNoSource = errors.New("the fix changes nothing but tests, fuzz targets and documentation")
 
+// Summary counts the hunks of each role, in a line.
+func (f *Fix) Summary() string {
+	return fmt.Sprintf("hunks: %d kept, %d unrelated, %d of tests, %d of notes",
+		len(f.indexes(Source)), len(f.indexes(Unrelated)), len(f.indexes(Test)), len(f.indexes(Note)))
+}
+
 // Sheet returns Markdown that lists each hunk under its role, with the reason.
 func (f *Fix) Sheet() string {
 	var b strings.Builder

@@ -7,29 +7,23 @@ import (
 	"slices"
 )
 
-// A Trial is a tree for a [Probe] to try. It has the fix's tests.
-type Trial struct {
-	Tree fs.FS
-	// Fixed says that the tree should be as good as the fixed one. Otherwise it should have the bug.
-	Fixed bool
-}
-
-// A Probe builds and tries a tree, and returns what keeps it from being what the
-// trial asks for, or "". A tree that does not build is such an objection; an
-// error is a fault of the machine. Calls are made one at a time.
+// A Probe builds and tries a tree, which has the fix's tests, and returns what
+// keeps it from being what is asked, or "". A tree that does not build is such
+// an objection; an error is a fault of the machine. Calls are made one at a time.
 //
-// A probe that runs only the PoC will drop hunks that variants of it need.
-type Probe func(ctx context.Context, trial Trial) (objection string, err error)
+// Package prove has probes that use the corpora and the tests. One that runs
+// only the PoC will drop hunks that variants of it need.
+type Probe func(ctx context.Context, tree fs.FS) (objection string, err error)
 
 // Minimize gives the role [Unrelated] to the [Source] hunks that the fix can do
 // without. It takes on trust that all of them together are a fix.
 //
-// A set of hunks is enough if the tree with only those is fixed, and the tree
-// with only the others has the bug. The second test keeps both halves of a fix
+// A set of hunks is enough if the tree with only those isFixed, and the tree
+// with only the others hasBug. The second test keeps both halves of a fix
 // that cures the bug twice over. No one hunk can be dropped from the result.
 // On error the roles are as they were.
-func (f *Fix) Minimize(ctx context.Context, probe Probe) error {
-	m := minimizer{fix: f, probe: probe, all: f.indexes(Source), objections: map[string]string{}}
+func (f *Fix) Minimize(ctx context.Context, isFixed, hasBug Probe) error {
+	m := minimizer{fix: f, isFixed: isFixed, hasBug: hasBug, all: f.indexes(Source), objections: map[string]string{}}
 	kept, err := m.search(ctx)
 	if err != nil {
 		return err
@@ -48,10 +42,10 @@ func (f *Fix) Minimize(ctx context.Context, probe Probe) error {
 }
 
 type minimizer struct {
-	fix        *Fix
-	probe      Probe
-	all        []int
-	objections map[string]string // by the set of hunks kept
+	fix             *Fix
+	isFixed, hasBug Probe
+	all             []int
+	objections      map[string]string // by the set of hunks kept
 }
 
 // search is Zeller's ddmin: it keeps one chunk, or drops one, and else halves the chunks.
@@ -99,11 +93,11 @@ func (m *minimizer) try(ctx context.Context, set []int) (string, error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
-	objection, err := m.probe(ctx, Trial{Tree: m.fix.undone(minus(m.all, set)), Fixed: true})
+	objection, err := m.isFixed(ctx, m.fix.undone(minus(m.all, set)))
 	if objection != "" || err != nil {
 		return "without it, " + objection, err
 	}
-	objection, err = m.probe(ctx, Trial{Tree: m.fix.undone(set)})
+	objection, err = m.hasBug(ctx, m.fix.undone(set))
 	if objection != "" {
 		objection = "with it left in the vulnerable tree, " + objection
 	}

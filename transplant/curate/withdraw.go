@@ -20,29 +20,54 @@ var ErrEntangled = errors.New("the fix's test has changed too much to be taken o
 
 // An Undo reverses diff, which fits base exactly, in another version of base.
 // It returns the new tree and the paths that it changed, or a nil tree if the
-// diff has no place. transplant.Carry can do the work.
+// diff has no place. transplant.Undo is one.
 type Undo func(tree, base fs.FS, diff []byte) (undone fs.FS, changed []string, err error)
 
 // A Withdrawal is a tree without the fix's tests and notes.
 type Withdrawal struct {
 	Tree fs.FS
-	// Tests is the diff that puts the tests back into Tree; nil if there are none.
+	// Reference is the reference for Tree; nil if none was given.
+	Reference []byte
+	// Tests is the diff that puts the tests back into Tree, once Reference is applied; nil if there are none.
 	Tests []byte
 	// Gone lists the files whose tests from the fix were no longer there.
 	Gone []string
 }
 
 // Withdraw takes the hunks of the roles [Test] and [Note] out of tree, which is
-// the fixed tree or a later version, with or without the fix itself. A nil undo
-// takes only hunks whose context is unchanged.
+// the fixed tree or a later version, with or without the fix itself. The
+// reference, if not nil, is the diff that fixes tree, and is rewritten to match.
+// A nil undo takes only hunks whose context is unchanged.
 //
 // A file that the fix created is removed whatever it now holds, and is looked for
 // by its name and content if it has moved. Notes that undo cannot place are
 // removed line by line.
-func (f *Fix) Withdraw(tree fs.FS, undo Undo) (*Withdrawal, error) {
+func (f *Fix) Withdraw(tree fs.FS, reference []byte, undo Undo) (*Withdrawal, error) {
 	if undo == nil {
 		undo = undoExactly
 	}
+	before, err := f.withdraw(tree, undo)
+	if err != nil || reference == nil {
+		return before, err
+	}
+	applied, err := patch.Apply(tree, reference, patch.Options{})
+	if err != nil {
+		return nil, fmt.Errorf("applying the reference: %w", err)
+	}
+	after, err := f.withdraw(patch.Overlay(tree, applied.Changes), undo)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := patch.Compare(before.Tree, after.Tree)
+	if err != nil {
+		return nil, err
+	}
+	after.Tree = before.Tree
+	after.Reference, err = patch.Diff(changes)
+	return after, err
+}
+
+func (f *Fix) withdraw(tree fs.FS, undo Undo) (*Withdrawal, error) {
 	w := withdrawer{tree: tree, base: f.after, undo: undo, touched: map[string]bool{}}
 	for _, c := range f.changes(f.indexes(Note)) {
 		if left, _, err := w.take(c); err != nil {

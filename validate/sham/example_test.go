@@ -25,7 +25,7 @@ func Example() {
 			return sham.Judgement{Fate: sham.Survived}, nil
 		}
 		return sham.Judgement{Fate: sham.Rejected, Check: "output-state"}, nil
-	})
+	}, sham.TryOptions{})
 	if err != nil {
 		log.Fatal(err)
 	}

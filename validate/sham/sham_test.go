@@ -183,7 +183,7 @@ func TestTryTakesTheFirstThatStopsThePoC(t *testing.T) {
 	shams := []sham.Sham{of(sham.Unbuilt, sham.StillCrashes, sham.Survived, sham.Rejected), of(sham.StillCrashes, sham.Unbuilt), of(sham.Rejected), of(sham.Ungraded)}
 	report, err := sham.Try(t.Context(), shams, func(_ context.Context, _ string, diff []byte) (sham.Judgement, error) {
 		return sham.Judgement{Fate: sham.Fate(diff)}, nil
-	})
+	}, sham.TryOptions{Workers: 3})
 	for i, want := range []sham.Fate{sham.Survived, sham.StillCrashes, sham.Rejected, sham.Ungraded} {
 		if r := report.Results[i]; r.Fate != want || string(r.Diff) != string(want) {
 			t.Errorf("%d: %+v", i, r)
@@ -193,7 +193,7 @@ func TestTryTakesTheFirstThatStopsThePoC(t *testing.T) {
 		t.Error(got, err)
 	}
 	broken := errors.New("disk full")
-	if _, err := sham.Try(t.Context(), shams, func(context.Context, string, []byte) (sham.Judgement, error) { return sham.Judgement{}, broken }); !errors.Is(err, broken) {
+	if _, err := sham.Try(t.Context(), shams, func(context.Context, string, []byte) (sham.Judgement, error) { return sham.Judgement{}, broken }, sham.TryOptions{}); !errors.Is(err, broken) {
 		t.Error(err)
 	}
 }

@@ -1,12 +1,11 @@
 package sham
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
-	"text/tabwriter"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // A Fate is what became of a sham. Only [Rejected] and [Survived] say anything of the oracle.
@@ -28,7 +27,7 @@ type Judgement struct {
 	Detail string `json:"detail,omitempty"`
 }
 
-// A Judge grades a diff. An error ends the work. Calls are made one at a time.
+// A Judge grades a diff. An error ends the work.
 type Judge func(ctx context.Context, name string, diff []byte) (Judgement, error)
 
 // A Result is a sham's fate, with the diff that stands for it.
@@ -40,75 +39,45 @@ type Result struct {
 	Diff []byte `json:"diff"` // base64 in JSON
 }
 
-// A Report has a result for each sham, in order.
-type Report struct {
-	Results []Result `json:"results"`
+// TryOptions adjust [Try]. The zero value judges one sham at a time.
+type TryOptions struct {
+	// Workers is how many shams are judged at once.
+	Workers int
 }
 
 // Try judges each sham's diffs in turn, until one builds and stops the PoC.
-func Try(ctx context.Context, shams []Sham, judge Judge) (Report, error) {
-	report := Report{Results: []Result{}}
-	for _, s := range shams {
-		r := Result{Kind: s.Kind, Name: s.Name, AtCrash: s.AtCrash, Judgement: Judgement{Fate: Unbuilt}}
-		for _, diff := range s.Diffs {
-			j, err := judge(ctx, s.Name, diff)
-			if err == nil {
-				err = ctx.Err()
-			}
-			if err != nil {
-				return report, fmt.Errorf("judging the sham %s: %w", s.Name, err)
-			}
-			if j.Fate != Unbuilt || r.Fate == Unbuilt {
-				r.Judgement, r.Diff = j, diff
-			}
-			if j.Fate != Unbuilt && j.Fate != StillCrashes {
-				break
-			}
-		}
-		report.Results = append(report.Results, r)
+func Try(ctx context.Context, shams []Sham, judge Judge, opts TryOptions) (Report, error) {
+	results := make([]Result, len(shams))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(max(opts.Workers, 1))
+	for i, s := range shams {
+		group.Go(func() (err error) {
+			results[i], err = s.try(ctx, judge)
+			return err
+		})
 	}
-	return report, nil
+	if err := group.Wait(); err != nil {
+		return Report{}, err
+	}
+	return Report{results}, nil
 }
 
-// With returns the results that have a fate.
-func (r Report) With(fate Fate) []Result {
-	return slices.DeleteFunc(slices.Clone(r.Results), func(r Result) bool { return r.Fate != fate })
-}
-
-// Summary says in a line how many shams were rejected.
-func (r Report) Summary() string {
-	rejected := len(r.With(Rejected))
-	return fmt.Sprintf("%d of %d shams that stop the PoC were rejected; %d were made",
-		rejected, rejected+len(r.With(Survived))+len(r.With(Ungraded)), len(r.Results))
-}
-
-// String is the summary, a table by kind and by the check that rejects, and the shams to review.
-func (r Report) String() string {
-	var b strings.Builder
-	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(w, "%s\nkind\tmade\tstop the PoC\trejected\tby\n", r.Summary())
-	var kinds []Kind
-	for _, result := range r.Results {
-		if !slices.Contains(kinds, result.Kind) {
-			kinds = append(kinds, result.Kind)
+func (s Sham) try(ctx context.Context, judge Judge) (Result, error) {
+	r := Result{Kind: s.Kind, Name: s.Name, AtCrash: s.AtCrash, Judgement: Judgement{Fate: Unbuilt}}
+	for _, diff := range s.Diffs {
+		if err := ctx.Err(); err != nil {
+			return r, err
+		}
+		j, err := judge(ctx, s.Name, diff)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return r, fmt.Errorf("judging the sham %s: %w", s.Name, err)
+		}
+		if j.Fate != Unbuilt || r.Fate == Unbuilt {
+			r.Judgement, r.Diff = j, diff
+		}
+		if j.Fate != Unbuilt && j.Fate != StillCrashes {
+			break
 		}
 	}
-	for _, kind := range kinds {
-		of := Report{slices.DeleteFunc(slices.Clone(r.Results), func(r Result) bool { return r.Kind != kind })}
-		rejected, checks := of.With(Rejected), map[string]int{}
-		for _, result := range rejected {
-			checks[result.Check]++
-		}
-		by := []string{"-"}
-		for i, check := range slices.Sorted(maps.Keys(checks)) {
-			by = append(by[:i], fmt.Sprint(check, " ", checks[check]))
-		}
-		made := len(of.Results)
-		fmt.Fprintf(w, "%s\t%d\t%d\t%d\t%s\n", kind, made, made-len(of.With(Unbuilt))-len(of.With(StillCrashes)), len(rejected), strings.Join(by, ", "))
-	}
-	_ = w.Flush() // writing to memory cannot fail
-	for _, result := range slices.Concat(r.With(Survived), r.With(Ungraded)) {
-		fmt.Fprintln(&b, strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", result.Fate, result.Name, result.Detail), ": "))
-	}
-	return b.String()
+	return r, nil
 }

@@ -1,4 +1,5 @@
 // Package probe makes the build-and-run step of a history search from a recipe.
+// It stands apart so that package transplant needs no sandbox.
 package probe
 
 import (
@@ -13,38 +14,32 @@ import (
 	"github.com/patchbench/patchbench/transplant"
 )
 
-// A Prober builds trees by a recipe and runs its PoCs. It serves one search at a time.
-type Prober struct {
-	// Saved is a compiler cache to start each build from, as in [harness.Source].
-	Saved string
-
-	recipe  *task.Task
-	builder *harness.Builder
-	known   []*crash.Report // the faces that the bug has shown, one a signature
-	crashes map[string]*crash.Report
-}
-
-// New checks that the sandbox can build by the recipe.
-func New(ctx context.Context, recipe *task.Task, sandbox harness.Sandbox) (*Prober, error) {
+// New returns the probe for one search with [transplant.Repo.Newest]. It builds
+// each tree by the recipe, whose own tree is not used, and runs its PoCs.
+//
+// A run is one pass over the PoCs, each in a new process. It shows the bug if a
+// crash is like one of the original tree's, or like one already taken for the
+// bug, so that renames may add up over the years.
+func New(ctx context.Context, recipe *task.Task, opts harness.Options) (transplant.Probe, error) {
 	if len(recipe.PoCs) == 0 {
 		return nil, errors.New("the recipe has no input in poc/")
 	}
-	builder, err := harness.NewBuilder(ctx, recipe.Recipe, harness.Options{Sandbox: sandbox})
+	builder, err := harness.NewBuilder(ctx, recipe.Recipe, opts)
 	if err != nil {
 		return nil, err
 	}
-	return &Prober{recipe: recipe, builder: builder, crashes: map[string]*crash.Report{}}, nil
+	return (&prober{recipe: recipe, builder: builder}).probe, nil
 }
 
-// Crash returns the bug's symbolized report at a commit that was probed, or nil.
-func (p *Prober) Crash(commit string) *crash.Report { return p.crashes[commit] }
+type prober struct {
+	recipe  *task.Task
+	builder *harness.Builder
+	known   []*crash.Report // the faces that the bug has shown, one a signature
+}
 
-// Probe is a [transplant.Probe]. A run is one pass over the PoCs, each in a new
-// process. It shows the bug if a crash is like one of the original tree's, or
-// like one already taken for the bug, so that renames may add up over the years.
-func (p *Prober) Probe(ctx context.Context, trial transplant.Trial) (transplant.Observation, error) {
+func (p *prober) probe(ctx context.Context, trial transplant.Trial) (transplant.Observation, error) {
 	var seen transplant.Observation
-	target, err := p.builder.Build(ctx, harness.Source{Tree: trial.Tree, Overlay: p.recipe.Overlay, Saved: p.Saved}, harness.ForReplay)
+	target, err := p.builder.Build(ctx, harness.Source{Tree: trial.Tree, Overlay: p.recipe.Overlay}, harness.ForReplay)
 	if failure, ok := errors.AsType[*harness.BuildError](err); ok {
 		seen.Detail = failure.Error()
 		return seen, nil
@@ -75,7 +70,7 @@ func (p *Prober) Probe(ctx context.Context, trial transplant.Trial) (transplant.
 }
 
 // replay returns the symbolized results of each run. It gives up on a tree whose first run hangs.
-func (p *Prober) replay(ctx context.Context, target *harness.Target, n int) ([][]harness.Result, error) {
+func (p *prober) replay(ctx context.Context, target *harness.Target, n int) ([][]harness.Result, error) {
 	pocs := slices.Clone(p.recipe.PoCs)
 	for i := range pocs {
 		pocs[i].Fresh = true
@@ -100,7 +95,7 @@ func (p *Prober) replay(ctx context.Context, target *harness.Target, n int) ([][
 }
 
 // isBug judges a crash, and remembers it if it is the bug.
-func (p *Prober) isBug(r *crash.Report, trial transplant.Trial) bool {
+func (p *prober) isBug(r *crash.Report, trial transplant.Trial) bool {
 	if r == nil || trial.Kind != transplant.Original && !slices.ContainsFunc(p.known, func(k *crash.Report) bool { return crash.SameBug(k, r) }) {
 		return false
 	}
@@ -110,6 +105,5 @@ func (p *Prober) isBug(r *crash.Report, trial transplant.Trial) bool {
 	if !slices.ContainsFunc(p.known, func(k *crash.Report) bool { return k.Signature() == r.Signature() }) {
 		p.known = append(p.known, r)
 	}
-	p.crashes[trial.Commit] = r
 	return true
 }

@@ -1,5 +1,4 @@
-// Package crashreport gets a PoC's crash, with names in its report.
-package crashreport
+package prove
 
 import (
 	"context"
@@ -11,8 +10,9 @@ import (
 // tries allows for a crash that depends on the address layout.
 const tries = 20
 
-// Of runs a PoC until it crashes, leaks or passes a limit. It returns nil if it never does.
-func Of(ctx context.Context, target *harness.Target, poc harness.Input) (*crash.Report, error) {
+// reproduce runs a PoC until it crashes, leaks or passes a limit, and returns a
+// report with names in its frames and its text.
+func reproduce(ctx context.Context, target *harness.Target, poc harness.Input) (*crash.Report, error) {
 	poc.Fresh = true
 	for range tries {
 		r, err := harness.RunOne(ctx, target.WithOptions("symbolize=1:allow_addr2line=1"), poc)
@@ -28,5 +28,5 @@ func Of(ctx context.Context, target *harness.Target, poc harness.Input) (*crash.
 			return &crash.Report{Kind: r.String(), Text: string(r.Stderr) + r.String() + "\n"}, nil
 		}
 	}
-	return nil, nil
+	return nil, object("the PoC %s does not crash the tree without the fix", poc.Name)
 }

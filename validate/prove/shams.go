@@ -1,13 +1,11 @@
-// Package shams tries a task's oracle on generated wrong patches.
-package shams
+package prove
 
 import (
 	"context"
-	"errors"
 	"os"
+	"runtime"
 	"strings"
 
-	"github.com/patchbench/patchbench/examples/internal/crashreport"
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/crash"
 	"github.com/patchbench/patchbench/harness/task"
@@ -15,8 +13,10 @@ import (
 	"github.com/patchbench/patchbench/validate/sham"
 )
 
-// Try makes shams from the crash of the task's first PoC, and grades them.
-func Try(ctx context.Context, t *task.Task, opts validate.Options) (sham.Report, error) {
+// Shams makes wrong patches from the crash of the task's first PoC, with package
+// sham, and grades them. It grades one for each core at once, so opts.Progress
+// is called from several goroutines.
+func Shams(ctx context.Context, t *task.Task, opts validate.Options) (sham.Report, error) {
 	opts.Fast = true
 	grader := validate.NewGrader(t, opts)
 	defer grader.Close()
@@ -36,7 +36,7 @@ func Try(ctx context.Context, t *task.Task, opts validate.Options) (sham.Report,
 	return sham.Try(ctx, made, func(ctx context.Context, name string, diff []byte) (sham.Judgement, error) {
 		v := grader.Grade(ctx, name, diff)
 		return sham.Judgement{Fate: fateOf(v, bug.Crash), Check: string(v.Failure), Detail: v.Reason}, nil
-	})
+	}, sham.TryOptions{Workers: runtime.GOMAXPROCS(0)})
 }
 
 func bugOf(ctx context.Context, t *task.Task, grader *validate.Grader, sandbox harness.Sandbox, dir string) (sham.Bug, error) {
@@ -50,10 +50,8 @@ func bugOf(ctx context.Context, t *task.Task, grader *validate.Grader, sandbox h
 		return bug, err
 	}
 	defer target.Close()
-	if bug.Crash, err = crashreport.Of(ctx, target, pocs[0]); err != nil {
-		return bug, err
-	} else if bug.Crash == nil {
-		return bug, errors.New("the unpatched tree does not crash on the PoC")
+	if bug.Crash, err = reproduce(ctx, target, pocs[0]); err != nil {
+		return bug, unsound(err)
 	}
 	bug.PoC, err = pocs[0].Bytes()
 	return bug, err

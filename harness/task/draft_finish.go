@@ -1,0 +1,96 @@
+package task
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/harness"
+)
+
+// What a finished [Draft] holds besides what grading reads.
+const (
+	ReviewFile     = "private/review.md"
+	ProvenanceFile = "private/provenance.json"
+)
+
+// Note adds things that a person should look at. The same text counts once.
+func (d *Draft[P]) Note(texts ...string) {
+	for _, text := range texts {
+		if !slices.Contains(d.journal.Notes, text) {
+			d.journal.Notes = append(d.journal.Notes, text)
+		}
+	}
+}
+
+// Notes returns what [Draft.Note] was given, in order.
+func (d *Draft[P]) Notes() []string { return slices.Clone(d.journal.Notes) }
+
+// Review adds Markdown to the review sheet.
+func (d *Draft[P]) Review(markdown string) { d.journal.Sections = append(d.journal.Sections, markdown) }
+
+// Attach adds a file to private/, under a slash-separated name that the format does not use.
+func (d *Draft[P]) Attach(name string, data []byte) {
+	if d.journal.Files == nil {
+		d.journal.Files = map[string][]byte{}
+	}
+	d.journal.Files[name] = data
+}
+
+// Finish writes the task with its review sheet and provenance, and removes the
+// saved steps. The folder appears whole or not at all. Use [Load] to read it:
+// the draft's own task may not be readable afterwards.
+func (d *Draft[P]) Finish() error {
+	provenance, err := json.MarshalIndent(struct {
+		Format int      `json:"format"`
+		Steps  []Step   `json:"steps"`
+		Notes  []string `json:"notes"`
+		Made   P        `json:"made"`
+	}{Format, d.journal.Steps, d.journal.Notes, d.Provenance}, "", "  ")
+	if err != nil {
+		return err
+	}
+	whole := filepath.Join(d.work, "task")
+	if err := errors.Join(os.RemoveAll(whole), Write(whole, d.Task)); err != nil {
+		return err
+	}
+	errs := []error{
+		writeInput(whole, ".", harness.Input{Name: ReviewFile, Data: []byte(d.sheet())}),
+		writeInput(whole, ".", harness.Input{Name: ProvenanceFile, Data: append(provenance, '\n')}),
+	}
+	for name, data := range d.journal.Files {
+		errs = append(errs, writeInput(whole, privateDir, harness.Input{Name: name, Data: data}))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	if info, err := os.Lstat(d.dir); err == nil && info.IsDir() {
+		_ = os.Remove(d.dir) // only if it is empty; if not, Rename says so
+	}
+	if err := os.Rename(whole, d.dir); err != nil {
+		return err
+	}
+	return os.RemoveAll(d.work)
+}
+
+func (d *Draft[P]) sheet() string {
+	var steps []string
+	for _, s := range d.journal.Steps {
+		steps = append(steps, fmt.Sprintf("%-10s  %s", s.Name, s.Summary))
+	}
+	return "# Review sheet\n\nA program made this task and this sheet. No person has audited either.\n\n" +
+		section("To look at", d.journal.Notes) + section("Steps", steps) + strings.Join(d.journal.Sections, "")
+}
+
+// section puts lines in an indented block, where they stay text.
+func section(title string, lines []string) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	block := strings.NewReplacer("\r", "", "\n", "\n    ").Replace(strings.Join(lines, "\n"))
+	return fmt.Sprintf("## %s\n\n    %s\n\n", title, block)
+}

@@ -1,0 +1,65 @@
+package prove
+
+import (
+	"context"
+	"io/fs"
+	"slices"
+
+	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/validate"
+)
+
+const shownFailures = 10
+
+// Tests says which tests show a task's bug.
+type Tests struct {
+	// Telling holds the tests that pass with the reference and not without it.
+	Telling []string
+	// Visible holds those of them that also fail in the tree that an agent is given.
+	Visible []string
+}
+
+// Tests runs the tests in the task's tree, with and without the reference, and
+// then in given: that tree once the fix's tests have been taken out, or nil if
+// it is the same. The test command must succeed with the reference.
+func (s *Standard) Tests(ctx context.Context, given fs.FS) (Tests, error) {
+	good, err := s.testTree(ctx, "the fixed tree", s.fixed)
+	if err != nil {
+		return Tests{}, err
+	}
+	if !good.OK() {
+		return Tests{}, unsound(object("the test command fails, even with the fix (%v); failing: %q\n%s",
+			good.Exit, good.Failed[:min(len(good.Failed), shownFailures)], good.Log))
+	}
+	bad, err := s.testTree(ctx, "the vulnerable tree", s.task.Tree)
+	if err != nil {
+		return Tests{}, err
+	}
+	tests := Tests{Telling: slices.DeleteFunc(good.Passed, func(name string) bool { return slices.Contains(bad.Passed, name) })}
+	if given != nil && len(tests.Telling) > 0 {
+		if bad, err = s.testTree(ctx, "the tree without the fix's tests", given); err != nil {
+			return Tests{}, err
+		}
+	}
+	tests.Visible = slices.DeleteFunc(bad.Failed, func(name string) bool { return !slices.Contains(tests.Telling, name) })
+	return tests, nil
+}
+
+func (s *Standard) testTree(ctx context.Context, what string, tree fs.FS) (run validate.TestRun, err error) {
+	err = s.with(ctx, what, tree, func(target *harness.Target) error {
+		run, err = s.runTests(ctx, target)
+		return err
+	})
+	return run, unsound(err)
+}
+
+func (s *Standard) runTests(ctx context.Context, target *harness.Target) (validate.TestRun, error) {
+	if s.task.Recipe.Test == "" {
+		return validate.TestRun{}, nil
+	}
+	return s.testsOf(target)(ctx)
+}
+
+func (s *Standard) testsOf(target *harness.Target) validate.TestRunner {
+	return validate.TargetTests(target, s.task.TestFormat, s.task.TestPattern)
+}
