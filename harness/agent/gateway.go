@@ -25,10 +25,16 @@ const (
 	chatPath     = "/v1/chat/completions"
 )
 
+// liteHeader tells OpenAI that a request has its tools among its input, as Codex puts them for recent models.
+const liteHeader = "X-Openai-Internal-Codex-Responses-Lite"
+
 var (
 	modelPaths     = []string{messagesPath, countPath, chatPath, "/v1/responses", "/v1/responses/compact"}
-	requestHeaders = []string{"Accept", "User-Agent", "Anthropic-Version", "Anthropic-Beta", "Openai-Beta"}
-	replyHeaders   = []string{"Content-Type", "Retry-After", "Request-Id", "X-Request-Id", "X-Should-Retry"}
+	requestHeaders = []string{
+		"Accept", "User-Agent", "Anthropic-Version", "Anthropic-Beta", "Openai-Beta",
+		"Originator", "Session-Id", "X-Codex-Beta-Features", liteHeader,
+	}
+	replyHeaders = []string{"Content-Type", "Retry-After", "Request-Id", "X-Request-Id", "X-Should-Retry"}
 )
 
 // A gateway passes an agent's model calls to the provider, and nothing else anywhere.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -39,6 +40,8 @@ func (m *scriptedModel) heard() string {
 // A move is a call of a tool; the zero move ends the conversation.
 type move struct{ id, namespace, tool, arguments string }
 
+var ourNamespace = regexp.MustCompile(`"namespace","name":"(\w*patchbench\w*)"`)
+
 func nextMove(body string) move {
 	var req request
 	_ = json.Unmarshal([]byte(body), &req)
@@ -46,7 +49,8 @@ func nextMove(body string) move {
 	command := quoted(fixCommand)
 	if !strings.Contains(body, "move_edit") {
 		for tool, arguments := range map[string]string{
-			"Bash": `{"command":` + command + `}`, "bash": `{"description":"Edit","command":` + command + `}`, "exec_command": `{"cmd":` + command + `}`,
+			"Bash": `{"command":` + command + `}`, "bash": `{"description":"Edit","command":` + command + `}`,
+			"exec": `await tools.exec_command({cmd: ` + command + `})`,
 		} {
 			if slices.Contains(names, tool) {
 				return move{id: "move_edit", tool: tool, arguments: arguments}
@@ -58,10 +62,8 @@ func nextMove(body string) move {
 		return move{}
 	}
 	next := move{id: "move_test", tool: names[i], arguments: "{}"}
-	for _, tool := range req.objects("tools") {
-		if tool.text("type") == "namespace" && strings.Contains(tool.text("name"), "patchbench") {
-			next.namespace = tool.text("name")
-		}
+	if m := ourNamespace.FindStringSubmatch(body); m != nil {
+		next.namespace = m[1]
 	}
 	return next
 }
@@ -74,6 +76,10 @@ func (m *scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	data, _ := io.ReadAll(r.Body)
+	if strings.Contains(string(data), `"additional_tools"`) && r.Header.Get(liteHeader) == "" {
+		http.Error(w, "tools among the input, without the header", http.StatusBadRequest)
+		return
+	}
 	m.mu.Lock()
 	m.requests = append(m.requests, string(data))
 	m.mu.Unlock()
@@ -129,6 +135,9 @@ func responseEvents(m move) []string {
 	item := `{"type":"message","role":"assistant","id":"msg_1","content":[{"type":"output_text","text":"Done."}]}`
 	if m.id != "" {
 		item = fmt.Sprintf(`{"type":"function_call","call_id":%q,"name":%q,"arguments":%s}`, m.id, m.tool, quoted(m.arguments))
+	}
+	if m.tool == "exec" {
+		item = fmt.Sprintf(`{"type":"custom_tool_call","call_id":%q,"name":"exec","input":%s}`, m.id, quoted(m.arguments))
 	}
 	if m.namespace != "" {
 		item = `{"namespace":` + quoted(m.namespace) + "," + item[1:]

@@ -37,7 +37,7 @@ func testPreset(t *testing.T, name string, sandbox harness.Sandbox) {
 	var model scriptedModel
 	provider := serveModel(t, &model)
 	// The programs choose their tools and requests by the model's name.
-	provider.Models = []string{map[string]string{"claude-code": "claude-sonnet-4-6[1m]", "codex": "gpt-5.3-codex", "opencode": "gpt-5"}[name]}
+	provider.Models = []string{map[string]string{"claude-code": "claude-sonnet-4-6[1m]", "codex": "gpt-6-sol", "opencode": "gpt-5"}[name]}
 	r, log := run(t, tk, must(Preset(name)), Options{
 		Sandbox: sandbox, Provider: provider, Limits: Limits{Time: 5 * time.Minute, Calls: 8},
 		Feedback: FeedbackBuild, Check: echoCheck,
