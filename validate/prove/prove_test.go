@@ -41,7 +41,7 @@ func digitTask() *task.Task {
 	return &task.Task{
 		Recipe: harness.Recipe{Compiler: harness.GCC, Build: "$CC $CFLAGS *.c $LIB_FUZZING_ENGINE -o $OUT/t", Run: "$OUT/t {input}", Test: "sh test.sh"},
 		Tree:   tree("digit & 15", "digit", "& 3"), TestFormat: "tap",
-		PoCs: input("8"), Crashing: input("9"), Benign: input("6"),
+		PoCs: input("8"), Crashing: input("9"), Benign: append(input("1"), input("6")...),
 		Reference: []byte("--- a/slot.c\n+++ b/slot.c\n@@ -1 +1 @@\n-int slot(int digit) { return digit & 15; }\n+int slot(int digit) { return digit & 3; }\n"),
 	}
 }
