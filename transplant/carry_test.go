@@ -15,6 +15,25 @@ import (
 	"github.com/patchbench/patchbench/transplant"
 )
 
+func ExampleCarry() {
+	diff := "--- a/ring.c\n+++ b/ring.c\n@@ -2,3 +2,3 @@ int put(struct ring *r, int len)\n" +
+		"   trace(r, len);\n-  if (len > r->room)\n+  if (len >= r->room)\n     return FULL;\n"
+	later := fstest.MapFS{"ring.c": {Data: []byte("int put(struct ring *r, int n) {\n\ttrace(r, n);\n\tif (n > r->room)\n\t\treturn FULL;\n}\n")}}
+	applied, err := transplant.Carry(later, []byte(diff), transplant.CarryOptions{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	text, _ := fs.ReadFile(applied.Tree, "ring.c")
+	fmt.Printf("%s%s\n", text, applied.Placements[0])
+	// Output:
+	// int put(struct ring *r, int n) {
+	// 	trace(r, n);
+	// 	if (n >= r->room)
+	// 		return FULL;
+	// }
+	// ring.c:3: renamed [len:n]
+}
+
 func ExampleReplace() {
 	tree := fstest.MapFS{"ring.c": {Data: []byte("int put(void) {\n\tif( used>CAP ) // full\n\t\treturn -1;\n}\n")}}
 	applied, err := transplant.Replace(tree, []transplant.Block{{Path: "ring.c", Search: "if (used > CAP)\n", Replace: "if (used >= CAP)\n"}})
@@ -136,6 +155,18 @@ func TestCarryRefuses(t *testing.T) {
 	}
 }
 
+// This file is long enough for quadratic work to show.
+func TestCarryAmongManyTwins(t *testing.T) {
+	var twins strings.Builder
+	for i := range 500 {
+		twins.WriteString(strings.Replace(put, "put", fmt.Sprint("set", i), 1))
+	}
+	_, err := transplant.Carry(treeOf("ring.c", twins.String()), []byte(addGuard), transplant.CarryOptions{Base: treeOf("ring.c", strings.Repeat("\n", 100)+put+twins.String())})
+	if _, ok := errors.AsType[*transplant.Refusal](err); !ok {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestCarryPrefersTheFunctionToALookAlike(t *testing.T) {
 	tree := treeOf("ring.c", strings.ReplaceAll(put, "int put", "int push"), "put.c", put)
 	applied, err := transplant.Carry(tree, []byte(addGuard), transplant.CarryOptions{})
@@ -154,6 +185,9 @@ func TestReplace(t *testing.T) {
 		{"a swap", "a.c", "a(1);\nb(2);\n", blocks{{Search: "a(1);\n", Replace: "b(2);\n"}, {Search: "b(2);\n", Replace: "a(1);\n"}}, "b(2);\na(1);\n"},
 		{"overlap", "a.c", "a(1);\nb(2);\n", blocks{{Search: "a(1);\nb(2);\n"}, {Search: "b(2);\n"}}, "overlaps"},
 		{"whole words", "a.c", "if (len > n || n>CAP)\n", blocks{{Search: "n > CAP", Replace: "n >= CAP"}}, "if (len > n || n >= CAP)\n"},
+		{"twice on its line", "a.c", "if (n > CAP) f(n > CAP);\n", blocks{{Search: "n > CAP", Replace: "n >= CAP", Line: 1}}, "fits 2 places"},
+		{"context that ends within a line", "a.c", "\tf(a,b);\n\tg(c);\n", blocks{{Before: "  ", Search: "f(a, b);\n", Replace: "h(a);\n", After: "  g(c);\n"}}, "\th(a);\n\tg(c);\n"},
+		{"a literal left open", "a.c", "f(a,b);\ng(c);\n", blocks{{Search: "f(a, b);\n", Replace: "\"q\\\n", After: "// d\n"}}, "fits nowhere"},
 		{"a stale comment", "a.c", "/* newer */\nf(x);\n", blocks{{Search: "/* new */\nf(x);\n", Replace: "/* old */\nf(x);\n"}}, "/* newer */\nf(x);\n"},
 		{"a comment that fits", "a.c", "/* new */\nf(x);\n", blocks{{Search: "/* new */\n", Replace: "/* old */\n"}}, "/* old */\nf(x);\n"},
 		{"a line comment cannot swallow code", "a.c", "f(x); g(y);\n", blocks{{Search: "f(x);\n", Replace: "h(x); // why\n"}}, "h(x); g(y);\n"},

@@ -21,6 +21,8 @@ type edit struct {
 	core    span // of the origin's tokens: those of Search
 	context span // of the origin's tokens: those of Before, Search and After
 	rewrite
+
+	distincts map[question]bool
 }
 
 // prepare reads the block as code, within its file in the base if it is there.
@@ -39,6 +41,7 @@ func (e *edit) prepare(base *source) {
 		e.origin = newSource(lang.Of(e.Path), opener+text)
 		e.search = span{len(opener + e.Before), len(opener + e.Before + e.Search)}
 	}
+	e.distincts = map[question]bool{}
 	e.core = e.origin.within(e.search)
 	e.context = e.origin.within(span{max(e.search.from-len(e.Before), 0), min(e.search.to+len(e.After), len(e.origin.text))})
 	if e.based {

@@ -74,16 +74,17 @@ func (e *edit) narrow(found []*spot) []*spot {
 	return found
 }
 
-// onItsLine returns the exact match that is on the block's own line, if any.
+// onItsLine returns the exact match that is on the block's own line, if just one is.
 func (e *edit) onItsLine(found []*spot) *spot {
 	line, counted := 1, 0
-	for _, s := range found {
+	there := keep(found, func(s *spot) bool {
 		line, counted = line+strings.Count(s.file.text[counted:s.bytes.from], "\n"), s.bytes.from
-		if line == e.Line {
-			return s
-		}
+		return line == e.Line
+	})
+	if len(there) != 1 {
+		return nil
 	}
-	return nil
+	return there[0]
 }
 
 // scan finds core at each token of the spans, with as many lines of context as match.
@@ -188,13 +189,20 @@ func (s *source) opensStatement(i int) bool {
 // distinct reports whether what matched is found nowhere else in the given
 // spans of the origin. If it is, the spot may be the other one's.
 func (s *spot) distinct(spans []span) bool {
-	for _, twin := range s.scan(s.origin, spans, s.origin.slice(s.core), s.matched(), nil) {
-		if twin.at != s.core.from && twin.left == s.left && twin.right == s.right {
-			return false
-		}
+	asked := question{matched: s.matched()}
+	if len(spans) > 0 {
+		asked.within = span{spans[0].from, spans[len(spans)-1].to}
 	}
-	return true
+	if _, ok := s.distincts[asked]; !ok {
+		s.distincts[asked] = !slices.ContainsFunc(s.scan(s.origin, spans, s.origin.slice(s.core), s.matched(), nil), func(twin *spot) bool {
+			return twin.at != s.core.from && twin.left == s.left && twin.right == s.right
+		})
+	}
+	return s.distincts[asked]
 }
+
+// A question is what the answer of distinct depends on. In repetitive code, thousands of spots ask the same one.
+type question struct{ matched, within span }
 
 // nearest returns the place in the spans that shares the most lines with the block.
 func (e *edit) nearest(f *source, spans []span) []Place {

@@ -87,7 +87,8 @@ func (s *source) all() []span { return []span{{0, len(s.tokens) + 1}} }
 // inFile returns the edit's place in a file, its rival places, or none.
 func (e *edit) inFile(f *source) ([]*spot, error) {
 	own, copies := f.named(e.Function), e.exact(f, e.Before, e.After)
-	if s := e.onItsLine(copies); s != nil {
+	onLine := e.onItsLine(copies)
+	if s := onLine; s != nil {
 		if e.based && f.text == e.origin.text {
 			return []*spot{s}, nil
 		}
@@ -107,7 +108,7 @@ func (e *edit) inFile(f *source) ([]*spot, error) {
 	found, err := e.inSpans(f, copies, f.all(), enoughInFile, func(s *spot) bool {
 		name := f.functionAt(s.at).name
 		switch {
-		case s.byText && !e.based && e.onItsLine([]*spot{s}) != nil:
+		case s == onLine && !e.based:
 			return true
 		case e.based && name == e.Function:
 			return true

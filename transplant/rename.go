@@ -186,7 +186,7 @@ func shareRenames(spots []*spot) {
 
 // renamed returns the replacement and its tokens with the file's names.
 func (s *spot) renamed() (string, []token) {
-	if len(s.renames) == 0 {
+	if len(s.renames) == 0 || !s.local {
 		return s.Replace, s.added
 	}
 	var text strings.Builder

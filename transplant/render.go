@@ -91,7 +91,7 @@ func (s *spot) asOtherLines(lines, text string, tokens []token) []splicing {
 		from := lineEnd(f.text, above.from)
 		return []splicing{{span{from, from}, lines}}
 	}
-	if !f.startsLine(s.at) || !f.startsLine(s.at+s.core.len()) {
+	if !f.startsLine(s.at) || !f.startsLine(s.at+s.core.len()) || lineStart(o.text, o.start(s.core.from)) < s.search.from {
 		return nil
 	}
 	bytes := span{lineStart(f.text, above.to), lineEnd(f.text, below.from)}

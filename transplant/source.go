@@ -156,7 +156,7 @@ func (s *source) place(offset int) Place {
 // A rewrite is what replacing some bytes does to the tokens of a source.
 type rewrite struct {
 	added    []token // with offsets in the replacement
-	local    bool    // no token outside the bytes changes
+	local    bool    // no token outside the bytes changes, and none runs across their ends
 	cosmetic bool    // no token changes at all
 }
 
@@ -178,6 +178,7 @@ func (s *source) rewrite(bytes span, replacement string) rewrite {
 		added: now.slice(put),
 		local: sameCode(before[:cut.from], after[:put.from]) && sameCode(before[cut.to:], after[put.to:]) &&
 			was.gap(cut.from).from <= len(head) && was.gap(cut.to).from <= len(head)+bytes.len() &&
+			now.gap(put.from).from <= len(head) && now.gap(put.to).from <= len(head)+len(replacement) &&
 			was.inComment(len(was.text)-1) == now.inComment(len(now.text)-1),
 		cosmetic: sameCode(before, after),
 	}
