@@ -3,6 +3,7 @@
 package mutate_test
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -14,20 +15,15 @@ import (
 	"github.com/patchbench/patchbench/mutate"
 )
 
-// measure reports processor time for each of the units that work does.
-func measure(b *testing.B, units int, work func()) {
-	cpu := func() float64 {
-		var u syscall.Rusage
-		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &u); err != nil {
-			b.Fatal(err)
-		}
-		return float64(u.Utime.Nano()+u.Stime.Nano()) / 1e6
+// millis returns the processor time that work takes.
+func millis(b *testing.B, work func()) float64 {
+	var before, after syscall.Rusage
+	err := syscall.Getrusage(syscall.RUSAGE_SELF, &before)
+	work()
+	if err := errors.Join(err, syscall.Getrusage(syscall.RUSAGE_SELF, &after)); err != nil {
+		b.Fatal(err)
 	}
-	start := cpu()
-	for b.Loop() {
-		work()
-	}
-	b.ReportMetric((cpu()-start)/float64(b.N*units), "cpu-ms/unit")
+	return float64(after.Utime.Nano()+after.Stime.Nano()-before.Utime.Nano()-before.Stime.Nano()) / 1e6
 }
 
 // copies returns a file that holds the function of a trap n times, and nothing else to mutate.
@@ -43,35 +39,46 @@ func copies(b *testing.B, trap string, n int) string {
 	return file.String()
 }
 
-// A unit is one function of 43 to 53 lines and one rule. The baseline parses it once.
+// BenchmarkRule gives the cost of one rule on a function of 43 to 53 lines, in parses of that function.
 func BenchmarkRule(b *testing.B) {
-	const functions = 10
+	const functions, parses = 50, 5
 	for _, trap := range []string{"chains_c.c", "chains_go.go", "chains_rust.rs"} {
-		src := copies(b, trap, functions)
-		b.Run(trap+"/baseline", func(b *testing.B) {
-			measure(b, functions, func() {
-				if _, err := syntax.Parse(lang.Of(trap), []byte(src)); err != nil {
-					b.Fatal(err)
+		src, rules := copies(b, trap, functions), mutate.Rules()
+		b.Run(string(lang.Of(trap)), func(b *testing.B) {
+			var parse, together, alone, rename float64
+			for b.Loop() {
+				for range parses {
+					parse += millis(b, func() {
+						if _, err := syntax.Parse(lang.Of(trap), []byte(src)); err != nil {
+							b.Fatal(err)
+						}
+					}) / parses
 				}
-			})
+				together += millis(b, func() { mutateFile(b, trap, src, mutate.Options{}) }) / float64(len(rules))
+				for _, rule := range rules {
+					cost := millis(b, func() { mutateFile(b, trap, src, mutate.Options{Rules: []mutate.Rule{rule}}) })
+					if alone += cost / float64(len(rules)); rule.Name == "rename" {
+						rename += cost
+					}
+				}
+			}
+			b.ReportMetric(parse/float64(functions*b.N), "parse-cpu-ms")
+			b.ReportMetric(together/parse, "rule-in-set/parse")
+			b.ReportMetric(alone/parse, "rule-alone/parse")
+			b.ReportMetric(rename/parse, "rename/parse")
 		})
-		b.Run(trap+"/default", func(b *testing.B) {
-			measure(b, functions*len(mutate.Rules()), func() { mutateFile(b, trap, src, mutate.Options{}) })
-		})
-		for _, rule := range mutate.Rules() {
-			b.Run(trap+"/"+rule.Name, func(b *testing.B) {
-				measure(b, functions, func() { mutateFile(b, trap, src, mutate.Options{Rules: []mutate.Rule{rule}}) })
-			})
-		}
 	}
 }
 
-// A unit is one function and one rule, in files of growing size.
+// BenchmarkFileSize gives the cost of a file of 1,000 functions over that of ten files of 100.
 func BenchmarkFileSize(b *testing.B) {
-	for _, n := range []int{10, 100, 1000} {
-		src := copies(b, "chains_c.c", n)
-		b.Run(fmt.Sprint(n), func(b *testing.B) {
-			measure(b, n, func() { mutateFile(b, "a.c", src, mutate.Options{Rules: only(b, "swap-operands")}) })
-		})
+	short, long, opts := copies(b, "chains_c.c", 100), copies(b, "chains_c.c", 1000), mutate.Options{Rules: only(b, "swap-operands")}
+	var apart, together float64
+	for b.Loop() {
+		for range 10 {
+			apart += millis(b, func() { mutateFile(b, "a.c", short, opts) })
+		}
+		together += millis(b, func() { mutateFile(b, "a.c", long, opts) })
 	}
+	b.ReportMetric(together/apart, "one-file/ten-files")
 }

@@ -172,7 +172,7 @@ func (j *job) addDecoys(before, after *code.Project, spare []*target) error {
 		if err != nil {
 			return err
 		}
-		if isSource(name, content) {
+		if isSource(name, content) && len(content.Data) <= MaxFileSize {
 			others, err := j.add(before, after, patch.Change{Path: name, Old: content, New: content})
 			if err != nil {
 				return err

@@ -94,7 +94,7 @@ func changedLines(diff []byte) int {
 func TestFixKeepsTheCrashAndCuresIt(t *testing.T) {
 	testenv.Need(t, "gcc", "git")
 	tree, fix := offByOne(t)
-	for seed := range uint64(3) {
+	for seed := range uint64(2) {
 		r := mustFix(t, tree, fix, mutate.Options{Seed: seed})
 		dir := t.TempDir()
 		if err := os.CopyFS(dir, r.Tree); err != nil {

@@ -3,6 +3,8 @@ package mutate
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/patchbench/patchbench/mutate/internal/rules"
 )
@@ -74,6 +76,22 @@ func Rules() []Rule {
 		{Name: "expand-assignment", Doc: "expand a compound assignment", Restructures: true, Propose: builtin(rules.ExpandAssignment)},
 		{Name: "dead-code", Doc: "insert a statement that never runs", Propose: builtin(rules.DeadCode)},
 	}
+}
+
+// RulesNamed returns the built-in rules with these names, in this order. Each gets a
+// turn of its own, even if it is a restructuring.
+func RulesNamed(names ...string) ([]Rule, error) {
+	all := Rules()
+	picked := make([]Rule, len(names))
+	for i, name := range names {
+		at := slices.IndexFunc(all, func(r Rule) bool { return r.Name == name })
+		if at < 0 {
+			return nil, fmt.Errorf("no rule is named %q", name)
+		}
+		picked[i] = all[at]
+		picked[i].Restructures = false
+	}
+	return picked, nil
 }
 
 func builtin(rule func(*rules.Pass) []rules.Proposal) func(context.Context, *Func) ([]Proposal, error) {

@@ -14,11 +14,11 @@ import (
 
 func only(tb testing.TB, name string) []mutate.Rule {
 	tb.Helper()
-	i := slices.IndexFunc(mutate.Rules(), func(r mutate.Rule) bool { return r.Name == name })
-	if i < 0 {
-		tb.Fatalf("no rule %q", name)
+	rules, err := mutate.RulesNamed(name)
+	if err != nil {
+		tb.Fatal(err)
 	}
-	return mutate.Rules()[i : i+1]
+	return rules
 }
 
 // Running a mutant cannot show these: they concern faults, or other configurations.
@@ -42,6 +42,16 @@ func TestRefusals(t *testing.T) {
 		{"rename", "#include \"absent.h\"\n", "put_byte(0);", "not seen"},
 		{"rename", "", "assert(p && n);", "as text"},
 		{"rename", "", "#if A\nn++;\n#else\np += n;\n#endif", "cannot see"},
+		{"expand-assignment", "#define next real_next\n", "n += (next(&n));", "may change the target"},
+		{"swap-operands", "#define TWICE(a) (2 * (a))\n", "return n < TWICE(next(&n));", "two effects"},
+		{"swap-operands", "#define CALL(f) (f())\n", "return n < CALL(next);", "two effects"},
+		{"swap-operands", "#define next(p) next(p)\n", "return n < next(&n);", "two effects"},
+		{"swap-operands", "#define IO (state.io)\n", "return n < IO.next();", "two effects"},
+		{"extract-condition", "#define LIMIT (MAX)\n", "int MAX = 3;\nif (n > LIMIT) n = 0;", "may fault"},
+		{"loop-form", "#define AUTO __attribute__((cleanup(drop)))\n", "for (; p; p = next(p)) { AUTO int *q = p; }", "outlive the step"},
+		{"temporary", "", "#pragma omp parallel for\nfor (n = 0; n < 9; n++) {\nif (p[n] > 0) p[n] = 0;\n}", "directive"},
+		{"continue-to-else", "", "while (n--) {\nif (n == 2) continue;\ng();\n#if A\n#else\nh();\n#endif\n}", "directive"},
+		{"split-condition", "", "if (n && p) { g(); }\n#if A\n#else\nelse { h(); }\n#endif", "directive"},
 		{"dead-code", "", "if (setjmp(env)) n++;", "return twice"},
 		{"dead-code", "", "n = = 1;", "does not parse"},
 	} {
@@ -49,6 +59,26 @@ func TestRefusals(t *testing.T) {
 		out, r := mutateFile(t, "a.c", src, mutate.Options{Rules: only(t, c.rule)})
 		if out != src || !slices.ContainsFunc(r.Refusals, func(r mutate.Refusal) bool { return strings.Contains(r.Reason, c.reason) }) {
 			t.Errorf("%s: want the refusal %q, got %+v and\n%s", c.rule, c.reason, r.Refusals, out)
+		}
+	}
+}
+
+// Each case is a rewrite that would be wrong, or the right one in its place.
+func TestNearMisses(t *testing.T) {
+	for _, c := range []struct{ file, rule, src, want, never string }{
+		{"a.c", "swap-operands", "int f(int a, int b)\n{\nreturn(a)<b;\n}\n", "return b>(a);", ""},
+		{"a.c", "swap-branches", "void f(int n, int *p)\n{\nif(n)n--;else*p=2;\n}\n", "else n--;", ""},
+		{"a.go", "swap-branches", "package a\nfunc f(ok bool) {\nif!ok { g() } else { h() }\n}\n", "if ok {", ""},
+		{"a.go", "swap-operands", "package a\nfunc f(n int) {\ng(-1>n)\n}\n", "n< -1", ""},
+		{"a.go", "swap-branches", "package a\nfunc f(n int) {\nif n>=-1 { g() } else { h() }\n}\n", "n< -1", ""},
+		{"a.c", "loop-form", "void f(int n)\n{\nwhile (n) {\ng();\nn--;\n#if A\n#else\nh(n);\n#endif\n}\n}\n", "for (; n;)", ""},
+		{"a.rs", "swap-branches", "fn f(y: f64) {\nlet mut x = 0f64;\nx += y;\nif x < 1f64 { g() } else { h() }\n}\n", "!(x < 1f64)", ""},
+		{"a.rs", "if-to-switch", "fn f(x: u8, b0: u8, b1: u8) {\nif x == b0 { g() } else if x == b1 { h() }\n}\n", "", "match"},
+		{"a.rs", "temporary", "fn f(n: u8) {\n#[cfg(a)]\n// 1\n// 2\n// 3\nif n > 0 { g(); }\nh();\n}\n", "", "let"},
+	} {
+		out, r := mutateFile(t, c.file, c.src, mutate.Options{Rules: only(t, c.rule)})
+		if !strings.Contains(out, c.want) || c.never != "" && strings.Contains(out, c.never) {
+			t.Errorf("%s: want %q and never %q, got %+v and\n%s", c.rule, c.want, c.never, r.Refusals, out)
 		}
 	}
 }

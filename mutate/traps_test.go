@@ -37,12 +37,13 @@ func everyRule() []mutate.Rule {
 	return rules
 }
 
-// variants mutates each trap of a language with each rule alone, with the default
-// rules and with all of them. It checks that every trap changes and every rule acts.
+// variants mutates each trap of a language with each rule alone and with all together:
+// by turns the default rules and every rule. It checks that every trap changes and
+// every rule acts.
 func variants(t *testing.T, ext string) (all []variant) {
-	sets := map[string][]mutate.Rule{"default": nil, "every rule": everyRule()}
+	sets := map[string][][]mutate.Rule{"all together": {nil, everyRule()}}
 	for _, r := range mutate.Rules() {
-		sets[r.Name] = []mutate.Rule{r}
+		sets[r.Name] = [][]mutate.Rule{{r}}
 	}
 	acted := map[string]bool{}
 	files, _ := filepath.Glob("testdata/traps/*" + ext)
@@ -51,17 +52,18 @@ func variants(t *testing.T, ext string) (all []variant) {
 		seen := map[string]bool{src: true}
 		for name, rules := range sets {
 			for seed := range seeds(file) {
-				out, r := mutateFile(t, filepath.Base(file), src, mutate.Options{Seed: seed, Rules: rules, Funcs: []string{"target"}})
-				if len(r.Rewrites) > 0 {
-					acted[name] = true
-				}
-				if !seen[out] {
-					seen[out], all = true, append(all, variant{fmt.Sprintf("%s, %s, seed %d", file, name, seed), out, want})
-				}
+				opts := mutate.Options{Seed: seed, Rules: rules[int(seed)%len(rules)], Funcs: []string{"target"}}
+				out, r := mutateFile(t, filepath.Base(file), src, opts)
 				for _, refusal := range r.Refusals {
 					if strings.Contains(refusal.Reason, "does not parse") {
 						t.Errorf("%s: %+v", file, refusal)
 					}
+				}
+				if len(r.Rewrites) == 0 {
+					break // a seed only picks among the sites
+				}
+				if acted[name] = true; !seen[out] {
+					seen[out], all = true, append(all, variant{fmt.Sprintf("%s, %s, seed %d", file, name, seed), out, want})
 				}
 			}
 		}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/patchbench/patchbench/examples/internal/cli"
 	"github.com/patchbench/patchbench/mutate"
@@ -33,13 +32,11 @@ var (
 func main() {
 	var opts mutate.Options
 	flag.Func("rule", "apply only the rule with this `name`; may be repeated", func(name string) error {
-		all := mutate.Rules()
-		i := slices.IndexFunc(all, func(r mutate.Rule) bool { return r.Name == name })
-		if i < 0 {
-			return fmt.Errorf("no such rule: -rules lists them")
+		rules, err := mutate.RulesNamed(name)
+		if err != nil {
+			return fmt.Errorf("%w: -rules lists them", err)
 		}
-		all[i].Restructures = false // each rule that is asked for gets its own turn
-		opts.Rules = append(opts.Rules, all[i])
+		opts.Rules = append(opts.Rules, rules...)
 		return nil
 	})
 	flag.Func("func", "mutate only the function with this `name`; may be repeated", func(name string) error {

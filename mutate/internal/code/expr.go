@@ -65,7 +65,12 @@ func literalClass(n *syntax.Node, text string) (class Class, ok bool) {
 			return Float, true
 		}
 		return Int, true
-	case "integer_literal", "int_literal", "rune_literal", "char_literal":
+	case "integer_literal": // also Rust's 1f32
+		if strings.Contains(text, "f") && !strings.HasPrefix(text, "0x") {
+			return Float, true
+		}
+		return Int, true
+	case "int_literal", "rune_literal", "char_literal":
 		return Int, true
 	case "float_literal":
 		return Float, true
@@ -151,7 +156,7 @@ func (f *Func) Constant(n *syntax.Node) bool {
 		return f.goTypes().isConstant(n.Start)
 	}
 	m := f.macroOf[n.Start]
-	return m != nil && !m.variable
+	return m != nil && !m.variable && !slices.ContainsFunc(f.Vars, func(v *Var) bool { return m.words[v.Name] })
 }
 
 // Inert reports whether n only computes with constants and local variables, so
@@ -184,13 +189,15 @@ func (f *Func) isLen(n *syntax.Node) bool {
 // apart. It may read memory, and so fault.
 func (f *Func) Quiet(n *syntax.Node) bool {
 	const writes = "= += -= *= /= %= &= |= ^= <<= >>= ++ -- <- new delete throw co_await await ? asm __asm__ {"
-	for _, t := range f.Between(n.Start, n.End) {
-		if m := f.macroOf[t.Start]; oneOf(t.Text, writes) || m != nil && (m.calls || m.may(writes)) {
+	tokens := f.Between(n.Start, n.End)
+	for i, t := range tokens {
+		// In C the tokens tell, since the tree leaves out the arguments of macros.
+		if m := f.macroOf[t.Start]; oneOf(t.Text, writes) || m != nil && (m.calls || m.may(writes)) || f.Lang.IsC() && f.opensCall(tokens, i) {
 			return false
 		}
 	}
 	for c := range n.Preorder() {
-		if c.Kind == "macro_invocation" || c.Kind == "call_expression" && !f.isLen(c) && f.macroOf[c.Start] == nil {
+		if c.Kind == "macro_invocation" || c.Kind == "call_expression" && !f.isLen(c) && f.calls[c.Child("arguments").Start] == nil {
 			return false
 		}
 	}
@@ -211,7 +218,9 @@ func (f *Func) IntValue(n *syntax.Node) (int64, bool) {
 
 func parseInt(l lang.Language, text string) (int64, bool) {
 	if l == lang.Rust {
-		if text = strings.TrimPrefix(text, "b"); len(text) > 1 && text[0] == '0' && text[1] <= '9' {
+		if strings.HasPrefix(text, "b'") {
+			text = text[1:]
+		} else if len(text) > 1 && text[0] == '0' && text[1] <= '9' {
 			return 0, false // decimal, not octal
 		}
 	}

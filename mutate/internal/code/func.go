@@ -123,6 +123,21 @@ func (f *Func) AfterDirective(n *syntax.Node) bool {
 	return false
 }
 
+// Hides reports whether [start, end) holds code of an unparsed branch.
+func (f *Func) Hides(start, end int) bool {
+	return slices.ContainsFunc(f.Between(start, end), func(t Token) bool { return t.Hidden && !t.Directive })
+}
+
+// BeforeHiddenElse reports whether an unparsed branch may give n an else.
+func (f *Func) BeforeHiddenElse(n *syntax.Node) bool {
+	for _, t := range f.Tokens[from(f.Tokens, n.End):] {
+		if !t.Directive && (!t.Hidden || t.Text == "else") {
+			return t.Hidden
+		}
+	}
+	return false
+}
+
 // Closed reports whether every macro in the expression n expands to one operand,
 // so that the tree shows its true shape.
 func (f *Func) Closed(n *syntax.Node) bool {

@@ -77,7 +77,8 @@ func (f *File) summary(name string, defs []definition) *macro {
 	// Until it is complete, a macro that leads back to this one sees the worst.
 	f.macros[name] = unseen(defs[0].function)
 	for _, d := range defs {
-		m.function = m.function || d.function
+		// In a branch where it takes no arguments, it may name a function.
+		m.function, m.calls = m.function || d.function, m.calls || d.function != defs[0].function
 		f.addDefinition(m, name, d)
 	}
 	f.macros[name] = m
@@ -120,12 +121,12 @@ func (f *File) addDefinition(m *macro, name string, d definition) {
 			if prev != "." && prev != "->" {
 				m.words[t.Text] = true
 			}
-			m.calls = m.calls || next == "("
+			m.calls = m.calls || next == "(" // also of the macro's own name
 			m.variable = m.variable || !shouts(t.Text) && f.typeClass(t.Text, 0) == Unknown
 		default:
 			m.words[t.Text] = true
 			m.opaque, m.textual = m.opaque || t.Text == "##", m.textual || t.Text == "##"
-			m.calls = m.calls || t.Text == "(" && (prev == ")" || prev == "]") && !f.isCast(body, i-1)
+			m.calls = m.calls || f.opensCall(body, i)
 			sign := i == 0 && oneOf(t.Text, "- ~ !")
 			open = open || top && !sign && (t.Kind == lex.Keyword && t.Text != "sizeof" || t.Kind == lex.Operator && !oneOf(t.Text, "( [ . ->"))
 		}
@@ -144,10 +145,22 @@ func isLiteralAffix(body []Token, i int) bool {
 	return prefix(i) || prefix(i-1) || suffix(i) || suffix(i+1)
 }
 
+// opensCall reports whether tokens[i] may open the arguments of a function, and not of a macro.
+func (f *File) opensCall(tokens []Token, i int) bool {
+	if i == 0 || tokens[i].Text != "(" {
+		return false
+	}
+	if prev := tokens[i-1]; prev.Kind != lex.Ident {
+		return prev.Text == "]" || prev.Text == ")" && !f.isCast(tokens, i-1)
+	}
+	m := f.macroAt(tokens, i-1)
+	return m == nil || !m.function
+}
+
 // isCast reports whether the bracket tokens[end] closes a type.
 func (f *File) isCast(tokens []Token, end int) bool {
 	last := textAt(tokens, end-1)
-	return tokens[end].Text == ")" && (last == "*" || f.typeClass(last, 0) != Unknown)
+	return last == "*" || f.typeClass(last, 0) != Unknown
 }
 
 // may reports whether the expansion may hold one of the words, separated by spaces.

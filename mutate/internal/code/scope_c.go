@@ -177,7 +177,8 @@ func (r *resolver) cDeclarator(decl, top *syntax.Node) {
 	v.Set = decl.Kind != "declaration" || top.Kind == "init_declarator" || decl.Child("value") != nil
 	v.Volatile = r.Holds(decl.Start, name.Start, "volatile _Atomic")
 	v.Mutable = !r.Holds(decl.Start, name.Start, "const constexpr")
-	v.Escapes = !plain || has("static thread_local _Thread_local")
+	// A cleanup function gets the address, and its attribute may be hidden in a macro.
+	v.Escapes = !plain || has("static thread_local _Thread_local") || r.Mentions("__attribute__") && r.Mentions("cleanup __cleanup__")
 	switch {
 	case function || has("extern"):
 		v.doubt("the name may belong to something outside the function")

@@ -98,14 +98,14 @@ func ContinueToElse(p *Pass) []Proposal {
 			return refuse(jumpsIn)
 		case slices.ContainsFunc(rest, func(s *syntax.Node) bool { return p.redeclares(s, n) }):
 			return refuse("a name would change its meaning in the new block")
-		case len(p.Between(statement(n).End, rest[0].Start)) > 0:
+		case len(p.Between(statement(n).End, rest[0].Start)) > 0 || p.Hides(last(rest).End, loop.End):
 			return refuse(directive)
 		}
 		end := p.withComment(last(rest).End)
 		after := p.block(in, p.lines(statement(n).End, end, p.deeper(in)))
 		if len(statements(body)) > 1 {
-			before := p.lines(body.Start+1, skip.Start, p.deeper(in))
-			return rewrite(Edit{n.Start, end, p.head("if", p.Src(test)) + p.block(in, before) + p.orElse(in) + after})
+			kept := p.lines(body.Start+1, skip.Start, p.deeper(in))
+			return rewrite(Edit{n.Start, end, p.head("if", p.Src(test)) + p.block(in, kept) + p.orElse(in) + after})
 		}
 		opposite := p.negate(test)
 		if opposite == "" {

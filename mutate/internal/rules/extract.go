@@ -182,7 +182,7 @@ func IntroduceTemporary(p *Pass) []Proposal {
 			assign = "const " + p.boolType() + " " + name + " = " + value
 		default:
 			declare, ok := p.declareAtTop(p.Body, n.Start, "int "+name+";")
-			if !ok || p.Conditional(n) {
+			if !ok || p.Conditional(n) || p.Mentions("omp") { // threads would share the variable
 				return refuse(directive)
 			}
 			proposal.Edits, assign = append(proposal.Edits, declare), name+" = "+value

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"strings"
+	"unicode"
 
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/syntax"
@@ -31,6 +32,23 @@ func (p *Pass) withComment(end int) int {
 		}
 	}
 	return end
+}
+
+// apart keeps the text of e from running into the word before it, as in return(a) < b.
+func (p *Pass) apart(e Edit) Edit {
+	inWord := func(b byte) bool { return b == '_' || unicode.IsLetter(rune(b)) || unicode.IsDigit(rune(b)) }
+	if e.Start > 0 && e.Text != "" && inWord(p.Text[e.Start-1]) && inWord(e.Text[0]) {
+		e.Text = " " + e.Text
+	}
+	return e
+}
+
+// before writes a comparison's operator before the rest of it, without forming <- or <<.
+func before(op, rest string) string {
+	if op == "<" && (rest[0] == '-' || rest[0] == '<') {
+		op += " "
+	}
+	return op + rest
 }
 
 // head writes "if (test)" and the like.
@@ -146,7 +164,7 @@ func (p *Pass) negate(test *syntax.Node) string {
 		if equality := op.Kind == "==" || op.Kind == "!="; equality && (p.is(lang.C) || p.is(lang.Go)) || total(left) && total(right) {
 			opposite := map[string]string{"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}[op.Kind]
 			if !p.warnsAs(left, opposite, right) {
-				return p.Text[n.Start:op.Start] + opposite + p.Text[op.End:n.End]
+				return p.Text[n.Start:op.Start] + before(opposite, p.Text[op.End:n.End])
 			}
 		}
 	}

@@ -148,7 +148,7 @@ func (p *Pass) whileToFor(n *syntax.Node) *Proposal {
 		end, step := last(list), last(list).Children[0]
 		counts := step.Kind == "update_expression" || step.Kind == "assignment_expression"
 		if counts && len(p.Src(step)) < 40 && p.crowded(end) == "" && !p.Conditional(end) && p.Single(end) && p.stepCannotMove(step, body) == "" &&
-			p.Text[end.End] == '\n' && p.Lead(end) == code.LineStart(p.Text, end.Start) && list[len(list)-2].Kind != "labeled_statement" {
+			!p.Hides(body.Start, body.End) && p.Text[end.End] == '\n' && p.Lead(end) == code.LineStart(p.Text, end.Start) && list[len(list)-2].Kind != "labeled_statement" {
 			head.Text = p.head("for", "; "+p.Src(test)+"; "+p.Src(step))
 			return rewrite(head, Edit{len(strings.TrimRight(p.Text[:end.Start], " \t\n")), end.End, ""})
 		}

@@ -3,6 +3,7 @@ package rules
 import (
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/patchbench/patchbench/internal/lang"
@@ -75,15 +76,17 @@ e error | err failure
 const reserved = " index link stdin stdout stderr errno unix linux major minor time signal step stat st " +
 	"len cap new make min max copy clear close delete print error string bytes any append real imag self "
 
-func synonyms(word string) []string {
+// synonyms gives the other words that may stand for each word of the thesaurus.
+var synonyms = sync.OnceValue(func() map[string][]string {
+	all := map[string][]string{}
 	for line := range strings.Lines(thesaurus) {
 		known, offered, _ := strings.Cut(line, "|")
-		if words := strings.Fields(offered); slices.Contains(words, word) || slices.Contains(strings.Fields(known), word) {
-			return slices.DeleteFunc(words, func(w string) bool { return w == word })
+		for word := range strings.FieldsSeq(known + offered) {
+			all[word] = slices.DeleteFunc(strings.Fields(offered), func(w string) bool { return w == word })
 		}
 	}
-	return nil
-}
+	return all
+})
 
 // words splits a name at underscores and before capitals.
 func words(name string) []string {
@@ -145,7 +148,7 @@ func (p *Pass) renamed(name string) string {
 		if len(w) == 1 && len(parts) > 1 {
 			continue
 		}
-		for _, other := range synonyms(w) {
+		for _, other := range synonyms()[w] {
 			if !slices.Contains(parts, other) {
 				alike = append(alike, slices.Replace(slices.Clone(parts), i, i+1, other))
 			}

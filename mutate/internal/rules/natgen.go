@@ -107,7 +107,7 @@ func SwapOperands(p *Pass) []Proposal {
 		case p.Src(left) == p.Src(right):
 			return nil
 		}
-		return rewrite(replace(n, p.Src(right)+p.Text[left.End:op.Start]+mirror+p.Text[op.End:right.Start]+p.Src(left)))
+		return rewrite(replace(n, p.Src(right)+p.Text[left.End:op.Start]+before(mirror, p.Text[op.End:right.Start]+p.Src(left))))
 	})
 }
 
@@ -137,7 +137,7 @@ func DeadCode(p *Pass) []Proposal {
 			return refuse(macroShape)
 		case p.isConstexpr():
 			return refuse("the function is constexpr")
-		case n.Kind == "labeled_statement" || n.Parent.Parent.Kind == "switch_statement" || p.afterJump(n):
+		case n.Kind == "labeled_statement" || n.Parent.Parent.Kind == "switch_statement" || jump(previous(n)) != "":
 			return refuse("the place may be unreachable")
 		case p.is(lang.C) && p.MayDeclare(n):
 			return refuse("a declaration would follow a statement")
@@ -148,15 +148,6 @@ func DeadCode(p *Pass) []Proposal {
 
 func (p *Pass) isConstexpr() bool {
 	return p.is(lang.CPP) && p.Holds(0, p.Node.Child("declarator").Child("parameters").Start, "constexpr consteval") && p.Mentions("constexpr consteval")
-}
-
-func (p *Pass) afterJump(n *syntax.Node) bool {
-	siblings := n.Parent.Children
-	i, _ := slices.BinarySearchFunc(siblings, n.Start, func(c *syntax.Node, at int) int { return c.Start - at })
-	for i--; i >= 0 && (siblings[i].IsComment() || !siblings[i].Named); {
-		i--
-	}
-	return i >= 0 && jump(siblings[i]) != ""
 }
 
 func (p *Pass) deadCode(n *syntax.Node, name string) *Proposal {

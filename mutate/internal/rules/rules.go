@@ -66,6 +66,11 @@ func (p *Pass) each(site func(*syntax.Node) *Proposal) (all []Proposal) {
 		if proposal := site(n); proposal != nil {
 			if why := p.vet(proposal.Edits); why != "" {
 				proposal = refuse(why)
+			} else if isIf(n) && p.BeforeHiddenElse(n) {
+				proposal = refuse(directive)
+			}
+			for i, e := range proposal.Edits {
+				proposal.Edits[i] = p.apart(e)
 			}
 			proposal.At = n.Start
 			all = append(all, *proposal)
@@ -187,12 +192,22 @@ func (p *Pass) crowded(n *syntax.Node) string {
 	case p.AfterDirective(n):
 		return directive
 	}
-	if p.is(lang.Rust) {
-		if i := slices.Index(n.Parent.Children, n); slices.ContainsFunc(n.Parent.Children[max(0, i-3):i], isAttribute) {
-			return "an attribute governs the statement"
-		}
+	if above := previous(n); above != nil && isAttribute(above) {
+		return "an attribute governs the statement"
 	}
 	return ""
+}
+
+// previous returns the named sibling before n, comments apart, or nil.
+func previous(n *syntax.Node) *syntax.Node {
+	siblings := n.Parent.Children
+	i, _ := slices.BinarySearchFunc(siblings, n.Start, func(c *syntax.Node, at int) int { return c.Start - at })
+	for _, c := range slices.Backward(siblings[:i]) {
+		if c.Named && !c.IsComment() {
+			return c
+		}
+	}
+	return nil
 }
 
 func isAttribute(n *syntax.Node) bool { return strings.HasSuffix(n.Kind, "attribute_item") }
