@@ -1,6 +1,7 @@
 package diffbleu_test
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -22,17 +23,15 @@ func cpuTime(b *testing.B) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// measure reports CPU time, which other load on the machine disturbs less.
-func measure(b *testing.B, name string, work func() error) {
-	b.Run(name, func(b *testing.B) {
-		start := cpuTime(b)
-		for b.Loop() {
-			if err := work(); err != nil {
-				b.Fatal(err)
-			}
+// measure returns the mean CPU time of work, which other load on the machine disturbs less.
+func measure(b *testing.B, times int, work func() error) float64 {
+	start := cpuTime(b)
+	for range times {
+		if err := work(); err != nil {
+			b.Fatal(err)
 		}
-		b.ReportMetric(float64((cpuTime(b)-start).Microseconds())/float64(b.N), "cpu-µs/op")
-	})
+	}
+	return (cpuTime(b) - start).Seconds() / float64(times)
 }
 
 func scoring(r *diffbleu.Reference, candidate []byte) func() error {
@@ -59,50 +58,66 @@ func function(name string) string {
 `) + "\treturn at == n;\n}\n"
 }
 
+// BenchmarkCandidate scores a guard added to a 60-line function, against parsing that function alone.
 func BenchmarkCandidate(b *testing.B) {
-	const target = "\t\tmemcpy(s->field[2]"
+	const target, times = "\t\tmemcpy(s->field[2]", 300
 	check := func(condition string) string {
 		return strings.Replace(function("parse"), target, "\t\tif ("+condition+") {\n\t\t\treturn -1;\n\t\t}\n"+target, 1)
 	}
 	patched := check("at + len > n")
-	measure(b, "parse alone", func() error {
-		_, err := syntax.Parse(lang.C, []byte(patched))
-		return err
-	})
-	for _, lines := range []int{60, 10_020} {
-		padding := strings.Repeat(function("other"), (lines-60)/120)
+	work := map[string]func() error{}
+	for name, others := range map[string]int{"prepared": 0, "long-file": 83} {
+		padding := strings.Repeat(function("other"), others)
 		src := files{"a.c": padding + function("parse") + padding}
 		reference := src.diff(b, files{"a.c": padding + check("len > n - at") + padding})
 		candidate := src.diff(b, files{"a.c": padding + patched + padding})
-		measure(b, fmt.Sprint("file of ", lines), scoring(prepare(b, reference, src.options()), candidate))
-		if lines == 60 {
-			measure(b, "context", scoring(prepare(b, reference, diffbleu.Options{}), candidate))
-			measure(b, "unprepared", func() error {
+		work[name] = scoring(prepare(b, reference, src.options()), candidate)
+		if others == 0 {
+			work["context"] = scoring(prepare(b, reference, diffbleu.Options{}), candidate)
+			work["unprepared"] = func() error {
 				_, err := diffbleu.Score(reference, candidate, src.options())
 				return err
-			})
+			}
+		}
+	}
+	for b.Loop() {
+		parse := measure(b, times, func() error {
+			_, err := syntax.Parse(lang.C, []byte(patched))
+			return err
+		})
+		b.ReportMetric(1000*parse, "parse-cpu-ms")
+		for name, score := range work {
+			b.ReportMetric(measure(b, times, score)/parse, name+"/parse")
 		}
 	}
 }
 
+// BenchmarkGrowth gives the cost of a patch over that of ten patches a tenth its size.
 func BenchmarkGrowth(b *testing.B) {
-	run := func(name string, n int, src files, diff []byte) {
-		measure(b, fmt.Sprint(name, " ", n), scoring(prepare(b, diff, src.options()), diff))
+	oneFunction := func(t tester, n int) (files, []byte) {
+		src := files{"a.c": "void f(int n)\n{\n" + repeat(n, "\tg(n, %d);\n") + "}\n"}
+		return src, src.diff(t, files{"a.c": "void f(int n)\n{\n" + repeat(n, "\tif (n > %[1]d) n--;\n\tg(n, %[1]d);\n") + "}\n"})
 	}
-	for _, n := range []int{1000, 10_000} {
-		src, diff := manyHunks(b, n)
-		run("functions", n, src, diff)
-		src = files{"a.c": "void f(int n)\n{\n" + repeat(n, "\tg(n, %d);\n") + "}\n"}
-		run("one function", n, src, src.diff(b, files{"a.c": "void f(int n)\n{\n" + repeat(n, "\tif (n > %[1]d) n--;\n\tg(n, %[1]d);\n") + "}\n"}))
-	}
-	for _, n := range []int{25, 250, 10_000, 100_000} {
-		src, diff := nested(b, n)
-		run("depth", n, src, diff)
+	for _, c := range []struct {
+		name string
+		size int
+		make func(tester, int) (files, []byte)
+	}{{"hunks", 10_000, manyHunks}, {"one-function", 10_000, oneFunction}, {"depth", 100_000, nested}} {
+		b.Run(c.name, func(b *testing.B) {
+			work := func(n int) func() error {
+				src, diff := c.make(b, n)
+				// A candidate equal to the reference would not be parsed again.
+				return scoring(prepare(b, diff, src.options()), bytes.ReplaceAll(diff, []byte("n > "), []byte("n >= ")))
+			}
+			small, large := work(c.size/10), work(c.size)
+			for b.Loop() {
+				b.ReportMetric(measure(b, 1, large)/(10*measure(b, 10, small)), "large/ten-small")
+			}
+		})
 	}
 }
 
-// BenchmarkMemory reports how much the process grew, C heap included. Run it with
-// -benchtime 100000x.
+// BenchmarkMemory reports how much the process grows over 100,000 scores, C heap included.
 func BenchmarkMemory(b *testing.B) {
 	resident := func() float64 {
 		debug.FreeOSMemory()
@@ -116,13 +131,11 @@ func BenchmarkMemory(b *testing.B) {
 		}
 		return float64(pages*os.Getpagesize()) / (1 << 20)
 	}
-	diff := []byte("--- a/a.c\n+++ b/a.c\n@@ -1,0 +2 @@\n+n--;\n")
-	work := scoring(prepare(b, diff, diffbleu.Options{}), diff)
+	const head = "--- a/a.c\n+++ b/a.c\n@@ -1,0 +2 @@\n"
+	work := scoring(prepare(b, []byte(head+"+n--;\n"), diffbleu.Options{}), []byte(head+"+n++;\n"))
 	before := resident()
 	for b.Loop() {
-		if err := work(); err != nil {
-			b.Fatal(err)
-		}
+		measure(b, 100_000, work)
 	}
 	b.ReportMetric(resident()-before, "grown-MiB")
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/patch"
 )
 
@@ -15,7 +16,8 @@ type change struct {
 	hunks        []*hunk
 	index        index
 	sites        []*site
-	originals    map[origin]original // so that a candidate need not read the same code again
+	originals    map[origin]original    // so that a candidate need not read the same code again
+	analyses     map[spelling]*analysis // nor parse it
 	stringsCount bool
 	structure    structure // with only its own unparsed hunks left to tokens
 }
@@ -24,6 +26,12 @@ type change struct {
 type origin struct {
 	path string
 	line int
+}
+
+// A spelling is normalized code.
+type spelling struct {
+	language lang.Language
+	text     string
 }
 
 // An original is an excerpt before the patch.
@@ -41,8 +49,8 @@ type hunk struct {
 	grams          ngrams
 }
 
-// readChange takes what it can from known, the originals of a change with the same stringsCount.
-func readChange(found excerpts, stringsCount bool, known map[origin]original) (*change, error) {
+// readChange takes stringsCount from known, and whatever code it has read already.
+func readChange(found excerpts, known *change) (*change, error) {
 	before, after := 0, 0
 	for _, e := range found.list {
 		before, after = before+len(e.before), after+len(e.after)
@@ -50,23 +58,9 @@ func readChange(found excerpts, stringsCount bool, known map[origin]original) (*
 	if size := max(before, after); size > MaxCodeSize {
 		return nil, fmt.Errorf("%w: the patch touches %d bytes of code and the limit is 4 MiB: leave generated files out of it", ErrTooLarge, size)
 	}
-	c := &change{stringsCount: stringsCount, originals: map[origin]original{}}
+	c := &change{stringsCount: known.stringsCount, originals: map[origin]original{}, analyses: map[spelling]*analysis{}}
 	for _, e := range found.list {
-		l := languageOf(e.path)
-		at := origin{e.path, e.line}
-		old, ok := known[at]
-		if !ok || !bytes.Equal(old.text, e.before) {
-			old = original{e.before, newUnits(normalize(l, e.before, stringsCount).tokens)}
-		}
-		c.originals[at] = old
-		patched := normalize(l, e.after, stringsCount)
-		hunks, err := findHunks(e, old.units, newUnits(patched.tokens))
-		if err == nil && len(hunks) > 0 {
-			var s *site
-			s, err = newSite(l, patched, hunks)
-			c.hunks, c.sites = append(c.hunks, hunks...), append(c.sites, s)
-		}
-		if err != nil {
+		if err := c.add(e, known); err != nil {
 			return nil, fmt.Errorf("%s is %w: %w", e.path, ErrTooLarge, err)
 		}
 	}
@@ -74,6 +68,30 @@ func readChange(found excerpts, stringsCount bool, known map[origin]original) (*
 	c.index = newIndex(c.hunks)
 	c.structure = c.slice(func(h *hunk) bool { return h.Unparsed })
 	return c, nil
+}
+
+func (c *change) add(e excerpt, known *change) error {
+	l, at := languageOf(e.path), origin{e.path, e.line}
+	old, ok := known.originals[at]
+	if !ok || !bytes.Equal(old.text, e.before) {
+		old = original{e.before, newUnits(normalize(l, e.before, c.stringsCount).tokens)}
+	}
+	c.originals[at] = old
+	patched := normalize(l, e.after, c.stringsCount)
+	hunks, err := findHunks(e, old.units, newUnits(patched.tokens))
+	if err != nil || len(hunks) == 0 {
+		return err
+	}
+	key := spelling{l, string(patched.text)}
+	a := cmp.Or(known.analyses[key], c.analyses[key])
+	if a == nil || a.outline != nil && !slices.EqualFunc(a.tokens, patched.tokens, token.samePlace) {
+		if a, err = analyze(l, patched); err != nil {
+			return err
+		}
+	}
+	c.analyses[key] = a
+	c.hunks, c.sites = append(c.hunks, hunks...), append(c.sites, newSite(a, hunks))
+	return nil
 }
 
 // units are tokens divided into what would be lines in a fixed layout.

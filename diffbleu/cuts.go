@@ -2,24 +2,46 @@ package diffbleu
 
 import (
 	"bytes"
+	"sync"
 
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/lex"
 )
 
+// lazyCuts reads f as far as is first asked for, and at most once more, to its end.
+func lazyCuts(l lang.Language, f *file) func(line int) []int {
+	var mu sync.Mutex
+	var cuts []int
+	return func(line int) []int {
+		mu.Lock()
+		defer mu.Unlock()
+		if cuts == nil {
+			cuts = definitionCuts(l, f, line)
+		} else if cuts[len(cuts)-1] < line {
+			cuts = definitionCuts(l, f, f.count())
+		}
+		return cuts
+	}
+}
+
 // definitionCuts returns, in order and from 0, the lines that start between
-// definitions. It goes by tokens, so that a large file is never parsed whole and
-// a macro cannot mislead it far.
-func definitionCuts(l lang.Language, src []byte) []int {
+// definitions, until one is at or past through. It goes by tokens, so that a large
+// file is never parsed whole and a macro cannot mislead it far.
+func definitionCuts(l lang.Language, f *file, through int) []int {
+	src := f.data
 	s := cutter{language: l, src: src}
 	cuts := []int{0}
 	line, between := 0, false // where the last token ended, and whether a definition did
 	var previous lex.Token
 	for t := range lex.Scan(l, src) {
 		if between && t.Line > line && (!previous.InDirective || !t.InDirective || t.Kind == lex.Directive) {
-			cuts = append(cuts, line)
+			if cuts = append(cuts, line); line >= through {
+				return cuts
+			}
 		}
-		line = t.Line + bytes.Count(src[t.Start:t.End], []byte("\n"))
+		if line = t.Line; t.End >= f.starts[line] { // it reaches the end of its line
+			line += bytes.Count(src[t.Start:t.End], []byte("\n"))
+		}
 		switch {
 		case t.Kind == lex.Comment:
 		case t.InDirective:
@@ -34,7 +56,7 @@ func definitionCuts(l lang.Language, src []byte) []int {
 		}
 		previous = t
 	}
-	return cuts
+	return append(cuts, f.count())
 }
 
 // A cutter counts brackets, but not those of containers of definitions: C++

@@ -145,9 +145,9 @@ func (r *Reference) prepare(diff []byte) error {
 // readReference lets the text of strings count if nothing else changes, as when
 // a format gains a width.
 func readReference(find func(stringsCount bool) excerpts) (*change, error) {
-	c, err := readChange(find(false), false, nil)
+	c, err := readChange(find(false), &change{})
 	if err == nil && len(c.hunks) == 0 {
-		return readChange(find(true), true, nil)
+		return readChange(find(true), &change{stringsCount: true})
 	}
 	return c, err
 }
@@ -177,6 +177,9 @@ func (r *Reference) Score(diff []byte) (Result, error) {
 	// Cutting both patches to the narrower context keeps its width out of the score.
 	width := min(r.width, contextWidth(p, r.include))
 	reference, err := r.fromContext[width]()
+	if err == nil && len(reference.hunks) == 0 { // even its own copy would score 0
+		err = fmt.Errorf("%w: from context alone, its changes read as comments", ErrNoCode)
+	}
 	if err != nil {
 		return Result{}, fmt.Errorf("reference: %w", err)
 	}
@@ -192,7 +195,7 @@ func parsePatch(diff []byte) (*patch.Patch, error) {
 }
 
 func (r *Reference) compare(reference *change, found excerpts, basis Basis, notes []string) (Result, error) {
-	candidate, err := readChange(found, reference.stringsCount, reference.originals)
+	candidate, err := readChange(found, reference)
 	if err != nil {
 		return Result{}, err
 	}

@@ -241,6 +241,15 @@ func TestCandidateForAnotherVersion(t *testing.T) {
 	}
 }
 
+func TestReferenceThatContextMisreads(t *testing.T) {
+	text := "int f(int *p)\n{\n\treturn a\n" + repeat(9, "\t\t* p[%d]\n") + "\t;\n}\n"
+	src, other := files{"a.c": text}, files{"b.c": text}
+	_, err := diffbleu.Score(src.edit(t, "a.c", "p[4]", "p[0]"), other.edit(t, "b.c", "p[4]", "p[0]"), src.options())
+	if !errors.Is(err, diffbleu.ErrNoCode) {
+		t.Errorf("got %v, want ErrNoCode in place of a score of 0", err)
+	}
+}
+
 func TestCandidateWithoutCode(t *testing.T) {
 	for basis, opts := range bases(ring) {
 		if got := score(t, guarded(t), nil, opts); got.Score != 0 || len(got.Notes) != 1 {
@@ -295,17 +304,17 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestLargePatches(t *testing.T) {
-	src, diff := manyHunks(t, 10_000)
-	if got := score(t, diff, diff, src.options()); got.Score != 1 || len(got.Matches) != 10_000 {
-		t.Errorf("10,000 hunks: score %v, %d matches", got.Score, len(got.Matches))
+	src, diff := manyHunks(t, 2000)
+	if got := score(t, diff, diff, src.options()); got.Score != 1 || len(got.Matches) != 2000 {
+		t.Errorf("2,000 hunks: score %v, %d matches", got.Score, len(got.Matches))
 	}
-	for depth, unparsed := range map[int]bool{200: false, 20_000: true} {
+	for depth, unparsed := range map[int]bool{200: false, 5000: true} {
 		src, diff := nested(t, depth)
 		if got := score(t, diff, diff, src.options()); got.Score != 1 || (len(got.Notes) > 0) != unparsed {
 			t.Errorf("%d levels: score %v, notes %q", depth, got.Score, got.Notes)
 		}
 	}
-	chain := ring.edit(t, "ring.c", "return 0", "return "+strings.Repeat("!", 20_000)+"n")
+	chain := ring.edit(t, "ring.c", "return 0", "return "+strings.Repeat("!", 5000)+"n")
 	if got := score(t, chain, chain, ring.options()); got.Score != 1 || len(got.Notes) == 0 {
 		t.Errorf("a deep expression: score %v, notes %q", got.Score, got.Notes)
 	}

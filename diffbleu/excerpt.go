@@ -132,14 +132,15 @@ func withoutComments(l lang.Language, lines []string) *file {
 	if startsInComment(text) {
 		text = append([]byte("/* "), text...)
 	}
-	for _, t := range lex.Tokens(l, text) {
+	blanked := slices.Clone(text)
+	for t := range lex.Scan(l, text) {
 		for i := t.Start; t.Kind == lex.Comment && i < t.End; i++ {
 			if text[i] != '\n' {
-				text[i] = ' '
+				blanked[i] = ' '
 			}
 		}
 	}
-	return &file{data: text, starts: lineStarts(text)}
+	return &file{data: blanked, starts: lineStarts(text)}
 }
 
 // appendLines appends text and sees that it ends its line.

@@ -19,7 +19,9 @@ const maxPlaces = 16
 type file struct {
 	data   []byte
 	starts []int // of each line, and then the end
-	cuts   []int // the lines before which one definition has ended and the next not begun
+	// cuts returns the lines before which one definition has ended and the next not
+	// begun, at least as far as the first that is not above the given line.
+	cuts   func(line int) []int
 	byText func() map[string][]int
 }
 
@@ -31,7 +33,7 @@ type edit struct {
 
 func newFile(path string, data []byte) *file {
 	f := &file{data: data, starts: lineStarts(data)}
-	f.cuts = append(definitionCuts(languageOf(path), data), f.count())
+	f.cuts = lazyCuts(languageOf(path), f)
 	f.byText = sync.OnceValue(func() map[string][]int {
 		lines := map[string][]int{}
 		for i := range f.count() {
@@ -129,20 +131,24 @@ func (f *file) place(hunks []patch.Hunk) (edits []edit, ok bool) {
 
 // excerpts widens edits to whole definitions.
 func (f *file) excerpts(path string, edits []edit) []excerpt {
+	if len(edits) == 0 {
+		return nil
+	}
+	cuts := f.cuts(edits[len(edits)-1].end)
 	var list []excerpt
 	for toEnd := false; len(edits) > 0; {
-		i, exact := slices.BinarySearch(f.cuts, edits[0].start)
+		i, exact := slices.BinarySearch(cuts, edits[0].start)
 		if !exact {
 			i--
 		}
-		start := f.cuts[i]
+		start := cuts[i]
 		var after []byte
 		at, end, rest := start, start, edits
 		for first := true; len(rest) > 0 && (first || toEnd || rest[0].start < end || rest[0].start == at); first = false {
 			after = appendLines(appendLines(after, f.lines(at, rest[0].start)), rest[0].text)
 			at, rest = rest[0].end, rest[1:]
-			i, _ = slices.BinarySearch(f.cuts, at)
-			end = f.cuts[i]
+			i, _ = slices.BinarySearch(cuts, at)
+			end = cuts[i]
 		}
 		after = appendLines(after, f.lines(at, end))
 		if !toEnd && len(rest) > 0 && endsInComment(languageOf(path), after) {

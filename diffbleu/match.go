@@ -34,7 +34,11 @@ func newIndex(hunks []*hunk) index {
 	for _, h := range hunks {
 		byKey[h.key] = append(byKey[h.key], h)
 	}
-	x := index{holders: map[id][]int{}}
+	size := 0
+	for _, twins := range byKey {
+		size += 2 * (twins[0].Removed + twins[0].Added) // about half of the four a token are distinct
+	}
+	x := index{holders: make(map[id][]int, size)}
 	for i, key := range slices.Sorted(maps.Keys(byKey)) {
 		c := class{key: key, hunks: byKey[key]}
 		for _, grams := range c.hunks[0].grams {

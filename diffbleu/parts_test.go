@@ -67,7 +67,7 @@ func TestReachingDefinitions(t *testing.T) {
 		{lang.Rust, "fn f(&mut self) {|self.n = 1;|use1(self.n);}", "[2]"},
 	} {
 		text := strings.ReplaceAll(c.program, "|", "\n")
-		s, err := newSite(c.language, normalize(c.language, []byte(text), false), nil)
+		s, err := analyze(c.language, normalize(c.language, []byte(text), false))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -94,7 +94,7 @@ func TestReachingDefinitions(t *testing.T) {
 
 func TestSlice(t *testing.T) {
 	const before = "void f(int a,\nint b) {\nint n = a;\nint other = b;\nwhile (g) {\nskip(other);\n%s\ncopy(n);\nagain(n);\n}\n}\n"
-	c, err := readChange(excerpts{list: []excerpt{{"a.c", 1, fmt.Appendf(nil, before, ""), fmt.Appendf(nil, before, "if (n > 8) break;")}}}, false, nil)
+	c, err := readChange(excerpts{list: []excerpt{{"a.c", 1, fmt.Appendf(nil, before, ""), fmt.Appendf(nil, before, "if (n > 8) break;")}}}, &change{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -120,7 +120,12 @@ func TestDefinitionCuts(t *testing.T) {
 		{lang.Go, "package a|func f(|a int,|) {|b()|}|var c int", "[0 1 6]"},
 		{lang.Rust, "impl S {|fn f() -> impl T {|a;|}|fn g() {}|}", "[0 1 4 5]"},
 	} {
-		if got := definitionCuts(c.language, []byte(strings.ReplaceAll(c.program, "|", "\n"))); fmt.Sprint(got) != c.want {
+		f := newFile("", []byte(strings.ReplaceAll(c.program, "|", "\n")))
+		all, lazy := definitionCuts(c.language, f, f.count()), lazyCuts(c.language, f)
+		if first := lazy(1); !slices.Equal(first, all[:2]) || !slices.Equal(lazy(f.count()), all) {
+			t.Errorf("%s: read lazily, the cuts start %v", c.program, first)
+		}
+		if got := all[:len(all)-1]; fmt.Sprint(got) != c.want {
 			t.Errorf("%s\ngot %v, want %s", c.program, got, c.want)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"log"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -49,11 +50,14 @@ func TestProperties(t *testing.T) {
 			src := files{name: strings.Join(lines, "\n") + "\n"}
 			reference, candidate := src.diff(t, drawEdit(t, name, lines)), src.diff(t, drawEdit(t, name, lines))
 			for basis, opts := range bases(src) {
-				self, err := diffbleu.Score(reference, reference, opts)
+				r, err := diffbleu.NewReference(reference, opts)
 				if len(reference) == 0 || errors.Is(err, diffbleu.ErrNoCode) {
 					continue
 				}
-				if err != nil || self.Score != 1 || self.Basis != basis {
+				if err != nil {
+					t.Fatal(err)
+				}
+				if self, err := r.Score(reference); err != nil || self.Score != 1 || self.Basis != basis {
 					t.Fatalf("against itself, from %s: %+v, %v", basis, self, err)
 				}
 				got := score(t, reference, candidate, opts)
@@ -62,8 +66,8 @@ func TestProperties(t *testing.T) {
 						t.Fatalf("out of range: %+v", got)
 					}
 				}
-				if diff := cmp.Diff(got, score(t, reference, candidate, opts)); diff != "" {
-					t.Fatalf("a second run differs:\n%s", diff)
+				if again, err := r.Score(candidate); err != nil || !reflect.DeepEqual(got, again) {
+					t.Fatalf("a second run differs (%v):\n%s", err, cmp.Diff(got, again))
 				}
 			}
 		}))

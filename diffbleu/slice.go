@@ -8,32 +8,43 @@ import (
 	"github.com/patchbench/patchbench/internal/syntax"
 )
 
-// A site is an excerpt after the patch, parsed, with the hunks that lie in it.
+// A site is an excerpt after the patch, with the hunks that lie in it.
 type site struct {
-	hunks       []*hunk
+	hunks []*hunk
+	*analysis
+	mentions map[id][]int // by name, the tokens that define or use a variable, in order
+}
+
+// An analysis is what parsing tells of some code.
+type analysis struct {
 	*outline    // nil if it was not parsed
 	definitions []definition
 	uses        []use
-	mentions    map[id][]int // by name, the tokens that define or use a variable, in order
 }
 
 // A structure is what the AST and data-flow parts compare.
 type structure struct{ shapes, flows bag }
 
-// newSite also marks the hunks that could not be parsed.
-func newSite(l lang.Language, c *code, hunks []*hunk) (*site, error) {
-	s := &site{hunks: hunks}
-	if l.Valid() && c.depth+len(c.unopened) <= maxBrackets {
-		text, shift := c.balanced()
-		tree, err := syntax.Parse(l, text)
-		if err != nil {
-			return nil, err
-		}
-		if o := newOutline(tree.Root, c.tokens, shift); !o.tooDeep {
-			s.outline = o
-			s.definitions, s.uses = traceFlow(tree, o)
-		}
+func analyze(l lang.Language, c *code) (*analysis, error) {
+	a := &analysis{}
+	if !l.Valid() || c.depth+len(c.unopened) > maxBrackets {
+		return a, nil
 	}
+	text, shift := c.balanced()
+	tree, err := syntax.Parse(l, text)
+	if err != nil {
+		return nil, err
+	}
+	if o := newOutline(tree.Root, c.tokens, shift); !o.tooDeep {
+		a.outline = o
+		a.definitions, a.uses = traceFlow(tree, o)
+	}
+	return a, nil
+}
+
+// newSite also marks the hunks that could not be parsed.
+func newSite(a *analysis, hunks []*hunk) *site {
+	s := &site{hunks: hunks, analysis: a}
 	for _, h := range hunks {
 		h.Unparsed = s.outline == nil || slices.ContainsFunc(s.owners[h.at:h.at+len(h.added)], func(i int) bool { return s.statements[i].broken })
 	}
@@ -45,7 +56,7 @@ func newSite(l lang.Language, c *code, hunks []*hunk) (*site, error) {
 			}
 		}
 	}
-	return s, nil
+	return s
 }
 
 // structureWithout returns the structure with the given hunks left to tokens. They

@@ -46,6 +46,11 @@ func sameTokens(a, b []token) bool {
 	return slices.EqualFunc(a, b, func(x, y token) bool { return x.id == y.id })
 }
 
+// samePlace reports whether two tokens of one normalized text are the same token.
+func (t token) samePlace(other token) bool {
+	return t.id == other.id && t.kind == other.kind && t.offset == other.offset
+}
+
 func (t token) opens() bool  { return isOpener(t.mark) }
 func (t token) closes() bool { return isCloser(t.mark) }
 
