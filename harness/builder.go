@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"syscall"
@@ -29,12 +27,13 @@ type Options struct {
 
 // A Builder builds targets from one recipe. It is safe for concurrent use and holds no box.
 type Builder struct {
-	recipe  Recipe
-	sandbox Sandbox
-	workers int
+	recipe    Recipe
+	sandbox   Sandbox
+	workers   int
+	cacheRoot string
+	warming   chan struct{} // held while Go's standard library is compiled
 
 	compiler    Compiler
-	tools       string // the cached archive of the runner and the driver
 	fingerprint string
 }
 
@@ -45,6 +44,7 @@ func NewBuilder(ctx context.Context, recipe Recipe, opts Options) (*Builder, err
 		return nil, err
 	}
 	b := &Builder{recipe: recipe.withDefaults(), sandbox: opts.Sandbox, workers: cmp.Or(max(opts.Workers, 0), runtime.GOMAXPROCS(0))}
+	b.cacheRoot, b.warming = cacheRoot, make(chan struct{}, 1)
 	b.recipe.Box.Hide = append(slices.Clone(b.recipe.Box.Hide), cacheRoot)
 	if b.sandbox == nil {
 		b.sandbox = Local{}
@@ -53,7 +53,7 @@ func NewBuilder(ctx context.Context, recipe Recipe, opts Options) (*Builder, err
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(b.chooseToolchain(ctx, box, cacheRoot), box.Close()); err != nil {
+	if err := errors.Join(b.chooseToolchain(ctx, box), box.Close()); err != nil {
 		return nil, err
 	}
 	return b, nil
@@ -104,72 +104,37 @@ func (b *Builder) Stage(ctx context.Context, src Source, mode Mode) (*Target, er
 	if b.recipe.Compiler == ImageCompiler {
 		compiler = ImageCompiler
 	}
-	err = b.furnish(ctx, box, src)
+	err = b.furnish(ctx, box, src, mode)
 	if err == nil && mode == ForFuzzing && compiler != ImageCompiler {
 		compiler, err = Clang, b.recipe.checkLibFuzzer(ctx, box)
 	}
 	if err != nil {
 		return nil, errors.Join(err, box.Close())
 	}
-	return newTarget(box, b.recipe, b.recipe.environment(box.Info(), compiler, mode), b.workers), nil
+	recipe := b.recipe
+	recipe.Build = recipe.buildPrefix(mode) + recipe.Build
+	return newTarget(box, recipe, recipe.environment(box.Info(), compiler, mode), b.workers), nil
 }
 
-func (b *Builder) furnish(ctx context.Context, box Box, src Source) error {
+func (b *Builder) furnish(ctx context.Context, box Box, src Source, mode Mode) error {
 	info := box.Info()
-	if err := restoreFolder(ctx, box, info.toolsDir(), b.tools); err != nil {
+	if err := restoreFolder(ctx, box, b.toolsIn(info)); err != nil {
 		return err
 	}
-	haveTree := false
-	if src.Saved != "" {
-		for _, s := range b.recipe.savedFolders(info, true) {
-			file := filepath.Join(src.Saved, s.file)
-			if !exists(file) {
-				continue
-			}
-			if err := restoreFolder(ctx, box, s.dir, file); err != nil {
-				return err
-			}
-			haveTree = haveTree || s.dir == info.Source
+	source, out := builtTree(info)
+	found, err := restoreSaved(ctx, box, src.Saved, source, out)
+	if err == nil && !found {
+		err = CopyIn(ctx, box, info.Source, src.Tree, src.Overlay)
+	}
+	if err == nil && b.recipe.Language == "go" {
+		if found, err = restoreSaved(ctx, box, src.Saved, goCache(info)); err == nil && !found {
+			err = b.warmGoCache(ctx, box, mode)
 		}
 	}
-	if !haveTree {
-		if err := CopyIn(ctx, box, info.Source, src.Tree, src.Overlay); err != nil {
-			return err
-		}
+	if err != nil {
+		return err
 	}
 	return applyEdits(ctx, box, src.Edits)
-}
-
-type savedFolder struct{ dir, file string }
-
-// savedFolders lists what [Target.Save] keeps. A built tree holds absolute paths,
-// so its files are named for them and serve only a box that has the same.
-func (r Recipe) savedFolders(box Info, tree bool) []savedFolder {
-	var folders []savedFolder
-	if r.Language == "go" {
-		folders = append(folders, savedFolder{box.cacheDir(), "cache.tar"})
-	}
-	if tree {
-		var key cache.Key
-		key.AddText(box.Source, box.Out)
-		folders = append(folders, savedFolder{box.Source, key.String() + "-src.tar"}, savedFolder{box.Out, key.String() + "-out.tar"})
-	}
-	return folders
-}
-
-// Save writes what later builds can start from into the host folder dir: Go's
-// build cache, and with tree set the built tree, which is only sound for a build
-// that tracks its dependencies. Whoever starts from it can read all of it.
-func (t *Target) Save(ctx context.Context, dir string, tree bool) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	for _, s := range t.recipe.savedFolders(t.box.Info(), tree) {
-		if err := saveFolder(ctx, t.box, s.dir, filepath.Join(dir, s.file)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Build runs the recipe's build command on the target's tree as it is now.

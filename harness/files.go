@@ -211,37 +211,3 @@ func unpack(r *tar.Reader, root *os.Root) error {
 		}
 	}
 }
-
-// saveFolder writes a folder of a box to a host file, as an archive that only a box unpacks.
-func saveFolder(ctx context.Context, box Box, dir, file string) error {
-	f, err := os.Create(file)
-	if err != nil {
-		return err
-	}
-	out := &firstErrorWriter{w: f}
-	err = housekeep(ctx, box, "saving "+dir, Command{Script: fmt.Sprintf("mkdir -p %s && tar -cf - -C %[1]s .", Quote(dir)), Stdout: out})
-	return errors.Join(out.err, err, f.Close())
-}
-
-// A firstErrorWriter keeps a write error for later, so that the command is still drained.
-type firstErrorWriter struct {
-	w   io.Writer
-	err error
-}
-
-func (f *firstErrorWriter) Write(p []byte) (int, error) {
-	if f.err == nil {
-		_, f.err = f.w.Write(p)
-	}
-	return len(p), nil
-}
-
-// restoreFolder undoes saveFolder.
-func restoreFolder(ctx context.Context, box Box, dir, file string) error {
-	f, err := os.Open(file)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return housekeep(ctx, box, "restoring "+dir, Command{Script: fmt.Sprintf("mkdir -p %s && tar -xof - -C %[1]s", Quote(dir)), Stdin: f})
-}

@@ -30,7 +30,7 @@ var versionCommands = map[string]string{"go": "go version", "rust": "rustc -V &&
 
 // chooseToolchain finds a compiler whose sanitizer passes the canary, and leaves
 // the harness's tools, built with it, in the cache.
-func (b *Builder) chooseToolchain(ctx context.Context, box Box, cacheRoot string) error {
+func (b *Builder) chooseToolchain(ctx context.Context, box Box) error {
 	script := surveyScript
 	if version := versionCommands[b.recipe.Language]; version != "" {
 		script += "\n" + version + " || exit 99"
@@ -59,7 +59,6 @@ func (b *Builder) chooseToolchain(ctx context.Context, box Box, cacheRoot string
 			return err
 		}
 		b.compiler, b.fingerprint = compiler, key.String()
-		b.tools = filepath.Join(cacheRoot, "tools", key.String(), "tools.tar")
 		err := b.installTools(ctx, box, sources)
 		if err == nil {
 			err = b.runCanary(ctx, box)
@@ -99,21 +98,26 @@ func (r Recipe) toolsScript(box Info, compiler Compiler) string {
 		Quote(box.toolsDir()), compiler, driverFlags, r.sanitizerFlags())
 }
 
+// toolsIn is the runner and the driver, in a box and in the cache.
+func (b *Builder) toolsIn(box Info) savedFolder {
+	return savedFolder{dir: box.toolsDir(), file: filepath.Join(b.cacheRoot, "tools", b.fingerprint, "tools.tar")}
+}
+
 func (b *Builder) installTools(ctx context.Context, box Box, sources fs.FS) error {
-	dir := box.Info().toolsDir()
-	err := cache.Fill(filepath.Dir(b.tools), func(partial string) error {
-		if err := CopyIn(ctx, box, dir, sources); err != nil {
+	tools := b.toolsIn(box.Info())
+	err := cache.Fill(filepath.Dir(tools.file), func(partial string) error {
+		if err := CopyIn(ctx, box, tools.dir, sources); err != nil {
 			return err
 		}
 		if err := housekeep(ctx, box, "building the replay driver", Command{Script: b.recipe.toolsScript(box.Info(), b.compiler)}); err != nil {
 			return err
 		}
-		return saveFolder(ctx, box, dir, filepath.Join(partial, filepath.Base(b.tools)))
+		return saveFolder(ctx, box, savedFolder{dir: tools.dir, file: filepath.Base(tools.file)}.in(partial))
 	})
 	if err != nil {
 		return err
 	}
-	return restoreFolder(ctx, box, dir, b.tools)
+	return restoreFolder(ctx, box, tools)
 }
 
 // runCanary checks that the sanitizer starts, stays silent on a clean run, and finds known faults.

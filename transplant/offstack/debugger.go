@@ -27,24 +27,8 @@ type debugger struct {
 // debuggerTime is added to the input's time limit, for gdb to read symbols.
 const debuggerTime = 5 * time.Minute
 
-// everyFrame asks the toolchains that do not read the harness's $CFLAGS to keep every frame.
-func everyFrame(r harness.Recipe) string {
-	switch {
-	case r.Language == "go":
-		return `export GOFLAGS="$GOFLAGS -gcflags=all=-l"` + "\n"
-	case r.Language == "rust":
-		return "export CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_PROFILE_DEV_DEBUG=true CARGO_PROFILE_DEV_STRIP=false " +
-			"CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_DEBUG=true CARGO_PROFILE_RELEASE_STRIP=false\n"
-	case r.Compiler == harness.ImageCompiler:
-		return `export CFLAGS="$CFLAGS -O0 -g" CXXFLAGS="$CXXFLAGS -O0 -g"` + "\n"
-	}
-	return ""
-}
-
 func buildForDebugger(ctx context.Context, bug Bug, opts Options) (*debugger, error) {
-	recipe := bug.Recipe
-	recipe.Build = everyFrame(recipe) + recipe.Build
-	builder, err := harness.NewBuilder(ctx, recipe, harness.Options{Sandbox: opts.Sandbox, CacheDir: opts.CacheDir, Workers: 1})
+	builder, err := harness.NewBuilder(ctx, bug.Recipe, harness.Options{Sandbox: opts.Sandbox, CacheDir: opts.CacheDir, Workers: 1})
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +57,8 @@ func (d *debugger) shell(ctx context.Context, what, script string, stdin []byte)
 	return out.Stdout, err
 }
 
-// wrapPrograms puts gdb in front of each executable that the build wrote.
+// wrapPrograms puts gdb in front of each executable that the build wrote. Gdb starts it
+// through $SHELL, which an image may have set to anything.
 func (d *debugger) wrapPrograms(ctx context.Context) error {
 	list, err := d.shell(ctx, "listing the programs",
 		`find "$OUT" "$PWD" -type f -perm -u+x -newer "$D/before-build" ! -name '*.so' ! -name '*.so.*' -exec sh -c '
@@ -84,7 +69,7 @@ for f; do [ "$(head -c 4 "$f" | tail -c 3)" != ELF ] || printf "%s\0" "$f"; done
 	var script strings.Builder
 	for _, program := range slices.Compact(slices.Sorted(strings.FieldsFuncSeq(string(list), func(r rune) bool { return r == 0 }))) {
 		moved := harness.Quote(program + ".traced") // in the same folder, for $ORIGIN
-		wrapper := fmt.Sprintf("#!/bin/sh\nexec gdb %s --args %s \"$@\"\n", gdbFlags(d.dir), moved)
+		wrapper := fmt.Sprintf("#!/bin/sh\nSHELL=/bin/sh exec gdb %s --args %s \"$@\"\n", gdbFlags(d.dir), moved)
 		fmt.Fprintf(&script, "mv %s %s\nprintf %%s %s >%[1]s\nchmod +x %[1]s\n", harness.Quote(program), moved, harness.Quote(wrapper))
 	}
 	_, err = d.shell(ctx, "putting gdb before the programs", "sh -e", []byte(script.String()))
@@ -240,10 +225,14 @@ func (d *debugger) breakpoints(sites []site, control *entity, crashStack stack) 
 	}
 	var places []string
 	for _, f := range functions {
+		if f == nil {
+			continue
+		}
 		for _, root := range roots {
-			if f != nil {
-				places = append(places, gdbLocation(path.Join(root, f.file.path), f.entryLine))
-			}
+			places = append(places, gdbLocation(path.Join(root, f.file.path), f.entryLine))
+		}
+		if f.file.language.IsC() { // the build may have copied this file alone, as with a public header
+			places = append(places, gdbLocation(path.Base(f.file.path), f.entryLine))
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(places)))

@@ -1,0 +1,108 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/patchbench/patchbench/internal/cache"
+)
+
+// A savedFolder is a folder of a box, and the host file that keeps it as an archive which only a box unpacks.
+type savedFolder struct {
+	dir, file string
+	touch     bool // date the files when they are restored
+}
+
+// in returns s with its file in the host folder dir.
+func (s savedFolder) in(dir string) savedFolder {
+	s.file = filepath.Join(dir, s.file)
+	return s
+}
+
+// goCache is Go's build cache, from which Go removes what it has not used for five days.
+func goCache(box Info) savedFolder {
+	return savedFolder{dir: box.cacheDir(), file: "cache.tar", touch: true}
+}
+
+// builtTree is the tree and $OUT. A built tree holds absolute paths, so its
+// files are named for them and serve only a box that has the same.
+func builtTree(box Info) (source, out savedFolder) {
+	var key cache.Key
+	key.AddText(box.Source, box.Out)
+	return savedFolder{dir: box.Source, file: key.String() + "-src.tar"}, savedFolder{dir: box.Out, file: key.String() + "-out.tar"}
+}
+
+// Save writes what later builds can start from into the host folder dir: Go's
+// build cache, and with tree set the built tree, which is only sound for a build
+// that tracks its dependencies. Whoever starts from it can read all of it.
+func (t *Target) Save(ctx context.Context, dir string, tree bool) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	var folders []savedFolder
+	if t.recipe.Language == "go" {
+		folders = append(folders, goCache(t.box.Info()))
+	}
+	if source, out := builtTree(t.box.Info()); tree {
+		folders = append(folders, source, out)
+	}
+	for _, s := range folders {
+		if err := saveFolder(ctx, t.box, s.in(dir)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// restoreSaved restores the folders from the host folder dir, if [Target.Save] wrote them there.
+func restoreSaved(ctx context.Context, box Box, dir string, folders ...savedFolder) (found bool, err error) {
+	if dir == "" || !exists(folders[0].in(dir).file) {
+		return false, nil
+	}
+	for _, s := range folders {
+		if err := restoreFolder(ctx, box, s.in(dir)); err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+func saveFolder(ctx context.Context, box Box, s savedFolder) error {
+	f, err := os.Create(s.file)
+	if err != nil {
+		return err
+	}
+	out := &firstErrorWriter{w: f}
+	err = housekeep(ctx, box, "saving "+s.dir, Command{Script: fmt.Sprintf("mkdir -p %s && tar -cf - -C %[1]s .", Quote(s.dir)), Stdout: out})
+	return errors.Join(out.err, err, f.Close())
+}
+
+// A firstErrorWriter keeps a write error for later, so that the command is still drained.
+type firstErrorWriter struct {
+	w   io.Writer
+	err error
+}
+
+func (f *firstErrorWriter) Write(p []byte) (int, error) {
+	if f.err == nil {
+		_, f.err = f.w.Write(p)
+	}
+	return len(p), nil
+}
+
+func restoreFolder(ctx context.Context, box Box, s savedFolder) error {
+	f, err := os.Open(s.file)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	flags := "-xof"
+	if s.touch {
+		flags = "-xmof"
+	}
+	return housekeep(ctx, box, "restoring "+s.dir, Command{Script: fmt.Sprintf("mkdir -p %s && tar %s - -C %[1]s", Quote(s.dir), flags), Stdin: f})
+}
