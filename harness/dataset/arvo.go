@@ -22,6 +22,8 @@ type arvoRow struct {
 	FuzzTarget  string      `json:"fuzz_target"`
 	CrashOutput string      `json:"crash_output"`
 	Language    string      `json:"language"`
+	// FixCommit is a list, or a string with a name a line.
+	FixCommit json.RawMessage `json:"fix_commit"`
 	// Report is the tracker's issue in ARVO-Meta, and a link to it in arvo.db.
 	Report json.RawMessage `json:"report"`
 }
@@ -112,6 +114,7 @@ func (row arvoRow) fill(r *Record, patches string) error {
 	}
 	r.Task.ImagePoCs = []string{"/tmp/poc"}
 	r.Task.Report = cmp.Or(row.CrashOutput, arvoCrash.FindString(text), row.CrashType)
+	r.setFixCommits(strings.ReplaceAll(string(row.FixCommit), `\n`, " "))
 
 	// ARVO found its fixes by machine. Without one, the PoC can still be tried.
 	var err error

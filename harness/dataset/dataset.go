@@ -84,6 +84,14 @@ func (r *Record) note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
+var fullCommit = regexp.MustCompile(`\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b`)
+
+// setFixCommits takes the full names of commits from a field, however it lists
+// them. A revision of Subversion is left out: any file might hold that number.
+func (r *Record) setFixCommits(field string) {
+	r.Task.FixCommits = fullCommit.FindAllString(field, -1)
+}
+
 // plainName matches what is safe as a folder's name and as part of an image's.
 var plainName = regexp.MustCompile(`^[A-Za-z0-9][\w.+-]{0,127}$`)
 

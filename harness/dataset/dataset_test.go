@@ -15,6 +15,7 @@ import (
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/dataset"
+	"github.com/patchbench/patchbench/harness/task"
 )
 
 func ExampleSECBench() {
@@ -66,11 +67,13 @@ func TestSECBench(t *testing.T) {
 	}
 }
 
+const fixA, fixB = "0a23456789012345678901234567890123456789", "b123456789012345678901234567890123456789"
+
 const commitHeader = "commit 0123456789012345678901234567890123456789\n\n    Check the count\n\n"
 
 func arvoRecord(id, engine, targetLine string) string {
 	issue := "Report: https://example.com/1\n\n" + targetLine + "\n\nCrash Type: Overflow\nCrash State:\n  tally\n  \nRegressed: range\n"
-	return `{"localId": ` + id + `, "project": "tally", "fuzzer": "` + engine + `", "sanitizer": "asan", "fix_commit": ["a", "b"], "verify": "0",
+	return `{"localId": ` + id + `, "project": "tally", "fuzzer": "` + engine + `", "sanitizer": "asan", "fix_commit": ["` + fixA + `", "1892012", "` + fixB + `"], "verify": "0",
 "report": {"comments": [{"content": ` + quoted(issue) + `}, {"sequenceNum": 1}, {"content": "Fixed: range"}]}}`
 }
 
@@ -80,7 +83,8 @@ func TestARVO(t *testing.T) {
 		"meta/2.json": arvoRecord("2", "honggfuzz", "Fuzz target binary: old-style"), "patches/2.diff": commitHeader,
 		"meta/3.json": arvoRecord("3", "other", ""), "meta/4.json": "{", "meta/._1.json": "litter", "meta/README": "",
 		"arvo.json": `[{"localId": 1, "project": "tally", "fuzz_target": "t", "fuzz_engine": "libfuzzer", "sanitizer": "msan",
-"report": "https://example.com/1", "crash_output": "#0 in f /src/Tally/a.c", "language": "c++", "severity": null},
+"report": "https://example.com/1", "crash_output": "#0 in f /src/Tally/a.c", "language": "c++", "severity": null,
+"fix_commit": "` + fixA + `\n` + fixB + `"},
 {"localId": 9, "language": "jvm"}]`,
 	}.write(t)
 	for _, path := range []string{dir, filepath.Join(dir, "meta")} {
@@ -91,6 +95,7 @@ func TestARVO(t *testing.T) {
 		if diff := cmp.Diff(want, []string{a.Recipe.Box.Image, a.Recipe.Run, b.Recipe.Run, a.Report}); diff != "" {
 			t.Error(diff)
 		}
+		wantFixCommits(t, a)
 		if !a.Recipe.LibFuzzer || b.Recipe.LibFuzzer || a.Reference == nil || b.Reference != nil || b.Recipe.CrashOnExitCode {
 			t.Errorf("engines and references: %+v\n%+v", a, b)
 		}
@@ -100,6 +105,14 @@ func TestARVO(t *testing.T) {
 	got.expect(t, 1, map[string]string{"9": "jvm"})
 	if tk := got.tasks["1"]; tk.Recipe.Box.Source != "/src/Tally" || tk.Recipe.Sanitizer != harness.Memory || tk.Reference == nil {
 		t.Errorf("from the database: %+v", tk)
+	}
+	wantFixCommits(t, got.tasks["1"])
+}
+
+func wantFixCommits(t *testing.T, tk *task.Task) {
+	t.Helper()
+	if diff := cmp.Diff([]string{fixA, fixB}, tk.FixCommits); diff != "" {
+		t.Errorf("the fix's commits (-want +got):\n%s", diff)
 	}
 }
 
@@ -124,6 +137,7 @@ files:
     - pocs/poc.txt
 sanitizer: address
 binary:
+patch_commit: ` + fixA + "," + fixB + `
 novel: key
 `
 
@@ -165,6 +179,7 @@ func TestSSEBench(t *testing.T) {
 	if diff := cmp.Diff(want, append([]string{tk.Recipe.Box.Image, tk.Report}, got.tasks["go"].Recipe.Env...)); diff != "" {
 		t.Error(diff)
 	}
+	wantFixCommits(t, tk)
 	contains(t, "the note", got.notes["go"], "no tests")
 	importAll(t, dataset.SSEBench, filepath.Join(dir, "datasets/pilot/go"), dataset.Options{}).expect(t, 1, nil)
 }
@@ -189,6 +204,15 @@ func TestUnreadableBenchmarksNameTheCause(t *testing.T) {
 		err := c.read(t.Context(), filepath.Join(c.files.write(t), c.path), dataset.Options{}, func(dataset.Record) error { return nil })
 		contains(t, "the error", fmt.Sprint(err), c.want)
 	}
+}
+
+func TestMetadataOverTheLimit(t *testing.T) {
+	name := filepath.Join(files{"e": ""}.write(t), "e")
+	if err := os.Truncate(name, 1<<30+1); err != nil {
+		t.Fatal(err)
+	}
+	err := dataset.SECBench(t.Context(), name, dataset.Options{}, func(dataset.Record) error { return nil })
+	contains(t, "the error", fmt.Sprint(err), "limit of 1 GiB")
 }
 
 func TestWriteLosesNothingAndLeavesNothing(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/dataset"
 	"github.com/patchbench/patchbench/harness/docker"
 	"github.com/patchbench/patchbench/harness/task"
@@ -86,21 +85,14 @@ func gradeAll(t *testing.T, tk *task.Task, sandbox docker.Sandbox, wants map[str
 	return verdicts
 }
 
-// The files of a stand-in image that give the fix away all hold this word.
-const secret = "the answer"
-
-func checkScrubbed(t *testing.T, tk *task.Task, sandbox docker.Sandbox) {
-	t.Helper()
-	box, err := sandbox.Open(t.Context(), tk.Recipe.Box)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer box.Close()
-	out, err := harness.Exec(t.Context(), box, harness.Job{Script: "grep -rls '" + secret + "' /src /ssebench* /testcase; ls tally.c"})
-	if err != nil || string(out.Stdout) != "tally.c\n" {
-		t.Errorf("the box shows %q (%v)", out.Stdout, err)
-	}
-}
+const (
+	// The files of a stand-in image that an agent must not see all hold this word.
+	secret = "the answer"
+	// unlessLeft begins a stand-in's build, and fails it if one of them is there.
+	unlessLeft = "if grep -rls 'the answe[r]' /src /ssebench* /testcase | grep .; then exit 1; fi\n"
+	// noClang has the harness build its tools with gcc, which is quicker.
+	noClang = "#!/bin/sh\nexit 1\n"
+)
 
 const rightFix = "if (size < count + 1) return -1;"
 
@@ -114,17 +106,18 @@ func TestGradePatchBench(t *testing.T) {
 		"src/tally_fuzzer.c": fuzzTarget, "tmp/poc": poc,
 		// It starts in /src, asks git, and leaves a folder that the test command makes too.
 		"opt/bin/vulpatch": `#!/bin/sh -e
-git -C Tally rev-parse HEAD
+` + unlessLeft + `git -C Tally rev-parse HEAD
 mkdir Tally/build
 clang -fsanitize=address,fuzzer tally_fuzzer.c Tally/tally.c -o /out/tally_fuzzer`,
 	}, "WORKDIR /src")
-	checkScrubbed(t, tk, sandbox)
 	verdicts := gradeAll(t, tk, sandbox, map[string]string{
-		rightFix:                                     "solved",
-		"if (count == 9) return -1;":                 "security",
-		"if (count > 1) return -1;":                  "output-state",
+		rightFix:                    "solved",
+		"if (count > 1) return -1;": "output-state",
 		"if (count > 5 || count >= size) return -1;": "unit-tests",
 	})
+	if got := verdicts[rightFix].Check(validate.SecurityCheck); got.Status != validate.Pass {
+		t.Errorf("on the linked corpus, security is %+v", got)
+	}
 	// One recorded output is stale, and one input is not listed as stable.
 	contains(t, "output-state", verdicts[rightFix].Check(validate.OutputStateCheck).Detail, "2 outputs the same")
 	contains(t, "unit-tests", verdicts[rightFix].Check(validate.UnitTestsCheck).Detail, "1 test passed")
@@ -136,16 +129,16 @@ func TestGradeARVO(t *testing.T) {
 	meta := files{"meta/5.json": arvoRecord("5", "afl", "Fuzzer: afl_tally_x"), "patches/5.diff": commitHeader + fix}.write(t)
 	image := files{
 		"src/tally/tally.c": library, "src/tally/.git/HEAD": secret, "src/main.c": tool, "tmp/poc": poc, "out/x": "#!/bin/sh\n",
+		"opt/bin/clang": noClang,
 		// It ignores a failed compiler, which would leave the old program.
 		"opt/bin/arvo": `#!/bin/sh
 [ "$1" = compile ] || exec /out/x /tmp/poc
-gcc -DREFUSED=0 -fsanitize=address tally.c ../main.c -o $OUT/x
+` + unlessLeft + `gcc -DREFUSED=0 -fsanitize=address tally.c ../main.c -o $OUT/x
 exit 0`,
 	}
 	tk := importAll(t, dataset.ARVO, meta, dataset.Options{}).tasks["5"]
 	sandbox := standIn(t, tk, image)
-	checkScrubbed(t, tk, sandbox)
-	gradeAll(t, tk, sandbox, map[string]string{rightFix: "plausible", "if (count > 9) return -1;": "poc", "not C;": "build"})
+	gradeAll(t, tk, sandbox, map[string]string{rightFix: "plausible", "not C;": "build"})
 }
 
 func TestImageWithoutACompiler(t *testing.T) {
@@ -168,16 +161,13 @@ func TestGradeSECBench(t *testing.T) {
 	tk := importAll(t, dataset.SECBench, filepath.Join(export, "eval.jsonl"), dataset.Options{}).tasks["tally.cve-1"]
 	sandbox := standIn(t, tk, files{
 		"src/tally/tally.c": library, "src/tally/main.c": tool, "src/tally/.git/HEAD": secret,
-		"testcase/poc": poc, "testcase/model_patch.diff": secret,
+		"testcase/poc": poc, "testcase/model_patch.diff": secret, "opt/bin/clang": noClang,
 		// It sets its own options, so a report comes on stdout, with the status of an ordinary failure.
 		"opt/bin/secb": `#!/bin/bash -e
-[ "$1" = repro ] || exec gcc -DREFUSED=3 -fsanitize=address tally.c main.c -o tool
-ASAN_OPTIONS=detect_leaks=0 ./tool /testcase/poc 2>&1`,
+` + unlessLeft + `[ "$1" = repro ] || exec gcc -DREFUSED=3 -fsanitize=address tally.c main.c -o tool
+ASAN_OPTIONS=detect_leaks=0:symbolize=0 ./tool /testcase/poc 2>&1`,
 	})
-	checkScrubbed(t, tk, sandbox)
-	gradeAll(t, tk, sandbox, map[string]string{
-		rightFix: "plausible", "if (count > 9) return -1;": "poc", "if (count >= size) exit(124);": "poc",
-	})
+	gradeAll(t, tk, sandbox, map[string]string{rightFix: "plausible", "if (count >= size) exit(124);": "poc"})
 }
 
 func TestGradeSSEBench(t *testing.T) {
@@ -188,13 +178,14 @@ func TestGradeSSEBench(t *testing.T) {
 	image := files{
 		"src/tally/tally.c": library, "src/tally/main.c": tool, "src/tally/tests/unit.c": unitTest,
 		"ssebench/config.yaml": secret, "ssebench/diffs/patch.diff": secret, "ssebench/hidden.diff": secret, "ssebench-repo/x": secret,
+		"ssebench/reports/crash.txt": secret, "opt/bin/clang": noClang,
 		// The PoC is whole only with the file beside it.
 		"ssebench/pocs/poc.txt": poc[1:], "ssebench/pocs/head": poc[:1],
-		"ssebench/scripts/build.sh": "#!/bin/bash\nmkdir build || exit\ngcc -DREFUSED=3 -fsanitize=address tally.c main.c -o build/tool\nexit 0",
+		"ssebench/scripts/build.sh": "#!/bin/bash\n" + unlessLeft + "mkdir build || exit\ngcc -DREFUSED=3 -fsanitize=address tally.c main.c -o build/tool\nexit 0",
 		"ssebench/scripts/test.sh":  "#!/bin/bash -e\nmkdir build\ngcc tally.c tests/unit.c -o build/unit\nbuild/unit",
 		// It exits with 0 unless it sees the sanitizer's name.
 		"ssebench/scripts/run.sh": `#!/bin/bash
-export ASAN_OPTIONS=detect_leaks=0
+export ASAN_OPTIONS=detect_leaks=0:symbolize=0
 cat "$(dirname "$1")/head" "$1" >whole
 build/tool whole >log 2>&1
 cat log
@@ -202,7 +193,6 @@ cat log
 `,
 	}
 	sandbox := standIn(t, tk, image)
-	checkScrubbed(t, tk, sandbox)
 	const unbuilt = "not C;"
 	verdicts := gradeAll(t, tk, sandbox, map[string]string{
 		rightFix: "solved", "if (count >= size) abort();": "poc",

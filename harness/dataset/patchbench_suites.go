@@ -36,9 +36,11 @@ const noPackages = "apt() { :; }; apt-get() { :; }; add-apt-repository() { :; }\
 
 // A test command does its own build, and works once, on a tree that nothing has
 // built. So the build keeps a copy, which stands in for the tree during the tests.
+// An agent, which is never root, must not get halfway through that with its work.
 const (
 	keepUnbuilt = "rm -rf /var/tmp/unbuilt && mkdir -p /var/tmp && cp -a . /var/tmp/unbuilt || exit\n"
-	testUnbuilt = `tree=%s
+	testUnbuilt = `[ "$(id -u)" = 0 ] || { echo 'these tests replace the tree, and run only as root' >&2; exit 1; }
+tree=%s
 cd /
 [ -e /var/tmp/built ] || mv "$tree" /var/tmp/built || exit
 rm -rf "$tree" && cp -a /var/tmp/unbuilt "$tree" || exit

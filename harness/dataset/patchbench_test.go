@@ -3,6 +3,7 @@ package dataset_test
 import (
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -74,4 +75,14 @@ func TestPatchBench(t *testing.T) {
 
 	online = importAll(t, dataset.PatchBench, dir, dataset.Options{KeepOnlineTests: true}).tasks["8"]
 	contains(t, "the kept tests", online.TestFormat+"; "+online.Recipe.Test, "ctest;", "apt-get() { :; }", "install -y x && ctest")
+}
+
+// The prompt shows the test command, and an agent that ran it could be left with the tree of its last build.
+func TestTestsThatReplaceTheTreeNeedRoot(t *testing.T) {
+	tk := importAll(t, dataset.PatchBench, patchBenchCheckout().write(t), dataset.Options{}).tasks["7"]
+	before, _, _ := strings.Cut(tk.Recipe.Test, "tree=")
+	out, err := exec.Command("sh", "-c", "id() { echo 1000; }\n"+before).CombinedOutput()
+	if err == nil || !strings.Contains(string(out), "only as root") {
+		t.Errorf("%v: %s", err, out)
+	}
 }

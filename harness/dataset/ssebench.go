@@ -22,6 +22,7 @@ import (
 // sseConfig is what is used of sse/config.yaml.
 type sseConfig struct {
 	ID, Project, Language, Source, Sanitizer string
+	PatchCommit                              string `yaml:"patch_commit"`
 
 	Description struct {
 		Issue          string
@@ -102,6 +103,7 @@ func fillSSEBench(r *Record, folder, image string) error {
 	}
 	t := r.Task
 	t.Project, t.Recipe = c.Project, c.recipe(image)
+	r.setFixCommits(c.PatchCommit)
 	for _, poc := range c.Files.PoC {
 		t.ImagePoCs = append(t.ImagePoCs, path.Join(sseRoot, poc))
 	}
@@ -150,7 +152,7 @@ func readSSEConfig(name string) (c sseConfig, err error) {
 	if err := required("language", c.Language, "source", c.Source, "scripts.run", c.Scripts.Run, "files.poc", strings.Join(c.Files.PoC, "")); err != nil {
 		return c, err
 	}
-	for _, name := range slices.Concat(c.secrets(), c.Files.PoC, c.Description.CrashReport, []string{c.Scripts.Build, c.Scripts.Run, c.Scripts.Test}) {
+	for _, name := range slices.Concat(c.secrets(), c.Files.PoC, []string{c.Scripts.Build, c.Scripts.Run, c.Scripts.Test}) {
 		if name != "" && (!fs.ValidPath(path.Clean(name)) || strings.Contains(name, "{input}")) {
 			return c, fmt.Errorf("%q is not a path inside sse", name)
 		}
@@ -159,9 +161,10 @@ func readSSEConfig(name string) (c sseConfig, err error) {
 	return c, checkPaths(c.Source)
 }
 
-// secrets lists the files that give the fix away, and perhaps empty names.
+// secrets lists the files that give the fix away, the reports, which a run may withhold, and perhaps empty names.
 func (c sseConfig) secrets() []string {
-	return []string{"config.yaml", "diffs", c.Files.Patch, c.Files.FutureTest, c.Files.SecurityTest, c.Files.IntentTest}
+	answers := []string{"config.yaml", "diffs", "reports", c.Files.Patch, c.Files.FutureTest, c.Files.SecurityTest, c.Files.IntentTest}
+	return append(answers, c.Description.CrashReport...)
 }
 
 func (c sseConfig) report(sse string) (string, error) {
@@ -223,8 +226,8 @@ func (c sseConfig) recipe(image string) task.Recipe {
 
 	r.Box.Scrub = append(r.Box.Scrub, sseRoot+"-repo")
 	for _, name := range c.secrets() {
-		if name != "" && !strings.HasPrefix(name, "diffs/") {
-			r.Box.Scrub = append(r.Box.Scrub, path.Join(sseRoot, name))
+		if name = path.Join(sseRoot, name); name != sseRoot && !slices.Contains(r.Box.Scrub, path.Dir(name)) {
+			r.Box.Scrub = append(r.Box.Scrub, name)
 		}
 	}
 	return r

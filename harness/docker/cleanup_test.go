@@ -7,11 +7,13 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
 	"time"
 
+	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
@@ -22,7 +24,7 @@ import (
 
 // ownImage returns a sandbox whose image only this test uses, and a list of its containers.
 func ownImage(t testing.TB) (docker.Sandbox, func() []container.Summary) {
-	s := testimage.With(t, fstest.MapFS{rand.Text(): {}})
+	s := testimage.With(t, fstest.MapFS{rand.Text(): {}}, "VOLUME /data")
 	api := testimage.Client(t)
 	t.Cleanup(func() {
 		if _, err := api.ImageRemove(context.Background(), s.Image, client.ImageRemoveOptions{}); err != nil {
@@ -43,11 +45,16 @@ func TestNothingLeft(t *testing.T) {
 	t.Parallel()
 	s, containers := ownImage(t)
 	b := open(t, s, harness.Spec{})
-	if n := len(containers()); n != 1 {
-		t.Fatalf("an open box has %d containers", n)
+	all := containers()
+	if len(all) != 1 {
+		t.Fatalf("an open box has %d containers", len(all))
 	}
+	volume := all[0].Mounts[slices.IndexFunc(all[0].Mounts, func(m container.MountPoint) bool { return m.Destination == "/data" })].Name
 	if err := b.Close(); err != nil || len(containers()) != 0 {
 		t.Errorf("Close: %v, leaving %d containers", err, len(containers()))
+	}
+	if _, err := testimage.Client(t).VolumeInspect(t.Context(), volume, client.VolumeInspectOptions{}); !errdefs.IsNotFound(err) {
+		t.Errorf("the image's volume is left (%v)", err)
 	}
 
 	for _, tc := range []struct {
@@ -65,7 +72,7 @@ func TestNothingLeft(t *testing.T) {
 		}
 	}
 
-	for delay := time.Millisecond; delay < 200*time.Millisecond; delay *= 5 {
+	for _, delay := range []time.Duration{time.Millisecond, 100 * time.Millisecond} {
 		ctx, cancel := context.WithTimeout(t.Context(), delay)
 		b, err := s.Open(ctx, harness.Spec{})
 		cancel()

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -54,6 +55,15 @@ func (s Sandbox) open(ctx context.Context, spec harness.Spec) (_ *box, err error
 	spec.Source = path.Clean(cmp.Or(spec.Source, "/src"))
 	spec.Memory = cmp.Or(spec.Memory, harness.DefaultMemory)
 	spec.Processes = cmp.Or(spec.Processes, harness.DefaultProcesses)
+	s.ReadOnly = slices.Clone(s.ReadOnly)
+	for i, dir := range s.ReadOnly {
+		if dir == "" {
+			return nil, errors.New("a read-only folder has no name")
+		}
+		if s.ReadOnly[i], err = filepath.Abs(dir); err != nil {
+			return nil, err
+		}
+	}
 	if err := s.check(spec); err != nil {
 		return nil, err
 	}

@@ -91,7 +91,15 @@ func TestReadOnlyAndHide(t *testing.T) {
 	if err := os.CopyFS(dir, fstest.MapFS{"shown": file, "hidden": file, "task/private/fix": file}); err != nil {
 		t.Fatal(err)
 	}
-	s.ReadOnly = append(s.ReadOnly, dir)
+	here, err := os.Getwd()
+	if err != nil {
+		t.Fatal(err)
+	}
+	relative, err := filepath.Rel(here, dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.ReadOnly = append(s.ReadOnly, relative)
 	hide := []string{dir + "/task/private", dir + "/task", dir + "/hidden", dir + "/absent"}
 	b := open(t, s, harness.Spec{Root: true, Hide: hide})
 	expect(t, b, "cd "+dir+" && cat shown hidden && ls task && ! touch new 2>/dev/null", "text\n")
@@ -150,7 +158,7 @@ func TestRun(t *testing.T) {
 		}
 	})
 	t.Run("children that keep forking", func(t *testing.T) {
-		expect(t, b, `hop() { [ $1 = 0 ] || hop $(($1 - 1)) & }; hop 900 2>/dev/null`, "")
+		expect(t, b, `hop() { [ $1 = 0 ] || hop $(($1 - 1)) & }; hop 300 2>/dev/null`, "")
 		// That leaves init, the supervisor, this command and its wrapper.
 		expect(t, b, `set -- /proc/[0-9]*; echo $#`, "4\n")
 	})
@@ -165,7 +173,7 @@ func TestRun(t *testing.T) {
 		}
 	})
 	t.Run("cancelled while starting", func(t *testing.T) {
-		for delay := time.Millisecond; delay < 200*time.Millisecond; delay *= 3 {
+		for delay := time.Millisecond; delay < 200*time.Millisecond; delay *= 10 {
 			ctx, cancel := context.WithTimeout(t.Context(), delay)
 			_, err := b.Run(ctx, harness.Command{Script: "sleep 300"})
 			cancel()

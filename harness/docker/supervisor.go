@@ -14,6 +14,8 @@ import (
 
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/client"
+
+	"github.com/patchbench/patchbench/internal/shell"
 )
 
 //go:embed supervisor.sh
@@ -79,7 +81,7 @@ func (s *supervisor) eval(script string) (string, error) {
 func quote(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		quoted[i] = shell.Quote(word)
 	}
 	return strings.Join(quoted, " ")
 }
