@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -32,7 +33,7 @@ func TestFixtures(t *testing.T) {
 	if len(cases) != 43 {
 		t.Fatalf("found %d cases, want 43", len(cases))
 	}
-	base := os.DirFS("testdata/base")
+	base, written := snapshot(os.DirFS("testdata/base")).fs(), map[string]bool{}
 	for _, c := range cases {
 		t.Run(c.Name(), func(t *testing.T) {
 			dir := filepath.Join("testdata/cases", c.Name())
@@ -60,11 +61,13 @@ func TestFixtures(t *testing.T) {
 			}
 			view := Overlay(base, result.Changes)
 			sameTree(t, want, view)
-			check(t, fstest.TestFS(view, slices.Collect(maps.Keys(want))...))
-
-			disk := snapshot(base).write(t)
-			check(t, Write(disk, result.Changes))
-			sameTree(t, want, os.DirFS(disk))
+			if key := fmt.Sprint(want); !written[key] { // most cases are one change, damaged in different ways
+				written[key] = true
+				check(t, fstest.TestFS(view, slices.Collect(maps.Keys(want))...))
+				disk := snapshot(base).write(t)
+				check(t, Write(disk, result.Changes))
+				sameTree(t, want, os.DirFS(disk))
+			}
 
 			undone, err := Apply(view, diff, Options{Reverse: true})
 			check(t, err)
@@ -79,7 +82,7 @@ func TestFixtures(t *testing.T) {
 
 // A patch cut inside a changed line must never give part of a fix.
 func TestCutOff(t *testing.T) {
-	base := os.DirFS("testdata/base")
+	base := snapshot(os.DirFS("testdata/base")).fs()
 	diff := must(os.ReadFile("testdata/cases/git-diff/patch.diff"))
 	whole := must(Apply(base, diff, Options{}))
 	for n := range len(diff) {

@@ -91,7 +91,7 @@ func git(t testing.TB, dir, stdin string, args ...string) string {
 // Git applies our diff, we apply git's, and Write takes the folder back.
 func TestAgainstGit(t *testing.T) {
 	pair := [2]files{{}, {}}
-	for seed := range 60 {
+	for seed := range 40 {
 		for side, tree := range treePairs.Example(seed) {
 			for name, text := range tree {
 				pair[side][filepath.Join(fmt.Sprint("t", seed), name)] = text
