@@ -28,15 +28,10 @@ func (s *Summary) WriteHTML(w io.Writer) error {
 	if err := page.ExecuteTemplate(out, "top", s.view()); err != nil {
 		return err
 	}
-	asides := evidenceWriter{Writer: out}
-	for i, r := range s.results {
-		full, err := r.WithEvidence()
-		if err != nil {
-			return err
-		}
-		asides.result(i, &full)
+	if err := writeEvidence(out, s.results); err != nil {
+		return err
 	}
-	asides.markup("</body>\n</html>\n")
+	_, _ = out.WriteString("</body>\n</html>\n")
 	return out.Flush()
 }
 

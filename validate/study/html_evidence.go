@@ -13,6 +13,23 @@ import (
 // maxShown is how much of a patch, a log or a prompt the page holds.
 const maxShown = 64 << 10
 
+// writeEvidence writes a panel for each result, and holds the evidence of only a few at a time.
+func writeEvidence(out *bufio.Writer, results []*Result) error {
+	w, n := evidenceWriter{Writer: out}, 0
+	for some := range slices.Chunk(results, 128) {
+		full, errs := make([]Result, len(some)), make([]error, len(some))
+		onAllCores(len(some), func(i int) { full[i], errs[i] = some[i].WithEvidence() })
+		if err := cmp.Or(errs...); err != nil {
+			return err
+		}
+		for i := range full {
+			w.result(n, &full[i])
+			n++
+		}
+	}
+	return nil
+}
+
 // An evidenceWriter writes the panels that the grid's cells open. They are nearly all
 // of a large page, so they use few elements, and no template, which is many times slower.
 type evidenceWriter struct {

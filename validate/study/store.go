@@ -14,8 +14,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 )
 
 // A result's file is TASK/AGENT.DIGEST.json. One that is not settled has a name
@@ -52,19 +51,23 @@ func Load(dirs ...string) ([]Result, error) {
 		files, problems = append(files, found...), append(problems, err)
 	}
 	results, errs := make([]Result, len(files)), make([]error, len(files))
-	var pool errgroup.Group
-	workers := runtime.GOMAXPROCS(0)
-	for worker := range workers {
-		pool.Go(func() error {
-			for i := worker; i < len(files); i += workers {
-				results[i], errs[i] = readResult(files[i], false)
-			}
-			return nil
-		})
-	}
-	_ = pool.Wait()
+	onAllCores(len(files), func(i int) { results[i], errs[i] = readResult(files[i], false) })
 	results = slices.DeleteFunc(results, func(r Result) bool { return r.Format == 0 })
 	return latest(results), errors.Join(append(problems, errs...)...)
+}
+
+// onAllCores calls f with each number below n.
+func onAllCores(n int, f func(int)) {
+	var pool sync.WaitGroup
+	workers := runtime.GOMAXPROCS(0)
+	for worker := range workers {
+		pool.Go(func() {
+			for i := worker; i < n; i += workers {
+				f(i)
+			}
+		})
+	}
+	pool.Wait()
 }
 
 func findResults(dir string) (files []string, problems error) {
