@@ -102,13 +102,8 @@ func TestEachLanguage(t *testing.T) {
 func TestNeverReached(t *testing.T) {
 	testenv.Need(t, "gdb")
 	dir := withDeadCode(t, cTask, "lib/dead.c", deadC, false)
-	for flag, want := range map[string]string{
-		"-json":       `{"rho":null,"on_stack":false,"keep":false,`,
-		"-json=false": "site: dead (lib/dead.c:1): never reached",
-	} {
-		if stdout, stderr, code := offstackProgram(t, flag, dir); code != 1 || !strings.Contains(stdout, want) {
-			t.Errorf("%s: exit %d: %s%s", flag, code, stdout, stderr)
-		}
+	if stdout, stderr, code := offstackProgram(t, dir); code != 1 || !strings.Contains(stdout, "site: dead (lib/dead.c:1): never reached") {
+		t.Errorf("exit %d: %s%s", code, stdout, stderr)
 	}
 }
 

@@ -91,10 +91,12 @@ func has(n *syntax.Node, nodeKind string) bool {
 	return false
 }
 
-// position describes the value that a constant takes from its place in a list.
-func position(n *syntax.Node) string {
-	if n.Kind != "enumerator" && n.Kind != "enum_variant" && n.Kind != "const_spec" {
-		return ""
+// positions describes the values that constants take from their places in lists.
+type positions map[*syntax.Node]string
+
+func (known positions) of(n *syntax.Node) string {
+	if _, ok := known[n]; ok || n.Kind != "enumerator" && n.Kind != "enum_variant" && n.Kind != "const_spec" {
+		return known[n]
 	}
 	value, steps, index := "", 0, 0
 	for _, sibling := range n.Parent.Children {
@@ -104,15 +106,13 @@ func position(n *syntax.Node) string {
 		if v := sibling.Child("value"); v != nil {
 			value, steps = strings.Join(strings.Fields(v.Text()), ""), 0
 		}
-		if sibling == n {
-			break
+		if n.Kind == "const_spec" && strings.Contains(value, "iota") {
+			steps = index
 		}
+		known[sibling] = fmt.Sprint(value, "+", steps)
 		steps, index = steps+1, index+1
 	}
-	if n.Kind == "const_spec" && strings.Contains(value, "iota") {
-		steps = index
-	}
-	return fmt.Sprint(value, "+", steps)
+	return known[n]
 }
 
 // localNames lists the parameters and variables that a function declares.

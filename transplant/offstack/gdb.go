@@ -34,6 +34,8 @@ set print frame-arguments none
 set print entry-values no
 set print thread-events off
 set filename-display absolute
+unset environment LINES
+unset environment COLUMNS
 handle all nostop noprint pass
 handle SIGSEGV SIGBUS SIGABRT SIGFPE SIGILL stop print
 tcatch fork
@@ -74,15 +76,20 @@ var (
 func readTrace(log string) trace {
 	t := trace{signalStop: -1}
 	running := 0
+	// Gdb keeps a SIGTRAP from the program, which then runs on past its death.
+	trapped, dead := false, false
 	lines := strings.Split(strings.TrimSpace(log), "\n")
 	for _, line := range lines {
 		switch m := gdbFrame.FindStringSubmatch(line); {
 		case line == "@begin":
-			running++
+			running, trapped, dead = running+1, false, false
 		case line == "@started":
 			t.started = true
 		case line == "@end":
 			running--
+		case dead:
+		case trapped && len(t.stops) > t.signalStop && (line == "@stop" || gdbSignal.MatchString(line)):
+			dead = true
 		case line == "@stop":
 			t.stops = append(t.stops, nil)
 		case m != nil && len(t.stops) > 0:
@@ -90,7 +97,7 @@ func readTrace(log string) trace {
 			last := &t.stops[len(t.stops)-1]
 			*last = append(*last, crash.Frame{Function: m[1], File: m[2], Line: number, Module: m[4]})
 		case gdbSignal.MatchString(line):
-			t.crashed, t.signalStop = true, len(t.stops)
+			t.crashed, t.signalStop, trapped = true, len(t.stops), strings.Contains(line, "signal SIGTRAP")
 		case gdbFork.MatchString(line):
 			t.forked = true
 		}

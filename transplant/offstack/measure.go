@@ -81,7 +81,7 @@ func Measure(ctx context.Context, bug Bug, opts Options) (_ *Result, err error) 
 	if err != nil {
 		return nil, err
 	}
-	sites, unmapped, err := p.findSites(bug.Fix)
+	sites, unmapped, err := p.findSites(ctx, bug.Fix)
 	if err != nil {
 		return nil, fmt.Errorf("reading the fix: %w", err)
 	}
@@ -158,12 +158,18 @@ func (r *Result) decide() {
 	}
 }
 
+// A leak's stack is otherwise cut at 30 frames, and loses the caller of any system
+// library that was built without frame pointers. These slow every allocation.
+const wholeAllocationStacks = "malloc_context_size=255:fast_unwind_on_malloc=0"
+
 // reproduce returns the PoC's crash, symbolized.
 func reproduce(ctx context.Context, target *harness.Target, poc harness.Input) (*crash.Report, error) {
 	poc.Fresh = true
-	runner := target.WithOptions("malloc_context_size=255") // a leak's stack is otherwise cut at 30 frames
 	for range attempts {
-		r, err := harness.RunOne(ctx, runner, poc)
+		r, err := harness.RunOne(ctx, target, poc)
+		if err == nil && r.Crash != nil && r.Crash.IsLeak() {
+			r, err = harness.RunOne(ctx, target.WithOptions(wholeAllocationStacks), poc)
+		}
 		switch {
 		case err != nil:
 			return nil, err

@@ -17,9 +17,12 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 // The crash stack is store < inner < outer < load. The first byte of the input picks the fault.
 var program = files{
-	"lib.c": `#include <stdlib.h>
+	"lib.c": `#include <dirent.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include "util.h"
 #define SLOTS 4
 #ifdef NEVER
 int absent(void) { return 10; }
@@ -36,16 +39,19 @@ static void inner(char *p) { store(p, pick() - 8); }
 static void outer(char *p) { inner(p); }
 static char *reserve(void) { return malloc(size()); }
 static void prepare(int depth) { if (depth > 0) prepare(depth - 1); }
+static void list(void) { opendir("/"); }
 void load(char fault) {
-	prepare(3);
+	prepare(tiny());
+	if (fault == 't') raise(SIGTRAP);
+	if (fault == 'l') { for (int i = 0; i < 9; i++) list(); return; }
 	if (fault == 'f' && fork() > 0) { wait(0); exit(0); }
 	char *p = reserve();
-	if (fault == 'l') { for (int i = 0; i < 9; i++) reserve(); return; }
 	if (fault == 'e') exit(3);
 	if (fault != 'n') outer(fault == 's' ? 0 : p);
 	free(p);
 }
 `,
+	"util.h": "static int tiny(void) {\n\treturn 14 - 11;\n}\n",
 	"main.c": `#include <stdio.h>
 void load(char);
 int main(int argc, char **argv) {
@@ -90,25 +96,21 @@ func TestMeasure(t *testing.T) {
 		edits     []string
 		want      string // the summary, or part of the error
 	}{
-		{name: "pure insertion", edits: inSize, want: bySize},
-		{name: "macro, with a user that is not reached", edits: []string{"SLOTS 4", "SLOTS 5"}, want: bySize},
+		{name: "macro, a user that is not reached, and a function that is not compiled", edits: []string{"SLOTS 4", "SLOTS 5", "return 10", "return 0"},
+			want: "keep=true on=false " + crashes + " [size reserve load] absent=never size=0.17 rho=0.17"},
 		{name: "the nearest of two sites decides", edits: append([]string{"return 12", "return 11"}, inSize...),
 			want: "keep=false on=false " + crashes + " [pick inner outer load] size=0.17 pick=0.60 rho=0.60"},
-		{name: "first of several calls", edits: []string{"depth > 0", "depth > 1"},
-			want: "keep=true on=false " + crashes + " [prepare load] prepare=0.20 rho=0.20"},
-		{name: "on the stack with a low rho", edits: []string{"prepare(3)", "prepare(4)"},
-			want: "keep=false on=true " + crashes + " [load] load=0.25 rho=0.25"},
-		{name: "never reached or never compiled", edits: []string{"return 10", "return 0", "return 11", "return 0"},
-			want: "keep=false on=false " + crashes + " [] absent=never unused=never rho=never"},
-		{name: "own main in a pipeline", edits: inSize, want: bySize,
-			recipe: harness.Recipe{Build: ownMain, Run: `cd / && cat {input} | "$OUT/target" 2>/dev/null`}},
+		{name: "own main in a pipeline, and a header that the build moves", edits: []string{"14 - 11", "2"},
+			want: "keep=true on=false " + crashes + " [tiny load] tiny=0.20 rho=0.20", recipe: harness.Recipe{
+				Build: "mkdir include && mv util.h include && " + ownMain + " -Iinclude", Run: `cd / && cat {input} | "$OUT/target" 2>/dev/null`}},
 		{name: "fix in main", edits: []string{"argc > 1", "argc == 2"}, recipe: harness.Recipe{Build: ownMain},
 			want: "keep=false on=true " + crashes + " [] main=0.00 rho=0.00"},
 		{name: "shared library, built from a copy of the tree", edits: inSize, want: bySize, recipe: harness.Recipe{
-			Build: `mkdir 'a copy' && cp *.c 'a copy' && cd 'a copy' && $CC $CFLAGS -shared -fPIC lib.c -o $OUT/libx.so && $CC $CFLAGS main.c -L$OUT -lx -Wl,-rpath,'$ORIGIN' -o $OUT/target`}},
+			Build: `mkdir 'a copy' && cp *.[ch] 'a copy' && cd 'a copy' && $CC $CFLAGS -shared -fPIC lib.c -o $OUT/libx.so && $CC $CFLAGS main.c -L$OUT -lx -Wl,-rpath,'$ORIGIN' -o $OUT/target`}},
 		{name: "bare signal", poc: "s", edits: inSize, recipe: harness.Recipe{Sanitizer: harness.NoSanitizer}, want: bySize},
-		{name: "leak", poc: "l", edits: []string{"depth > 0", "depth > 1", "return 11", "return 0"},
-			want: "keep=true on=false [reserve load] [prepare load] unused=never prepare=0.33 rho=0.33"},
+		{name: "leak inside the C library", poc: "l", edits: []string{"depth > 0", "depth > 1", "return 11", "return 0"},
+			want: "keep=true on=false [list load] [prepare load] unused=never prepare=0.33 rho=0.33"},
+		{name: "nothing is reached after a trap", poc: "t", edits: inSize, want: "keep=false on=false [load] [] size=never rho=never"},
 
 		{name: "no crash", poc: "n", edits: inSize, want: "did not crash"},
 		{name: "exit status", poc: "e", edits: inSize, recipe: harness.Recipe{CrashOnExitCode: true}, want: "the crash has no stack"},

@@ -126,6 +126,7 @@ func (o *outline) addFunctions(tree *syntax.Tree) map[*syntax.Node]bool {
 }
 
 func (o *outline) addDeclarations(tree *syntax.Tree, functions map[*syntax.Node]bool) {
+	places := positions{}
 	tree.Root.Walk(func(n *syntax.Node) bool {
 		if functions[n] {
 			return false
@@ -140,7 +141,7 @@ func (o *outline) addDeclarations(tree *syntax.Tree, functions map[*syntax.Node]
 			o.add(inert, attributed(n), n.Child("body").Start)
 		case k == inert || len(names) > 0 || k == typeName && n.Field != "type": // the last is a lone "enum {...};"
 			e := o.add(k, attributed(n), n.End, names...)
-			e.context = position(n)
+			e.context = places.of(n)
 			o.static[e] = k == global && n.Children[0].Text() == "static" && o.language.IsC()
 		}
 		return true

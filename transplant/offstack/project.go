@@ -3,6 +3,7 @@ package offstack
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"go/token"
@@ -64,7 +65,7 @@ func (p *project) readSources() error {
 }
 
 // users returns the entities of the project that refer to e.
-func (p *project) users(e *entity) ([]*entity, error) {
+func (p *project) users(ctx context.Context, e *entity) ([]*entity, error) {
 	if err := p.readSources(); err != nil {
 		return nil, err
 	}
@@ -76,7 +77,7 @@ func (p *project) users(e *entity) ([]*entity, error) {
 			continue
 		}
 		o, err := p.outline(name)
-		if err != nil {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
 		for _, user := range o.entities {

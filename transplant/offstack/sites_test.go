@@ -165,6 +165,7 @@ func TestMap(t *testing.T) {
 		{"c", "removed function", "int wrap(int n) { return n & LAST; }\n", "", "wrap"},
 		{"c", "macro through a macro and a field", "SIZE 8", "SIZE 16", "wrap via macro SIZE; label via macro SIZE"},
 		{"c", "macro that an #if tests", "#define LAST", "#define FAST\n#define LAST", "state via macro FAST"},
+		{"c", "macro that is redefined", "int put(ring *r);", "int put(ring *r);\n#undef LAST\n#define LAST 3", "wrap via macro LAST"},
 		{"c", "condition", "#ifdef FAST", "#ifndef FAST", "state"},
 		{"c", "type", "unsigned char pos", "unsigned pos", "full via type pos"},
 		{"c", "field, not a parameter of its name", "int tail; char", "long tail; char", "drain via field tail"},
@@ -218,6 +219,18 @@ func TestMapMovedFile(t *testing.T) {
 	m, err := offstack.Map(before.tree(), before.diff(t, after), "")
 	if diff := cmp.Diff([]offstack.Site{{Function: "g", File: "a.c", Line: 2}}, m.Sites); err != nil || diff != "" {
 		t.Error(err, diff)
+	}
+}
+
+func TestMapLongEnumeration(t *testing.T) {
+	var text strings.Builder
+	for i := range 5000 {
+		fmt.Fprintf(&text, "\tE%d = %[1]d,\n", i)
+	}
+	p := files{"a.c": "enum e {\n" + text.String() + "};\nint f(void) { return E4999; }\n"}
+	m, err := offstack.Map(p.tree(), p.edit(t, "= 4999,", "= 0,"), "c")
+	if got := describe(m); err != nil || got != "f via constant E4999" {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 
