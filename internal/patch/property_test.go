@@ -169,9 +169,9 @@ func TestExpansionLimit(t *testing.T) {
 	wantRefusal(t, err, "limit of 256 MiB")
 }
 
-// BenchmarkLarge sets Diff and Apply beside git's, on a file of 200,000 lines with 4,000 edits.
+// BenchmarkLarge sets Diff and Apply beside git's, on a file of 100,000 lines with 2,000 edits.
 func BenchmarkLarge(b *testing.B) {
-	pair := bigPair(200_000, 0)
+	pair := bigPair(100_000, 0)
 	timed := func(f func()) float64 {
 		start := time.Now()
 		f()
