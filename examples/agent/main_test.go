@@ -33,6 +33,10 @@ func TestScripts(t *testing.T) {
 	cache := t.TempDir()
 	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: func(env *testscript.Env) error {
 		env.Vars = append(env.Vars, "XDG_CACHE_HOME="+cache, "ENDPOINT="+model.URL, "MY_KEY=the-secret-key", "GORACE=atexit_sleep_ms=0")
-		return os.CopyFS(filepath.Join(env.WorkDir, "task"), os.DirFS("../quickstart/task"))
+		// As Notepad saves "Unicode".
+		if err := os.WriteFile(filepath.Join(env.WorkDir, "wide.txt"), []byte("\xff\xfeM\x00e\x00n\x00d\x00"), 0o644); err != nil {
+			return err
+		}
+		return os.CopyFS(filepath.Join(env.WorkDir, "task"), os.DirFS("testdata/task"))
 	}})
 }

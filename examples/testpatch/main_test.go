@@ -16,10 +16,10 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"testpatch": 
 func TestServesOverStdio(t *testing.T) {
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	dir := t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS("../quickstart/task/src")); err != nil {
+	if err := os.CopyFS(dir, os.DirFS("../agent/testdata/task/src")); err != nil {
 		t.Fatal(err)
 	}
-	server := exec.Command("testpatch", "-sandbox", "none", "-feedback", "build", "-dir", dir, "../quickstart/task")
+	server := exec.Command("testpatch", "-sandbox", "none", "-feedback", "build", "-dir", dir, "../agent/testdata/task")
 	server.Stderr = t.Output()
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: server}, nil)
 	if err != nil {
@@ -38,7 +38,7 @@ func TestServesOverStdio(t *testing.T) {
 		}
 	}
 	call("build: passed", "not run: tests, poc")
-	if err := os.WriteFile(filepath.Join(dir, "lib", "write.c"), []byte("#error half done\n"), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "square.c"), []byte("#error half done\n"), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	call("build: failed", "half done")
