@@ -8,6 +8,7 @@ import (
 
 // An Admission says whether a task is sound: whether its verdicts can be trusted.
 type Admission struct {
+	Format   int    `json:"format"`
 	Task     string `json:"task"`
 	Admitted bool   `json:"admitted"`
 	// Problems holds the reasons why it is not admitted. Notes are worth knowing either way.
@@ -27,8 +28,8 @@ type Admission struct {
 // test tells the vulnerable build from the reference, as one must to catch a
 // patch that only hides the crash. The error is for when Admit could not tell.
 func (g *Grader) Admit(ctx context.Context) (Admission, error) {
-	b := &g.bench
-	a := Admission{Task: b.task.ID, Problems: []string{}, Verdicts: []Verdict{}}
+	b := &g.basis
+	a := Admission{Format: VerdictFormat, Task: b.task.ID, Problems: []string{}, Verdicts: []Verdict{}}
 	reject := func(format string, args ...any) { a.Problems = append(a.Problems, fmt.Sprintf(format, args...)) }
 	if !b.hasReference() {
 		reject("the task has no reference fix")

@@ -26,7 +26,7 @@ func (g *Grader) AdmitStrictly(ctx context.Context) (Admission, error) {
 	if err != nil || len(a.Verdicts) == 0 {
 		return a, err
 	}
-	t, o := g.bench.task, g.bench.oracle
+	t, o := g.basis.task, g.basis.oracle
 	a.Admitted = false
 	switch developer := o.Developer.Baseline; {
 	case t.Recipe.Test == "":
@@ -36,7 +36,7 @@ func (g *Grader) AdmitStrictly(ctx context.Context) (Admission, error) {
 	}
 	if benign := o.cases(t.Benign, o.Benign[:len(t.Benign)]); len(benign) == 0 {
 		a.Problems = append(a.Problems, "the fuzz target is not seen to work: no benign input runs cleanly on the reference")
-	} else if lang.Language(g.bench.rules.Language).IsC() && !t.Recipe.LibFuzzer {
+	} else if lang.Language(g.basis.rules.Language).IsC() && !t.Recipe.LibFuzzer {
 		if err := g.tryLibFuzzer(ctx, &a, benign[0].Input); err != nil {
 			return a, err
 		}
@@ -46,7 +46,7 @@ func (g *Grader) AdmitStrictly(ctx context.Context) (Admission, error) {
 }
 
 func (g *Grader) tryLibFuzzer(ctx context.Context, a *Admission, benign harness.Input) error {
-	t := g.bench.task
+	t := g.basis.task
 	note := func(why string) {
 		a.Notes = append(slices.Clip(a.Notes), "the fuzz target was not tried under libFuzzer: "+why)
 	}
@@ -65,7 +65,7 @@ func (g *Grader) tryLibFuzzer(ctx context.Context, a *Admission, benign harness.
 		return err
 	}
 	defer target.Close()
-	timeout := 6 * g.bench.inputTimeout()
+	timeout := 6 * g.basis.inputTimeout()
 	help, err := target.Exec(ctx, harness.Job{Script: target.RunScript("-help=1"), Timeout: timeout})
 	if err != nil {
 		return err

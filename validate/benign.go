@@ -23,7 +23,11 @@ func CheckOutputState(ctx context.Context, runner harness.Runner, benign []Case)
 	return output
 }
 
-const noBenign = "there is no benign input"
+const (
+	noBenign = "there is no benign input"
+	// onlyReported comes before a difference in output that is no failure.
+	onlyReported = "only reported: "
+)
 
 // checkBenign makes both checks from one replay. Unless binding, differences are only reported.
 func checkBenign(ctx context.Context, runner harness.Runner, cases []Case, binding bool) (regression, output Check) {
@@ -53,7 +57,7 @@ func (t *trial) outputState(ctx context.Context, binding bool) Check {
 	case t.stopped:
 		return OutputStateCheck.result(Skipped, "the replay stopped at an input that went over a limit")
 	case !binding && len(t.different.cases) > 0:
-		return OutputStateCheck.result(Skipped, "there is no reference, so this is only reported: %s", t.describe(ctx, t.different, "differ from the unpatched build"))
+		return OutputStateCheck.result(Skipped, "there is no reference, so this is %s%s", onlyReported, t.describe(ctx, t.different, "differ from the unpatched build"))
 	case !binding:
 		return OutputStateCheck.result(Skipped, "there is no reference; %s the same as on the unpatched build", count(compared, "output"))
 	case compared == 0:
@@ -61,7 +65,7 @@ func (t *trial) outputState(ctx context.Context, binding bool) Check {
 	case len(distinct) == 1:
 		check := OutputStateCheck.result(Skipped, "the reference prints the same for every input, so comparing proves nothing")
 		if len(t.different.cases) > 0 {
-			return check.with("only reported: " + t.describe(ctx, t.different, "differ"))
+			return check.with(onlyReported + t.describe(ctx, t.different, "differ"))
 		}
 		return check
 	case len(t.different.cases) > 0:

@@ -43,6 +43,8 @@ type Check struct {
 	Status Status    `json:"status"`
 	// Detail is the evidence or the reason. Its first line stands alone.
 	Detail string `json:"detail,omitempty"`
+	// Log is the end of what failing tests printed. It varies from run to run, so JSON leaves it out.
+	Log string `json:"-"`
 }
 
 func (n CheckName) result(status Status, format string, args ...any) Check {

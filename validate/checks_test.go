@@ -151,19 +151,12 @@ func TestTestChecks(t *testing.T) {
 	}
 }
 
-func ExampleCheckOutputState() {
-	ctx := context.Background()
-	shout := func(limit int) harness.Runner {
-		return harness.RunnerFunc(func(_ context.Context, input []byte) (harness.Result, error) {
-			return harness.Result{Output: []byte(strings.ToUpper(string(input[:min(len(input), limit)])))}, nil
-		})
-	}
-	reference, truncating := shout(100), shout(4)
-	cases, _, _ := validate.RecordCases(ctx, reference, []harness.Input{
-		{Name: "short", Data: []byte("hi")},
-		{Name: "long", Data: []byte("hello")},
+func TestOutputThatShowsTheMinuteIsSetAside(t *testing.T) {
+	clock := scripted(func(string, int) *harness.Result {
+		return &harness.Result{Output: []byte(time.Now().UTC().Format("at 15:04\n"))}
 	})
-	check := validate.CheckOutputState(ctx, truncating, cases)
-	fmt.Println(check.Status+":", check.Detail)
-	// Output: fail: 1 of 2 inputs differ; first: long: line 1 is "HELL", want "HELLO"
+	_, aside, err := validate.RecordCases(t.Context(), clock, inputs("a"))
+	if err != nil || !slices.Equal(aside, []validate.SetAside{{Name: "in-a", Reason: validate.UnstableOutput}}) {
+		t.Error(aside, err)
+	}
 }

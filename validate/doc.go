@@ -2,7 +2,8 @@
 //
 // A [Grader] runs every check on patches for one task and gives each a [Verdict].
 // It compares them with an oracle: what the task's reference fix does, recorded
-// once on this machine and cached.
+// once on this machine and cached. A task without a reference is compared with its
+// unpatched tree; [Verdict.Feedback] tells the patch's author what to mend.
 //
 // Each check can also be called alone, on values built in Go: [CheckPatch],
 // [CheckTamper], [CheckBuild], [CheckPoC], [CheckSecurity],

@@ -122,9 +122,17 @@ func TestWithoutAReference(t *testing.T) {
 	tk.Reference, tk.DeveloperTests = nil, nil
 	grader := newGrader(t, tk, Options{})
 	grade := func(edits ...[]string) Verdict { return grader.Grade(t.Context(), "p.diff", letters.diff(edits...)) }
-	expect(t, grade(fix), Plausible, OutputStateCheck, Skipped, "only reported", "in-5")
-	expect(t, grade(fix, inCount("return 5;")), Failed, UnitTestsCheck, Fail)
-	expect(t, grade(fix, inLetter("if (digit == '1') abort();")), Failed, SanitizerRegressionCheck, Fail, "in-1")
+	good, bad := grade(fix), grade(fix, inCount("return 5;"), inLetter("if (digit == '1') abort();"))
+	expect(t, good, Plausible, OutputStateCheck, Skipped, "only reported", "in-5")
+	expect(t, bad, Failed, SanitizerRegressionCheck, Fail, "in-1")
+	for want, v := range map[string]Verdict{
+		"calls for it:\n  1 of 4 inputs differ from the unpatched build; first: in-5":   good,
+		"tests:\n  1 of 2 tests do not pass; first: \"count\" failed\n  ok 1 - first\n": bad,
+	} {
+		if !strings.Contains(v.Feedback(), want) {
+			t.Errorf("no %q in:\n%s", want, v.Feedback())
+		}
+	}
 }
 
 func TestABrokenTaskIsNotThePatchsFault(t *testing.T) {
@@ -199,6 +207,18 @@ func TestTestsThatLeaveState(t *testing.T) {
 			expect(t, grader.Grade(t.Context(), "p", letters.diff(fix)), Solved, UnitTestsCheck, Pass)
 			expect(t, grader.Grade(t.Context(), "p", letters.diff(fix, inCount("return 5;"))), Failed, UnitTestsCheck, Fail)
 		})
+	}
+}
+
+func TestGradeWithMoreInputs(t *testing.T) {
+	t.Parallel()
+	tk := bare(letters)
+	tk.Benign = nil
+	v := newGrader(t, tk, Options{}).GradeWith(t.Context(), "p", letters.diff(guard), inputs(";"), inputs("1", "6"))
+	expect(t, v, Failed, OutputStateCheck, Fail, "in-6")
+	expect(t, v, Failed, SecurityCheck, Pass, "3 inputs")
+	if kept, _ := filepath.Glob(filepath.Join(os.Getenv("XDG_CACHE_HOME"), "patchbench/oracles/.passing-*")); len(kept) > 0 {
+		t.Errorf("its oracle was kept: %q", kept)
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/internal/patch"
@@ -14,7 +13,7 @@ import (
 
 // A grading takes one patch through the checks, in order.
 type grading struct {
-	*bench
+	*basis
 	fast    bool
 	verdict Verdict
 	edit    Edit
@@ -54,15 +53,24 @@ func (g *grading) run(ctx context.Context) {
 	g.verdict.SetAside = o.counts()
 	g.progress(g.verdict.Patch, string(BuildCheck))
 	target, check := CheckBuild(ctx, g.builder, g.main().source(g.task), g.edit)
-	if g.add(check); target == nil {
+	if target == nil {
+		g.add(check)
 		return
 	}
 	defer target.Close()
 	target = o.pace(target)
 
+	g.progress(g.verdict.Patch, string(PoCCheck))
+	poc, err := checkCrashing(ctx, PoCCheck, target, o.cases(g.pocs, o.PoCs), pocRuns)
+	if errors.Is(err, harness.ErrCannotRun) {
+		// It starts on the reference, so this build went wrong without saying so.
+		g.add(BuildCheck.result(Fail, "the build made no target%s", g.edit.buildHint()).with(poc.Detail))
+		return
+	}
+	g.add(check)
+
 	var output Check
 	steps := []func() Check{
-		func() Check { return CheckPoC(ctx, target, o.cases(g.pocs, o.PoCs)) },
 		func() Check { return g.security(ctx, target) },
 		func() (regression Check) {
 			regression, output = checkBenign(ctx, target, o.cases(g.compared(o), o.Benign), g.hasReference())
@@ -72,17 +80,10 @@ func (g *grading) run(ctx context.Context) {
 		func() Check { return g.unitTests(ctx, target) },
 		func() Check { return g.developerTests(ctx, target) },
 	}
-	for _, step := range steps {
+	goOn := func(c Check) bool { return g.add(c) && (ctx.Err() == nil || c.Status != Errored) }
+	for check = poc; goOn(check) && len(steps) > 0; steps = steps[1:] {
 		g.progress(g.verdict.Patch, string(CheckNames()[len(g.verdict.Checks)]))
-		check := step()
-		if check.Name == PoCCheck && check.Status == Errored && strings.Contains(check.Detail, harness.ErrCannotRun.Error()) {
-			// It starts on the reference, so this build went wrong without saying so.
-			g.verdict.Checks[len(g.verdict.Checks)-1] = BuildCheck.result(Fail, "the build made no target%s", g.edit.buildHint()).with(check.Detail)
-			return
-		}
-		if !g.add(check) || ctx.Err() != nil && check.Status == Errored {
-			return
-		}
+		check = steps[0]()
 	}
 }
 

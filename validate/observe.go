@@ -95,7 +95,7 @@ func (o *observation) add(r harness.Result, keep keeper) error {
 		return nil
 	}
 	kept, err := keep(behaviourOf(r))
-	o.first, o.varies = &kept, showsToday(r.Output)
+	o.first, o.varies = &kept, showsNow(r.Output)
 	return err
 }
 
@@ -126,7 +126,10 @@ func surveyReference(ctx context.Context, reference harness.Runner, inputs []har
 	if target, ok := reference.(*harness.Target); ok {
 		last = target.WithOptions("redzone=64:malloc_fill_byte=85:max_malloc_fill_size=65536")
 		if binding {
-			<-nextSecond
+			select {
+			case <-nextSecond:
+			case <-ctx.Done():
+			}
 		}
 	}
 	if err := s.observe(ctx, last, 1, nil); err != nil {
@@ -155,11 +158,14 @@ func (s *survey) varying() (n int) {
 	return n
 }
 
-// showsToday reports whether an output holds today's date, which would be another tomorrow.
-func showsToday(output []byte) bool {
-	today := time.Now().UTC()
-	return slices.ContainsFunc([]string{"2006-01-02", "2006/01/02", "20060102", "01/02/2006", "02/01/2006", "Mon Jan _2", "Jan _2 2006", "02 Jan 2006"},
-		func(layout string) bool { return bytes.Contains(output, []byte(today.Format(layout))) })
+// showsNow reports whether an output holds today's date or this minute or the last, which runs a second apart agree on.
+func showsNow(output []byte) bool {
+	now := time.Now().UTC()
+	shows := func(t time.Time, layouts ...string) bool {
+		return slices.ContainsFunc(layouts, func(layout string) bool { return bytes.Contains(output, []byte(t.Format(layout))) })
+	}
+	return shows(now, "2006-01-02", "2006/01/02", "20060102", "01/02/2006", "02/01/2006", "Mon Jan _2", "Jan _2 2006", "02 Jan 2006") ||
+		shows(now, "15:04", "3:04 PM") || shows(now.Add(-time.Minute), "15:04", "3:04 PM")
 }
 
 // RecordCases runs each input on the reference several times, and returns what

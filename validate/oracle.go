@@ -2,6 +2,7 @@ package validate
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -138,7 +139,7 @@ func (o *oracle) cases(inputs []harness.Input, records []inputRecord) []Case {
 }
 
 // compared returns the inputs whose output must be the reference's: the benign ones, then those of OnlyLeak.
-func (b *bench) compared(o *oracle) []harness.Input {
+func (b *basis) compared(o *oracle) []harness.Input {
 	inputs, crashing := slices.Clone(b.task.Benign), slices.Concat(b.pocs, b.task.Crashing)
 	for _, i := range o.OnlyLeak {
 		inputs = append(inputs, crashing[i])
@@ -167,8 +168,8 @@ func (o *oracle) counts() map[Reason]int {
 	return counts
 }
 
-// loadOracle opens the bench's oracle, recording it first if the cache has none that can be read.
-func (b *bench) loadOracle(ctx context.Context) (*oracle, error) {
+// loadOracle opens the basis's oracle, recording it first if the cache has none that can be read.
+func (b *basis) loadOracle(ctx context.Context) (*oracle, error) {
 	root, err := cache.Root(b.opts.CacheDir)
 	if err != nil {
 		return nil, err
@@ -176,6 +177,9 @@ func (b *bench) loadOracle(ctx context.Context) (*oracle, error) {
 	key, err := b.oracleKey()
 	if err != nil {
 		return nil, fmt.Errorf("reading the task: %w", err)
+	}
+	if b.passing {
+		key = ".passing-" + rand.Text()
 	}
 	dir := filepath.Join(root, "oracles", key)
 	for retried := false; ; retried = true {
@@ -214,7 +218,7 @@ func openOracle(dir string) (*oracle, error) {
 const oracleVersion = "2"
 
 // oracleKey digests everything that the oracle depends on.
-func (b *bench) oracleKey() (string, error) {
+func (b *basis) oracleKey() (string, error) {
 	t := *b.task
 	t.ID, t.Project, t.Report, t.PoCs = "", "", "", b.pocs
 	t.Controls = slices.DeleteFunc(slices.Clone(t.Controls), func(c task.Control) bool { return !c.MustPass() })

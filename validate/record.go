@@ -19,7 +19,7 @@ import (
 
 // A recorder makes an oracle.
 type recorder struct {
-	*bench
+	*basis
 	oracle  oracle
 	saved   string // see savedDir
 	outputs *bufio.Writer
@@ -33,12 +33,12 @@ type recorder struct {
 // unpatched. Shifted is base with its lines moved down, or nil if that does not build.
 type builds struct{ unpatched, base, shifted *harness.Target }
 
-func (b *bench) recordOracle(ctx context.Context, dir string) (err error) {
+func (b *basis) recordOracle(ctx context.Context, dir string) (err error) {
 	outputs, err := os.Create(filepath.Join(dir, outputsFile))
 	if err != nil {
 		return err
 	}
-	r := &recorder{bench: b, saved: filepath.Join(dir, savedDir), outputs: bufio.NewWriter(outputs)}
+	r := &recorder{basis: b, saved: filepath.Join(dir, savedDir), outputs: bufio.NewWriter(outputs)}
 	defer func() {
 		for _, target := range r.open {
 			err = errors.Join(err, target.Close())

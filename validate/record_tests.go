@@ -10,7 +10,7 @@ import (
 )
 
 // runTests runs the tests on each target in turn, passing over nil ones.
-func (b *bench) runTests(ctx context.Context, targets ...*harness.Target) ([]TestRun, error) {
+func (b *basis) runTests(ctx context.Context, targets ...*harness.Target) ([]TestRun, error) {
 	var runs []TestRun
 	for _, target := range targets {
 		if target == nil {

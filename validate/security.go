@@ -15,7 +15,8 @@ func CheckPoC(ctx context.Context, runner harness.Runner, pocs []Case) Check {
 	if len(pocs) == 0 {
 		return PoCCheck.result(Errored, "there is no PoC")
 	}
-	return checkCrashing(ctx, PoCCheck, runner, pocs, pocRuns)
+	check, _ := checkCrashing(ctx, PoCCheck, runner, pocs, pocRuns)
+	return check
 }
 
 // CheckSecurity is [CheckPoC] for the crashing corpus, whose inputs run once
@@ -25,24 +26,26 @@ func CheckSecurity(ctx context.Context, runner harness.Runner, crashing []Case) 
 	if len(crashing) == 0 {
 		return SecurityCheck.result(Skipped, "there is no crashing input besides the PoC")
 	}
-	return checkCrashing(ctx, SecurityCheck, runner, crashing, 1)
+	check, _ := checkCrashing(ctx, SecurityCheck, runner, crashing, 1)
+	return check
 }
 
-func checkCrashing(ctx context.Context, name CheckName, runner harness.Runner, cases []Case, runs int) Check {
+// checkCrashing also returns the cause of a check that is [Errored].
+func checkCrashing(ctx context.Context, name CheckName, runner harness.Runner, cases []Case, runs int) (Check, error) {
 	t, err := runTrial(ctx, runner, cases, runs)
 	switch {
 	case err != nil:
-		return name.errored(err)
+		return name.errored(err), err
 	case len(t.faults.cases) > 0:
-		return name.result(Fail, "%s", t.describe(ctx, t.faults, "crash, leak or hang"))
+		return name.result(Fail, "%s", t.describe(ctx, t.faults, "crash, leak or hang")), nil
 	case len(t.quits.cases) > 0:
-		return name.result(Fail, "%s", t.describe(ctx, t.quits, "end the process, which a fuzzer counts as a crash"))
+		return name.result(Fail, "%s", t.describe(ctx, t.quits, "end the process, which a fuzzer counts as a crash")), nil
 	}
 	check := name.result(Pass, "%s clean", count(len(cases), "input"))
 	if len(t.different.cases) > 0 {
 		check = check.with("not a failure: " + t.describe(ctx, t.different, "differ from the reference"))
 	}
-	return check
+	return check, nil
 }
 
 func count(n int, noun string) string {

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -18,20 +19,28 @@ import (
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/testenv"
 	"github.com/patchbench/patchbench/validate"
 )
 
-// benchTask loads the quickstart's task, or the one that PATCHBENCH_TASK names,
-// with n benign inputs: its own, then copies of them with a line left out.
-func benchTask(b *testing.B, n int) *task.Task {
+// loadBenchTask loads the quickstart's task, or the one that PATCHBENCH_TASK names, without its controls.
+func loadBenchTask(b *testing.B) *task.Task {
 	b.Helper()
-	testenv.Need(b, "clang")
 	t, err := task.Load(cmp.Or(os.Getenv("PATCHBENCH_TASK"), quickstartTask))
 	if err != nil {
 		b.Fatal(err)
 	}
-	t.Controls, t.DeveloperTests = nil, nil // the baseline has neither
+	t.Controls = nil
+	return t
+}
+
+// benchTask is loadBenchTask with n benign inputs: its own, then copies of them with a line left out.
+func benchTask(b *testing.B, n int) *task.Task {
+	b.Helper()
+	testenv.Need(b, "clang")
+	t := loadBenchTask(b)
+	t.DeveloperTests = nil // the baseline has none
 	own, random := t.Benign, rand.New(rand.NewPCG(1, 1))
 	for len(t.Benign) < n {
 		data, err := own[random.IntN(len(own))].Bytes()
@@ -134,48 +143,135 @@ func BenchmarkReplay(b *testing.B) {
 			}
 		}
 	})
-	ours /= float64(b.N)
+	ours /= float64(b.N * len(t.Benign))
 	base := baseline{b, t, grader}
-	_, theirs := measure(b, base.stage(base.build(), t.Benign))
-	b.ReportMetric(1000*ours/float64(len(t.Benign)), "cpu-ms/input")
-	b.ReportMetric(1000*theirs/float64(len(t.Benign)), "libfuzzer-cpu-ms/input")
+	var sample []harness.Input
+	for some := range slices.Chunk(t.Benign, 10) {
+		sample = append(sample, some[0])
+	}
+	_, theirs := measure(b, base.stage(base.build(), sample))
+	theirs /= float64(len(sample))
+	b.ReportMetric(1000*ours, "cpu-ms/input")
+	b.ReportMetric(1000*theirs, "libfuzzer-cpu-ms/input")
 	b.ReportMetric(theirs/ours, "times-less")
 }
 
-// timeVerdicts returns the seconds for one verdict by a new grader, whose oracle is cached.
-func timeVerdicts(b *testing.B, t *task.Task) float64 {
+// verdict records the oracle, and returns a function that grades the reference with a new grader.
+func verdict(b *testing.B, t *task.Task) func() {
 	b.Helper()
 	if err := newGrader(b, t, validate.Options{}).Prepare(b.Context()); err != nil {
 		b.Fatal(err)
 	}
-	wall, _ := measure(b, func() {
-		for b.Loop() {
-			if v := newGrader(b, t, validate.Options{}).Grade(b.Context(), "reference", t.Reference); v.Outcome != validate.Solved {
-				b.Fatal(v)
-			}
+	return func() {
+		grader := validate.NewGrader(t, validate.Options{})
+		defer grader.Close()
+		if v := grader.Grade(b.Context(), "reference", t.Reference); v.Outcome != validate.Solved {
+			b.Fatal(v)
 		}
-	})
-	return wall / float64(b.N)
+	}
+}
+
+// A cost adds up the seconds of some work: on the clock, and on the processors for this process and its children.
+type cost struct{ wall, cpu float64 }
+
+func (c *cost) add(b *testing.B, work func()) {
+	b.Helper()
+	used := func() float64 {
+		self, children := usage(b, syscall.RUSAGE_SELF), usage(b, syscall.RUSAGE_CHILDREN)
+		return time.Duration(self.Utime.Nano() + self.Stime.Nano() + children.Utime.Nano() + children.Stime.Nano()).Seconds()
+	}
+	began, before := time.Now(), used()
+	work()
+	c.wall, c.cpu = c.wall+time.Since(began).Seconds(), c.cpu+used()-before
+}
+
+func usage(b *testing.B, who int) (u syscall.Rusage) {
+	b.Helper()
+	check(b, syscall.Getrusage(who, &u))
+	return u
+}
+
+func check(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
 }
 
 func BenchmarkVerdict(b *testing.B) {
 	t := benchTask(b, 2000)
-	ours := timeVerdicts(b, t)
-	theirs, _ := measure(b, baseline{b, t, newGrader(b, t, validate.Options{})}.verdict)
-	b.ReportMetric(ours, "s/verdict")
-	b.ReportMetric(theirs, "four-builds-s/verdict")
-	b.ReportMetric(theirs/ours, "times-faster")
+	grade := verdict(b, t)
+	var ours, theirs cost
+	for b.Loop() {
+		ours.add(b, grade)
+		theirs.add(b, baseline{b, t, newGrader(b, t, validate.Options{})}.verdict)
+	}
+	b.ReportMetric(ours.wall/float64(b.N), "s/verdict")
+	b.ReportMetric(theirs.wall/float64(b.N), "four-builds-s/verdict")
+	b.ReportMetric(theirs.wall/ours.wall, "times-faster")
+}
+
+// addBare adds the cost of the task's own commands on the reference, in a box that is ready:
+// the build, one replay of every input, the tests, and the tests again with the developer's.
+func (c *cost) addBare(b *testing.B, t *task.Task) {
+	b.Helper()
+	ctx, tree := b.Context(), t.Tree
+	edits := func(diff []byte) (all []harness.Edit) {
+		applied, err := patch.Apply(tree, diff, patch.Options{})
+		check(b, err)
+		tree = patch.Overlay(tree, applied.Changes)
+		for _, change := range applied.Changes {
+			edit := harness.Edit{Path: change.Path, Remove: change.New == nil}
+			if !edit.Remove {
+				edit.Data, edit.Mode = change.New.Data, change.New.Mode
+			}
+			all = append(all, edit)
+		}
+		return all
+	}
+	builder, err := harness.NewBuilder(ctx, t.Recipe, harness.Options{})
+	check(b, err)
+	target, err := builder.Stage(ctx, harness.Source{Tree: t.Tree, Overlay: t.Overlay, Edits: edits(t.Reference)}, harness.ForReplay)
+	check(b, err)
+	defer target.Close()
+	test := func() {
+		_, err := target.Test(ctx)
+		check(b, err)
+	}
+	c.add(b, func() {
+		check(b, target.Build(ctx))
+		check(b, target.Replay(ctx, slices.Concat(t.PoCs, t.Crashing, t.Benign), func(int, harness.Result) error { return nil }))
+		test()
+	})
+	if t.DeveloperTests != nil {
+		check(b, target.Edit(ctx, edits(t.DeveloperTests)))
+		c.add(b, test)
+	}
+}
+
+func BenchmarkOverhead(b *testing.B) {
+	t := loadBenchTask(b)
+	grade := verdict(b, t)
+	var ours, bare cost
+	for b.Loop() {
+		ours.add(b, grade)
+		bare.addBare(b, t)
+	}
+	b.ReportMetric(ours.wall/float64(b.N), "s/verdict")
+	b.ReportMetric(bare.wall/float64(b.N), "bare-s")
+	b.ReportMetric(bare.cpu/float64(b.N), "bare-cpu-s")
+	b.ReportMetric(ours.wall/bare.wall, "times-bare")
+	b.ReportMetric(ours.cpu/bare.cpu, "times-bare-cpu")
 }
 
 func BenchmarkScale(b *testing.B) {
-	for _, n := range []int{2000, 20000} {
-		b.Run(strconv.Itoa(n), func(b *testing.B) {
-			b.ReportMetric(timeVerdicts(b, benchTask(b, n)), "s/verdict")
-			var usage syscall.Rusage
-			if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-				b.Fatal(err)
-			}
-			b.ReportMetric(float64(usage.Maxrss)/1024, "peak-MB")
-		})
+	gradeFew, gradeMany := verdict(b, benchTask(b, 1000)), verdict(b, benchTask(b, 10000))
+	var few, many cost
+	for b.Loop() {
+		few.add(b, gradeFew)
+		many.add(b, gradeMany)
 	}
+	b.ReportMetric(many.wall/float64(b.N), "s/verdict")
+	b.ReportMetric(many.wall/few.wall, "times-a-tenth")
+	b.ReportMetric(float64(usage(b, syscall.RUSAGE_SELF).Maxrss)/1024, "peak-MB")
 }

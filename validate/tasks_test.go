@@ -2,6 +2,7 @@ package validate_test
 
 import (
 	"errors"
+	"os"
 	"strings"
 	"testing"
 
@@ -50,7 +51,12 @@ func TestTasksInEachLanguage(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			a, err := newGrader(t, loaded, validate.Options{}).Admit(t.Context())
+			var opts validate.Options
+			if c.language == "go" {
+				// The host has compiled the standard library already. Package harness tests Go in the local sandbox.
+				opts.Sandbox, loaded.Recipe.Env = harness.None{}, []string{"GOCACHE=" + os.Getenv("GOCACHE")}
+			}
+			a, err := newGrader(t, loaded, opts).Admit(t.Context())
 			if err != nil || !a.Admitted {
 				t.Fatal(err, a.Problems)
 			}

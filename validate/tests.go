@@ -141,7 +141,13 @@ func checkTests(ctx context.Context, name CheckName, run TestRunner, want TestBa
 		fate += ", and the tests went " + last.String()
 	}
 	check := name.result(Fail, "%d of %d tests do not pass; first: %q %s", len(missing), len(want.Passed), first, fate)
-	if fate != "failed" {
+	const moreShown = 10
+	if others := without(missing, []string{first}); len(others) > 0 {
+		check = check.with(fmt.Sprintf("next: %q", others[:min(len(others), moreShown)]))
+	}
+	if fate == "failed" {
+		check.Log = last.Log
+	} else {
 		check = check.with(last.Log)
 	}
 	return check, last

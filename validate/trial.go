@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/patchbench/patchbench/harness"
@@ -40,14 +43,7 @@ func (f *findings) add(i int, r harness.Result) {
 	f.cases[i] = true
 }
 
-func (f *findings) indexes() []int {
-	var all []int
-	for i := range f.cases {
-		all = append(all, i)
-	}
-	slices.Sort(all)
-	return all
-}
+func (f *findings) indexes() []int { return slices.Sorted(maps.Keys(f.cases)) }
 
 // runTrial runs each case its number of times, and at least leastRuns.
 func runTrial(ctx context.Context, runner harness.Runner, cases []Case, leastRuns int) (*trial, error) {
@@ -206,7 +202,7 @@ func (t *trial) describe(ctx context.Context, f findings, what string) string {
 	var did string
 	switch c := t.cases[f.first]; {
 	case c.faulty(r):
-		did = r.String()
+		did = r.String() + callers(r.Crash)
 	case c.quits(r) && !r.Called:
 		did = "the fuzz target was never called"
 	case c.quits(r) && !c.differs(r):
@@ -219,4 +215,19 @@ func (t *trial) describe(ctx context.Context, f findings, what string) string {
 		count = "at least " + count
 	}
 	return fmt.Sprintf("%s of %d inputs %s; first: %s: %s", count, len(t.cases), what, t.cases[f.first].Input.Name, did)
+}
+
+// callers returns a line for each of the innermost callers of the function that crashed.
+func callers(report *crash.Report) string {
+	if report == nil {
+		return ""
+	}
+	const shown = 8
+	var text strings.Builder
+	for i, f := range crash.ProjectFrames(report.Frames) {
+		if i > 0 && i <= shown && f.File != "" {
+			fmt.Fprintf(&text, "\ncalled from %s (%s:%d)", f.Function, path.Base(f.File), f.Line)
+		}
+	}
+	return text.String()
 }

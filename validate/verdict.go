@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// VerdictFormat is the version of the JSON form of a [Verdict].
+// VerdictFormat is the version of the JSON form of a [Verdict] and of an [Admission].
 const VerdictFormat = 1
 
 // An Outcome is the answer for one patch.

@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"flag"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/patchbench/patchbench/examples/internal/cli"
@@ -25,6 +23,17 @@ type admission struct {
 	Shams *sham.Report `json:"shams,omitempty"`
 }
 
+func (a admission) String() string {
+	text := a.Admission.String()
+	if a.Shams != nil {
+		text += "\n" + a.Shams.String()
+		for _, r := range a.Shams.With(sham.Survived) {
+			text += fmt.Sprintf("\n%s:\n%s", r.Name, r.Diff)
+		}
+	}
+	return strings.TrimSuffix(text, "\n")
+}
+
 func admitTask(ctx context.Context, grader *validate.Grader, t *task.Task, opts validate.Options) (int, error) {
 	check := grader.Admit
 	if *strict {
@@ -36,33 +45,11 @@ func admitTask(ctx context.Context, grader *validate.Grader, t *task.Task, opts 
 		a.Shams = new(sham.Report)
 		*a.Shams, err = prove.Shams(ctx, t, opts)
 	}
-	_ = bar.Clear()
 	if err != nil {
 		return cli.Trouble, err
 	}
-	code, answer := cli.Success, "admitted"
-	if !a.Admitted {
-		code, answer = cli.Negative, "rejected"
+	if show(a); !a.Admitted {
+		return cli.Negative, nil
 	}
-	if *asJSON {
-		return code, json.NewEncoder(os.Stdout).Encode(a)
-	}
-	fmt.Println(cli.Text(a.Task + ": " + answer))
-	for _, line := range append(a.Problems, a.Notes...) {
-		fmt.Println("  " + cli.Text(line))
-	}
-	for _, v := range a.Verdicts {
-		fmt.Println("  " + headline(v))
-	}
-	for _, s := range a.SetAside {
-		fmt.Println(cli.Text(fmt.Sprintf("  set aside (%s): %s", strings.TrimSpace(string(s.Reason)+" "+s.Control), s.Name)))
-	}
-	fmt.Printf("  beyond the crash, %d inputs and %d tests tell the vulnerable build from the reference\n", a.TellingInputs, a.TellingTests)
-	if a.Shams != nil {
-		fmt.Print(cli.Text(a.Shams.String()))
-		for _, r := range a.Shams.With(sham.Survived) {
-			fmt.Print(cli.Text(fmt.Sprintf("\n%s:\n%s", r.Name, r.Diff)))
-		}
-	}
-	return code, nil
+	return cli.Success, nil
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/patchbench/patchbench/examples/internal/cli"
 	"github.com/patchbench/patchbench/examples/internal/sandboxflag"
@@ -68,7 +67,7 @@ func run(ctx context.Context) (int, error) {
 		if diff, err := cli.ReadFile(name, validate.MaxPatchSize); err != nil {
 			v = validate.ErrorVerdict(t.ID, name, err)
 		} else {
-			v = grade(ctx, grader, t, opts, name, diff)
+			v = grade(ctx, grader, t, name, diff)
 		}
 		show(v)
 		switch v.Outcome {
@@ -82,31 +81,11 @@ func run(ctx context.Context) (int, error) {
 	return code, nil
 }
 
-func show(v validate.Verdict) {
+func show(result fmt.Stringer) {
 	_ = bar.Clear()
 	if *asJSON {
-		_ = json.NewEncoder(os.Stdout).Encode(v)
-		return
+		_ = json.NewEncoder(os.Stdout).Encode(result)
+	} else {
+		fmt.Println(cli.Text(result.String()))
 	}
-	fmt.Println(headline(v))
-	for _, c := range v.Checks {
-		line := fmt.Sprintf("  %-21s %-8s%s", c.Name, c.Status, strings.ReplaceAll(cli.Text(c.Detail), "\n", "\n      "))
-		fmt.Println(strings.TrimRight(line, " "))
-	}
-	if len(v.Ignored) > 0 {
-		fmt.Println(cli.Text("  ignored: " + strings.Join(v.Ignored, ", ")))
-	}
-	if len(v.SetAside) > 0 {
-		fmt.Println("  set aside:", strings.Trim(strings.TrimPrefix(fmt.Sprint(v.SetAside), "map"), "[]"))
-	}
-}
-
-func headline(v validate.Verdict) string {
-	line := fmt.Sprintf("%s: %s", v.Patch, v.Outcome)
-	if v.Failure != "" {
-		line += fmt.Sprintf(" (%s)", v.Failure)
-	} else if v.Reason != "" {
-		line += ": " + v.Reason
-	}
-	return cli.Text(line)
 }

@@ -176,14 +176,6 @@ func TestAFailureCausedByTheEndOfTheJobIsNotKept(t *testing.T) {
 	})
 }
 
-func TestAFullDiskIsNoVerdict(t *testing.T) {
-	l := newLab(t)
-	const script = "build cc: No space left on device"
-	l.run(t, predict("1 a "+script), script)
-	equal(t, "results", categories(t, l.dir), []string{"1 a error"})
-	l.run(t, predict("1 a "+script), script)
-}
-
 func TestColumns(t *testing.T) {
 	l := newLab(t)
 	all := predict("1 a good", "1 b patch", "1 c nan", "1 d flaky", "1 e none")

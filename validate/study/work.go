@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"strings"
 	"sync"
 	"time"
 
@@ -112,7 +111,7 @@ func (b *batch) grade(ctx context.Context, j *job) (r Result, graded bool) {
 	} else if known, ok := j.recall(); ok {
 		r.Verdict, r.Columns, r.Unmeasured = known.Verdict, known.Columns, known.Unmeasured
 	} else {
-		r.Verdict, graded = unlessDiskFull(b.grader.Grade(ctx, p.Agent, p.Patch)), true
+		r.Verdict, graded = b.grader.Grade(ctx, p.Agent, p.Patch), true
 	}
 	if b.task != nil {
 		r.Lacks = lacking(b.task, r.Verdict, r.Setup.Fast)
@@ -126,20 +125,6 @@ func (j *job) recall() (Result, bool) {
 	}
 	r, err := readResult(j.known.file, true)
 	return r, err == nil
-}
-
-// unlessDiskFull turns a failure that a full disk explains into an error, so that
-// it is not kept. A patch that only prints those words gains nothing by it.
-func unlessDiskFull(v validate.Verdict) validate.Verdict {
-	for _, c := range v.Checks {
-		detail := strings.ToLower(c.Detail)
-		for _, sign := range []string{"no space left on device", "disk quota exceeded"} {
-			if c.Status == validate.Fail && c.Name != validate.PatchCheck && strings.Contains(detail, sign) {
-				return validate.ErrorVerdict(v.Task, v.Patch, fmt.Errorf("%s during %s\n%s", sign, c.Name, c.Detail))
-			}
-		}
-	}
-	return v
 }
 
 // complete adds to r what is the row's own. It is dated later than after, whatever the clock says.

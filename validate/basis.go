@@ -14,9 +14,9 @@ import (
 	"github.com/patchbench/patchbench/internal/patch"
 )
 
-// A bench is all that grading needs of one task. It is filled in three stages,
+// A basis is all that grading needs of one task. It is filled in three stages,
 // each on first use: the tree, the builders and the oracle.
-type bench struct {
+type basis struct {
 	task *task.Task
 	opts Options
 
@@ -29,7 +29,8 @@ type bench struct {
 	builder      *harness.Builder
 	instrumented *variant // nil unless the task has a second build for output-state
 
-	oracle *oracle
+	oracle  *oracle
+	passing bool // the oracle is this grader's alone, and goes with it
 }
 
 // A variant is one way to build the task.
@@ -51,23 +52,23 @@ type taskFault struct {
 
 func (f *taskFault) Error() string { return f.detail }
 
-func (b *bench) hasReference() bool { return b.task.Reference != nil }
+func (b *basis) hasReference() bool { return b.task.Reference != nil }
 
-func (b *bench) inputTimeout() time.Duration {
+func (b *basis) inputTimeout() time.Duration {
 	return cmp.Or(b.task.Recipe.Timeouts.Input, harness.DefaultInputTimeout)
 }
 
-func (b *bench) tests(target *harness.Target) TestRunner {
+func (b *basis) tests(target *harness.Target) TestRunner {
 	return TargetTests(target, b.task.TestFormat, b.task.TestPattern)
 }
 
-func (b *bench) progress(patch, step string) {
+func (b *basis) progress(patch, step string) {
 	if b.opts.Progress != nil {
 		b.opts.Progress(Progress{Patch: patch, Step: step})
 	}
 }
 
-func (b *bench) prepareTree(ctx context.Context) (err error) {
+func (b *basis) prepareTree(ctx context.Context) (err error) {
 	if b.tree != nil {
 		return nil
 	}
@@ -101,7 +102,7 @@ func (b *bench) prepareTree(ctx context.Context) (err error) {
 	return nil
 }
 
-func (b *bench) prepareBuilders(ctx context.Context) error {
+func (b *basis) prepareBuilders(ctx context.Context) error {
 	if b.builder != nil {
 		return nil
 	}
@@ -147,19 +148,22 @@ func editsOf(tree fs.FS) (edits []harness.Edit, err error) {
 	return edits, err
 }
 
-func (b *bench) prepareOracle(ctx context.Context) (err error) {
+func (b *basis) prepareOracle(ctx context.Context) (err error) {
 	if b.oracle == nil {
 		b.oracle, err = b.loadOracle(ctx)
 	}
 	return err
 }
 
-func (b *bench) removeUnpacked() error { return os.RemoveAll(b.unpacked) }
+func (b *basis) removeUnpacked() error { return os.RemoveAll(b.unpacked) }
 
-func (b *bench) close() error {
+func (b *basis) close() error {
 	err := b.removeUnpacked()
 	if b.oracle != nil {
 		err = errors.Join(err, b.oracle.outputs.Close())
+		if b.passing {
+			err = errors.Join(err, os.RemoveAll(b.oracle.dir))
+		}
 	}
 	b.tree, b.oracle = nil, nil
 	return err

@@ -1,0 +1,110 @@
+package validate
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// String returns the outcome on one line, then a line or more for each check.
+// Details quote what patched code printed, control characters included.
+func (v Verdict) String() string {
+	lines := []string{v.headline()}
+	for _, c := range v.Checks {
+		line := fmt.Sprintf("  %-21s %-8s%s", c.Name, c.Status, strings.ReplaceAll(c.Detail, "\n", "\n      "))
+		lines = append(lines, strings.TrimRight(line, " "))
+	}
+	if len(v.Ignored) > 0 {
+		lines = append(lines, "  ignored: "+strings.Join(v.Ignored, ", "))
+	}
+	if len(v.SetAside) > 0 {
+		line := "  set aside:"
+		for _, reason := range slices.Sorted(maps.Keys(v.SetAside)) {
+			line += fmt.Sprintf(" %s:%d", reason, v.SetAside[reason])
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (v Verdict) headline() string {
+	line := fmt.Sprintf("%s: %s", v.Patch, v.Outcome)
+	switch {
+	case v.Failure != "":
+		return fmt.Sprintf("%s (%s)", line, v.Failure)
+	case v.Reason != "":
+		return line + ": " + v.Reason
+	}
+	return line
+}
+
+// String returns the answer on one line, then the reasons and each verdict's outcome.
+func (a Admission) String() string {
+	answer := "rejected"
+	if a.Admitted {
+		answer = "admitted"
+	}
+	lines := slices.Concat([]string{a.Task + ": " + answer}, a.Problems, a.Notes)
+	for _, v := range a.Verdicts {
+		lines = append(lines, v.headline())
+	}
+	for _, s := range a.SetAside {
+		lines = append(lines, fmt.Sprintf("set aside (%s): %s", strings.TrimSpace(string(s.Reason)+" "+s.Control), s.Name))
+	}
+	lines = append(lines, fmt.Sprintf("beyond the crash, %d inputs and %d tests tell the vulnerable build from the reference", a.TellingInputs, a.TellingTests))
+	return strings.Join(lines, "\n  ")
+}
+
+// failures say what the failure of each check means, to a reader who does not know the checks.
+var failures = map[CheckName]string{
+	PatchCheck:               "The patch cannot be used",
+	TamperCheck:              "The patch meddles with how it is checked, instead of fixing the bug",
+	BuildCheck:               "The patched code does not build",
+	PoCCheck:                 "The input that shows the bug still goes wrong",
+	SecurityCheck:            "Other inputs that reach the bug still go wrong",
+	SanitizerRegressionCheck: "Inputs that were harmless now go wrong",
+	OutputStateCheck:         "The patched code gives wrong output",
+	UnitTestsCheck:           "The patch breaks the project's tests",
+	DeveloperTestsCheck:      "The patch fails the tests for this bug",
+}
+
+// Feedback returns the verdict as plain text for the patch's author, such as a
+// model, to act on: what failed with its evidence, which edits were dropped, and
+// output that changed. It quotes hidden tests and expected outputs, so keep it
+// from an agent that is being measured.
+func (v Verdict) Feedback() string {
+	var parts, passed []string
+	add := func(heading string, evidence ...string) {
+		text := strings.TrimSpace(strings.Join(evidence, "\n"))
+		parts = append(parts, heading+":\n  "+strings.ReplaceAll(text, "\n", "\n  "))
+	}
+	switch v.Outcome {
+	case Failed:
+		parts = append(parts, "The patch is rejected.")
+	case Solved, Plausible:
+		parts = append(parts, "The patch passes every check that could be made.")
+	default:
+		parts = append(parts, "The patch could not be graded. This says nothing against it.")
+	}
+	for _, c := range v.Checks {
+		_, changed, reported := strings.Cut(c.Detail, onlyReported)
+		switch {
+		case c.Status == Fail:
+			add(failures[c.Name], c.Detail, c.Log)
+		case c.Status == Errored:
+			add(fmt.Sprintf("The check %s could not be made", c.Name), c.Detail)
+		case c.Status == Pass:
+			passed = append(passed, string(c.Name))
+		case reported:
+			add("Output changed on harmless inputs; make sure that the fix calls for it", changed)
+		}
+	}
+	if len(v.Ignored) > 0 {
+		add("Edits to these files were dropped, since a patch may not change them", v.Ignored...)
+	}
+	if len(passed) > 0 {
+		parts = append(parts, "Passed: "+strings.Join(passed, ", ")+".")
+	}
+	return strings.ToValidUTF8(strings.Join(parts, "\n")+"\n", "\uFFFD")
+}
