@@ -1,0 +1,57 @@
+package task_test
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/patchbench/patchbench/harness/task"
+)
+
+func TestTrackedIsASnapshotOfWhatGitTracks(t *testing.T) {
+	dir := t.TempDir()
+	sh := func(script string) {
+		cmd := exec.Command("sh", "-ec", script)
+		cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir}
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+	}
+	sh(`git config --global user.name t; git config --global user.email t@example.com
+		git init -q dep; echo dep >dep/dep.c; git -C dep add .; git -C dep commit -qm dep
+		git init -q repo; cd repo; git -c protocol.file.allow=always submodule -q add ../dep lib/dep
+		echo old >'lib/é x.c'; echo run >lib/run; chmod +x lib/run; ln -s run lib/link; touch lib/gone; git add .
+		echo edited >'lib/é x.c'; rm lib/gone; touch lib/x.o; mkdir empty`)
+	tree, err := task.Tracked(t.Context(), filepath.Join(dir, "repo/lib"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	sh(`echo later >repo/lib/run; truncate -s 2G 'repo/lib/é x.c'`)
+
+	var got []string
+	err = fs.WalkDir(tree, ".", func(name string, d fs.DirEntry, err error) error {
+		if err != nil || d.IsDir() {
+			return err
+		}
+		info, _ := d.Info()
+		data, err := fs.ReadFile(tree, name)
+		got = append(got, info.Mode().String()[:1]+" "+name+" "+string(data))
+		if name == "run" && info.Mode()&0o100 == 0 {
+			t.Error("the execute bit is lost")
+		}
+		return err
+	})
+	if diff := cmp.Diff([]string{"- dep/dep.c dep\n", "L link run\n", "- run run\n", "- é x.c edited\n"}, got); diff != "" || err != nil {
+		t.Error(err, diff)
+	}
+	for folder, want := range map[string]string{"repo": "limit of 1 GiB", "repo/empty": "tracks no file", "absent": "absent"} {
+		if _, err := task.Tracked(t.Context(), filepath.Join(dir, folder)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", folder, err, want)
+		}
+	}
+}
