@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"go/format"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,13 +38,27 @@ func everyRule() []mutate.Rule {
 	return rules
 }
 
+// counting makes r store how many sites it offers, which is how many variants it has
+// unless it also picks names.
+func counting(r mutate.Rule, sites *int) mutate.Rule {
+	if propose := r.Propose; !slices.Contains([]string{"rename", "dead-code", "extract-condition", "temporary"}, r.Name) {
+		r.Propose = func(ctx context.Context, f *mutate.Func) ([]mutate.Proposal, error) {
+			all, err := propose(ctx, f)
+			*sites = len(slices.DeleteFunc(slices.Clone(all), func(p mutate.Proposal) bool { return p.Refusal != "" }))
+			return all, err
+		}
+	}
+	return r
+}
+
 // variants mutates each trap of a language with each rule alone and with all together:
 // by turns the default rules and every rule. It checks that every trap changes and
 // every rule acts.
 func variants(t *testing.T, ext string) (all []variant) {
 	sets := map[string][][]mutate.Rule{"all together": {nil, everyRule()}}
+	sites := 0
 	for _, r := range mutate.Rules() {
-		sets[r.Name] = [][]mutate.Rule{{r}}
+		sets[r.Name] = [][]mutate.Rule{{counting(r, &sites)}}
 	}
 	acted := map[string]bool{}
 	files, _ := filepath.Glob("testdata/traps/*" + ext)
@@ -51,7 +66,9 @@ func variants(t *testing.T, ext string) (all []variant) {
 		src, want := read(t, file), read(t, strings.TrimSuffix(file, ext)+".out")
 		seen := map[string]bool{src: true}
 		for name, rules := range sets {
-			for seed := range seeds(file) {
+			made := map[string]bool{}
+			sites = math.MaxInt
+			for seed := uint64(0); seed < seeds(file) && len(made) < sites; seed++ {
 				opts := mutate.Options{Seed: seed, Rules: rules[int(seed)%len(rules)], Funcs: []string{"target"}}
 				out, r := mutateFile(t, filepath.Base(file), src, opts)
 				for _, refusal := range r.Refusals {
@@ -62,7 +79,7 @@ func variants(t *testing.T, ext string) (all []variant) {
 				if len(r.Rewrites) == 0 {
 					break // a seed only picks among the sites
 				}
-				if acted[name] = true; !seen[out] {
+				if acted[name], made[out] = true, true; !seen[out] {
 					seen[out], all = true, append(all, variant{fmt.Sprintf("%s, %s, seed %d", file, name, seed), out, want})
 				}
 			}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/patchbench/patchbench/examples/internal/cli"
 	"github.com/patchbench/patchbench/mutate"
@@ -99,5 +100,6 @@ func locate(file string) (dir, name string, err error) {
 }
 
 func note(at mutate.Site, text string) {
-	fmt.Fprintln(os.Stderr, cli.Text(fmt.Sprintf("%s:%d: %s: %s %s", at.Path, at.Line, at.Func, at.Rule, text)))
+	text = strings.Join(strings.Fields(at.Rule+" "+text), " ") // the rule and the names may be empty
+	fmt.Fprintln(os.Stderr, cli.Text(fmt.Sprintf("%s:%d: %s: %s", at.Path, at.Line, at.Func, text)))
 }
