@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,7 +10,6 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/patchbench/patchbench/harness/crash"
 	"github.com/patchbench/patchbench/internal/cache"
 )
 
@@ -148,27 +146,8 @@ func (t *Target) Build(ctx context.Context) error {
 	case out.Limit == "" && out.Code == 128+int(syscall.SIGKILL):
 		return fmt.Errorf("the build was killed, perhaps for want of memory:\n%s", out.Tail())
 	}
-	if err := machineFault(out, true); err != nil {
+	if err := t.machineFault(ctx, out, true); err != nil {
 		return err
 	}
 	return &BuildError{out}
-}
-
-// machineFault returns an error if a failed command shows that the machine is to blame.
-func machineFault(out Output, diskMayBeFull bool) error {
-	signs := []string{"Killed signal terminated program", "unable to execute command: Killed", "isk quota exceeded"}
-	if diskMayBeFull {
-		signs = append(signs, "o space left on device")
-	}
-	for _, log := range [][]byte{out.Stderr, out.Stdout} {
-		if line := crash.StartupFailure(log); line != "" {
-			return fmt.Errorf("the sanitizer could not start: %s", line)
-		}
-		for _, sign := range signs {
-			if bytes.Contains(log, []byte(sign)) {
-				return fmt.Errorf("the machine ran out of disk space or memory:\n%s", out.Tail())
-			}
-		}
-	}
-	return nil
 }

@@ -12,7 +12,7 @@ import (
 func TestGoBuildsShareOnlyTheStandardLibrary(t *testing.T) {
 	t.Parallel()
 	// The build names each package that it compiles, and fails so as to show that.
-	builder := newBuilder(t, harness.Recipe{Language: "go", Build: `grep -rl the-fix "$GOCACHE"; go build -v . 2>&1; exit 1`})
+	builder := newBuilder(t, harness.Recipe{Language: "go", Env: []string{"GOFLAGS=-gcflags=all=-N -ldflags=-w"}, Build: `grep -rl the-fix "$GOCACHE"; go build -v . 2>&1; exit 1`})
 	for _, text := range []string{"the-fix", "another tree"} {
 		tree := fstest.MapFS{
 			"go.mod":  {Data: []byte("module tree\n")},

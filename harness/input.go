@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"fmt"
 	"io/fs"
 	"path"
 	"strings"
@@ -20,10 +21,20 @@ type Input struct {
 	Timeout time.Duration
 }
 
-// Bytes returns the input's content.
+// MaxInput is the size of the largest input that a target runs.
+const MaxInput = 256 << 20
+
+// Bytes returns the input's content. It refuses one over [MaxInput] without reading it.
 func (in Input) Bytes() ([]byte, error) {
+	tooLarge := func() error { return fmt.Errorf("the input %s is over the limit of %d MiB", in.Name, MaxInput>>20) }
 	if in.FS == nil {
+		if len(in.Data) > MaxInput {
+			return nil, tooLarge()
+		}
 		return in.Data, nil
+	}
+	if info, err := fs.Stat(in.FS, in.Name); err == nil && info.Size() > MaxInput {
+		return nil, tooLarge()
 	}
 	return fs.ReadFile(in.FS, in.Name)
 }

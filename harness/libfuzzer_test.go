@@ -2,7 +2,6 @@ package harness_test
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -91,17 +90,20 @@ func TestPrebuiltLibFuzzer(t *testing.T) {
 	}
 }
 
-// BenchmarkPrebuiltLibFuzzer replays 256 quiet inputs.
+// BenchmarkPrebuiltLibFuzzer replays 256 quiet inputs in one process, and in a process each.
 func BenchmarkPrebuiltLibFuzzer(b *testing.B) {
 	inputs := slices.Repeat([]harness.Input{{Name: "in", Data: []byte(".")}}, 256)
-	for _, together := range []bool{false, true} {
-		b.Run(fmt.Sprint("together=", together), func(b *testing.B) {
-			target := buildPrebuilt(b, harness.Recipe{LibFuzzer: together})
-			for b.Loop() {
-				if err := target.Replay(b.Context(), inputs, func(int, harness.Result) error { return nil }); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
+	timed := func(target *harness.Target) time.Duration {
+		began := time.Now()
+		if err := target.Replay(b.Context(), inputs, func(int, harness.Result) error { return nil }); err != nil {
+			b.Fatal(err)
+		}
+		return time.Since(began)
 	}
+	shared, alone := buildPrebuilt(b, harness.Recipe{LibFuzzer: true}), buildPrebuilt(b, harness.Recipe{})
+	var ours, theirs time.Duration
+	for b.Loop() {
+		ours, theirs = ours+timed(shared), theirs+timed(alone)
+	}
+	b.ReportMetric(theirs.Seconds()/ours.Seconds(), "times-faster")
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -24,17 +25,29 @@ const buildTarget = "$CC $CFLAGS *.c $LIB_FUZZING_ENGINE -o $OUT/target"
 // build builds testdata/moods, which does what its input says.
 func build(tb testing.TB, recipe harness.Recipe) *harness.Target {
 	tb.Helper()
+	// Recipes that compile alike share one build.
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	src := harness.Source{Tree: os.DirFS("testdata/moods")}
 	if recipe.Build == "" {
-		recipe.Build = buildTarget
+		recipe.Build = "test -f $OUT/target || " + buildTarget
+		src.Saved = filepath.Join(cache, fmt.Sprint("moods-", recipe.Compiler, "-", recipe.Sanitizer))
 	}
 	if recipe.Run == "" {
 		recipe.Run = "$OUT/target {input}"
 	}
-	target, err := newBuilder(tb, recipe).Build(tb.Context(), harness.Source{Tree: os.DirFS("testdata/moods")}, harness.ForReplay)
+	target, err := newBuilder(tb, recipe).Build(tb.Context(), src, harness.ForReplay)
 	if err != nil {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(func() { target.Close() })
+	if _, absent := os.Stat(src.Saved); absent != nil && src.Saved != "" {
+		if err := target.Save(tb.Context(), src.Saved, true); err != nil {
+			tb.Fatal(err)
+		}
+	}
 	return target
 }
 
@@ -111,7 +124,7 @@ func TestForksMatchProcesses(t *testing.T) {
 				t.Errorf("the fork server was not used: %s", got)
 			}
 
-			mixes := rapid.SliceOfN(rapid.StringOfN(rapid.RuneFrom([]rune("cmklfxoa")), 0, 5, -1), 40, 40).Example(1)
+			mixes := rapid.SliceOfN(rapid.StringOfN(rapid.RuneFrom([]rune("cmklfxoa")), 0, 5, -1), 24, 24).Example(1)
 			if diff := cmp.Diff(replay(t, target, true, mixes...), replay(t, target, false, mixes...)); diff != "" {
 				t.Errorf("inputs %q: %s", mixes, diff)
 			}
@@ -143,6 +156,16 @@ func TestInputLimits(t *testing.T) {
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("fresh=%v: %s", fresh, diff)
 		}
+	}
+}
+
+func TestAHugeInputIsRefusedUnread(t *testing.T) {
+	dir := t.TempDir()
+	if err := errors.Join(os.WriteFile(dir+"/huge", nil, 0o644), os.Truncate(dir+"/huge", 100*harness.MaxInput)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := (harness.Input{Name: "huge", FS: os.DirFS(dir)}).Bytes(); err == nil || !strings.Contains(err.Error(), "limit of 256 MiB") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"slices"
+	"strings"
 )
 
 // A Target is a built tree in a box of its own. It is safe for concurrent use.
@@ -48,11 +49,6 @@ func (t *Target) Exec(ctx context.Context, job Job) (Output, error) {
 // Edit changes files of the tree. It does not build again.
 func (t *Target) Edit(ctx context.Context, edits []Edit) error { return applyEdits(ctx, t.box, edits) }
 
-func (t *Target) diskIsShort(ctx context.Context) bool {
-	out, err := t.Exec(ctx, Job{Script: `set -- $(df -Pk . | tail -n 1); test "$4" -gt 1000000`})
-	return err != nil || !out.OK()
-}
-
 // Test runs the recipe's test command. If the recipe has a TestReport, Stdout
 // holds those files in place of what the command printed.
 func (t *Target) Test(ctx context.Context) (Output, error) {
@@ -64,9 +60,8 @@ func (t *Target) Test(ctx context.Context) (Output, error) {
 		}
 	}
 	out, err := t.Exec(ctx, Job{Script: t.recipe.Test, Timeout: t.recipe.Timeouts.Test})
-	if err == nil && !out.OK() {
-		// Tests may print of a full disk on purpose.
-		err = machineFault(out, t.diskIsShort(ctx))
+	if err == nil && (!out.OK() || mentionsFullDisk(out)) {
+		err = t.machineFault(ctx, out, false)
 	}
 	if err != nil || report == "" {
 		return out, err
@@ -74,4 +69,15 @@ func (t *Target) Test(ctx context.Context) (Output, error) {
 	files, err := t.Exec(ctx, Job{Script: "cat -- " + report, Timeout: t.recipe.Timeouts.Test})
 	out.Stdout, out.Stderr = files.Stdout, slices.Concat(out.Stdout, out.Stderr, files.Stderr)
 	return out, err
+}
+
+// RunScript returns the recipe's Run with args, each quoted, in place of
+// {input}: a script for [Target.Exec] that starts the program under another
+// driver, such as libFuzzer.
+func (t *Target) RunScript(args ...string) string {
+	words := make([]string, len(args))
+	for i, arg := range args {
+		words[i] = Quote(arg)
+	}
+	return strings.ReplaceAll(strings.TrimSpace(t.recipe.Run), "{input}", strings.Join(words, " "))
 }

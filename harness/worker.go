@@ -16,9 +16,6 @@ import (
 	"time"
 )
 
-// MaxInput is the size of the largest input that a target runs.
-const MaxInput = 256 << 20
-
 // A worker is the host's side of one runner process (csrc/runner.c) in the box.
 type worker struct {
 	target  *Target
@@ -110,9 +107,6 @@ func (w *worker) run(ctx context.Context, in Input) (Result, error) {
 	data, err := in.Bytes()
 	if err != nil {
 		return Result{}, err
-	}
-	if len(data) > MaxInput {
-		return Result{}, fmt.Errorf("it is over the limit of %d MiB", MaxInput>>20)
 	}
 	if w.end == nil {
 		if err := w.start(ctx); err != nil {

@@ -18,6 +18,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -295,6 +296,14 @@ static void run_process(const char *path, struct response *r, struct ended *ende
 	*ended = wait_for(pid);
 }
 
+// On a full disk a target's files and a sanitizer's report are cut short, so no result can be trusted.
+static void need_disk_space(void) {
+	struct statvfs disk;
+	int full = fstatvfs(dirfd(logs), &disk) == 0 && disk.f_blocks && disk.f_bavail * disk.f_frsize < 1 << 20;
+	errno = ENOSPC;
+	must(!full, "the disk is full");
+}
+
 static struct response run(const char *path, int forked) {
 	reset_buffers();
 	if (*output_file)
@@ -310,6 +319,7 @@ static struct response run(const char *path, int forked) {
 		return run(path, 0);
 	}
 	r.wall_us = now_us() - began, r.cpu_us = ended.cpu_us, r.progress = shared->progress;
+	need_disk_space();
 	drain();
 	collect_reports();
 	if (*output_file) {
