@@ -296,7 +296,7 @@ func TestSilentProvider(t *testing.T) {
 func TestSilencesAddUp(t *testing.T) {
 	ago := func(minutes time.Duration) time.Time { return time.Now().Add(-minutes * time.Minute) }
 	l := &ledger{limits: Limits{Time: time.Hour}}
-	if l.waitedInVain(ago(10)) || l.waitedInVain(ago(10)) {
+	if l.waitedInVain(ago(10)) || l.waitedInVain(ago(9)) {
 		t.Error("calls that were silent at the same time were added up")
 	}
 	if l.silentUntil = ago(20); l.waitedInVain(ago(1)) || !l.waitedInVain(ago(10)) {
