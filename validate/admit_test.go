@@ -11,6 +11,7 @@ import (
 )
 
 func TestAdmitStrictly(t *testing.T) {
+	t.Parallel()
 	failing := lettersTask(letters.with("tests/check.c", "letter_count() == 4", "letter_count() == 5"))
 	failing.Benign = nil
 	for _, tt := range []struct {
@@ -31,7 +32,7 @@ func TestAdmitStrictly(t *testing.T) {
 			[]string{"no unit tests", "does not start under libFuzzer"}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			grader := validate.NewGrader(tt.task, validate.Options{Sandbox: harness.None{}})
+			grader := validate.NewGrader(tt.task, validate.Options{Sandbox: harness.None{}, Workers: 1})
 			defer grader.Close()
 			a, err := grader.AdmitStrictly(t.Context())
 			if tt.libFuzzer && strings.Contains(strings.Join(a.Notes, "\n"), "install clang") {

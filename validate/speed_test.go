@@ -70,11 +70,12 @@ func machineCPU(b *testing.B) time.Duration {
 	return time.Duration(user+nice+system) * 10 * time.Millisecond
 }
 
-func measure(b *testing.B, work func()) (wall, cpu float64) {
+// busy returns the seconds for which the machine's processors were busy during work.
+func busy(b *testing.B, work func()) float64 {
 	b.Helper()
-	began, busy := time.Now(), machineCPU(b)
+	before := machineCPU(b)
 	work()
-	return time.Since(began).Seconds(), (machineCPU(b) - busy).Seconds()
+	return (machineCPU(b) - before).Seconds()
 }
 
 // A baseline grades as PatchBench's grader does, in the same sandbox: a
@@ -136,7 +137,7 @@ func BenchmarkReplay(b *testing.B) {
 		b.Fatal(err)
 	}
 	defer target.Close()
-	_, ours := measure(b, func() {
+	ours := busy(b, func() {
 		for b.Loop() {
 			if err := target.Replay(b.Context(), t.Benign, func(int, harness.Result) error { return nil }); err != nil {
 				b.Fatal(err)
@@ -149,7 +150,7 @@ func BenchmarkReplay(b *testing.B) {
 	for some := range slices.Chunk(t.Benign, 10) {
 		sample = append(sample, some[0])
 	}
-	_, theirs := measure(b, base.stage(base.build(), sample))
+	theirs := busy(b, base.stage(base.build(), sample))
 	theirs /= float64(len(sample))
 	b.ReportMetric(1000*ours, "cpu-ms/input")
 	b.ReportMetric(1000*theirs, "libfuzzer-cpu-ms/input")

@@ -28,6 +28,9 @@ func newGrader(tb testing.TB, t *task.Task, opts validate.Options) *validate.Gra
 			box.Close()
 		}
 	}
+	if _, isTest := tb.(*testing.T); isTest && opts.Workers == 0 {
+		opts.Workers = 1 // starting a worker costs more than these few inputs, and the tests run side by side
+	}
 	grader := validate.NewGrader(t, opts)
 	tb.Cleanup(func() { grader.Close() })
 	return grader
@@ -51,7 +54,7 @@ func TestTasksInEachLanguage(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			var opts validate.Options
+			opts := validate.Options{Workers: 2}
 			if c.language == "go" {
 				// The host has compiled the standard library already. Package harness tests Go in the local sandbox.
 				opts.Sandbox, loaded.Recipe.Env = harness.None{}, []string{"GOCACHE=" + os.Getenv("GOCACHE")}
