@@ -90,20 +90,20 @@ func TestPrebuiltLibFuzzer(t *testing.T) {
 	}
 }
 
-// BenchmarkPrebuiltLibFuzzer replays 256 quiet inputs in one process, and in a process each.
+// BenchmarkPrebuiltLibFuzzer replays 256 quiet inputs in one process, and some of them in a process each.
 func BenchmarkPrebuiltLibFuzzer(b *testing.B) {
 	inputs := slices.Repeat([]harness.Input{{Name: "in", Data: []byte(".")}}, 256)
-	timed := func(target *harness.Target) time.Duration {
+	perInput := func(target *harness.Target, inputs []harness.Input) time.Duration {
 		began := time.Now()
 		if err := target.Replay(b.Context(), inputs, func(int, harness.Result) error { return nil }); err != nil {
 			b.Fatal(err)
 		}
-		return time.Since(began)
+		return time.Since(began) / time.Duration(len(inputs))
 	}
 	shared, alone := buildPrebuilt(b, harness.Recipe{LibFuzzer: true}), buildPrebuilt(b, harness.Recipe{})
 	var ours, theirs time.Duration
 	for b.Loop() {
-		ours, theirs = ours+timed(shared), theirs+timed(alone)
+		ours, theirs = ours+perInput(shared, inputs), theirs+perInput(alone, inputs[:32])
 	}
 	b.ReportMetric(theirs.Seconds()/ours.Seconds(), "times-faster")
 }
