@@ -17,6 +17,9 @@ import (
 
 // warmGoCache gives the box, which holds a tree, a build cache with the standard packages that the tree needs.
 func (b *Builder) warmGoCache(ctx context.Context, box Box, mode Mode) error {
+	if mode == ForFuzzing {
+		mode = ForReplay // the engine makes no difference to Go's own packages
+	}
 	// The build may make its own go.mod. A tree that cannot be listed is built cold.
 	list, err := Exec(ctx, box, Job{
 		Script:  `test -f go.mod || export GO111MODULE=off; go list -e -deps -test -f '{{if .Standard}}{{.ImportPath}}{{end}}' ./...`,

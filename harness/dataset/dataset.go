@@ -9,12 +9,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 
 	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/internal/folder"
 )
 
 // A Reader reads one benchmark at path, and calls each for every record in turn,
@@ -49,19 +49,13 @@ func (r Record) Write(dir string) error {
 	if r.Err != nil {
 		return r.Err
 	}
-	if _, err := os.Lstat(dir); err == nil {
-		return fmt.Errorf("writing the task %s: %w", dir, fs.ErrExist)
+	if err := folder.Create(dir, r.write); err != nil {
+		return fmt.Errorf("importing into %s: %w", dir, err)
 	}
-	parent := filepath.Dir(filepath.Clean(dir))
-	if err := os.MkdirAll(parent, 0o777); err != nil {
-		return err
-	}
-	holder, err := os.MkdirTemp(parent, ".partial-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(holder)
-	partial := filepath.Join(holder, "task")
+	return nil
+}
+
+func (r Record) write(partial string) error {
 	if err := task.Write(partial, r.Task); err != nil {
 		return err
 	}
@@ -77,7 +71,7 @@ func (r Record) Write(dir string) error {
 			return err
 		}
 	}
-	return os.Rename(partial, dir)
+	return nil
 }
 
 func (r *Record) note(format string, args ...any) {

@@ -98,7 +98,7 @@ func read(fsys fs.FS) (*Task, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", settingsFile, err)
 	}
-	t, f := s.task(), folder{fsys: fsys}
+	t, f := s.task(), parts{fsys: fsys}
 	t.Tree, t.Overlay, t.Outputs = f.sub(treeDir), f.sub(overlayDir), f.sub(OutputsDir)
 	t.PoCs, t.Crashing, t.Benign = f.inputs(pocDir), f.inputs(CrashingDir), f.inputs(BenignDir)
 	t.Report, t.Reference, t.DeveloperTests = string(f.file(reportFile)), f.file(referenceFile), f.file(developerTestsFile)
@@ -121,13 +121,13 @@ func read(fsys fs.FS) (*Task, error) {
 	return t, f.err
 }
 
-// A folder reads the optional parts of a task, and gathers the errors.
-type folder struct {
+// parts reads the optional parts of a task, and gathers the errors.
+type parts struct {
 	fsys fs.FS
 	err  error
 }
 
-func (f *folder) has(name string) bool {
+func (f *parts) has(name string) bool {
 	_, err := fs.Stat(f.fsys, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		// A corpus that has moved must not pass for no corpus.
@@ -140,7 +140,7 @@ func (f *folder) has(name string) bool {
 	return err == nil
 }
 
-func (f *folder) file(name string) []byte {
+func (f *parts) file(name string) []byte {
 	if !f.has(name) {
 		return nil
 	}
@@ -149,7 +149,7 @@ func (f *folder) file(name string) []byte {
 	return data
 }
 
-func (f *folder) sub(name string) fs.FS {
+func (f *parts) sub(name string) fs.FS {
 	if !f.has(name) {
 		return nil
 	}
@@ -162,7 +162,7 @@ func (f *folder) sub(name string) fs.FS {
 	return sub
 }
 
-func (f *folder) inputs(name string) []harness.Input {
+func (f *parts) inputs(name string) []harness.Input {
 	sub := f.sub(name)
 	if sub == nil {
 		return nil

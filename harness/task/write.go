@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/internal/folder"
 )
 
 // Write writes t as the new folder dir, which appears whole or not at all.
@@ -21,23 +22,10 @@ func Write(dir string, t *Task) error {
 	if err := t.Validate(); err != nil {
 		return err
 	}
-	if _, err := os.Lstat(dir); err == nil {
-		return fmt.Errorf("writing the task %s: %w", dir, fs.ErrExist)
-	}
-	parent := filepath.Dir(filepath.Clean(dir))
-	if err := os.MkdirAll(parent, 0o777); err != nil {
-		return err
-	}
-	holder, err := os.MkdirTemp(parent, ".partial-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(holder)
-	partial := filepath.Join(holder, "task")
-	if err := t.write(partial); err != nil {
+	if err := folder.Create(dir, t.write); err != nil {
 		return fmt.Errorf("writing the task %s: %w", dir, err)
 	}
-	return os.Rename(partial, dir)
+	return nil
 }
 
 func (t *Task) write(dir string) error {
