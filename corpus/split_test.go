@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -126,22 +127,23 @@ func TestReduceKeepsEdgeCases(t *testing.T) {
 	}
 }
 
-// The time and the bytes for each input should not grow with their number.
+// BenchmarkSplit compares 100,000 inputs at once with ten times 10,000, on builds simulated in Go.
 func BenchmarkSplit(b *testing.B) {
-	for _, n := range []int{10_000, 100_000} {
-		b.Run(fmt.Sprint(n), func(b *testing.B) {
-			texts := make([]string, n)
-			for i := range texts {
-				texts[i] = fmt.Sprint(i, "(("[:i%3])
+	split := func(n, times int) time.Duration {
+		texts := make([]string, n)
+		for i := range texts {
+			texts[i] = fmt.Sprint(i, "(("[:i%3])
+		}
+		all, began := inputs(texts...), time.Now()
+		for range times {
+			builds := corpus.Builds{Vulnerable: toy(false), Reference: toy(true)}
+			if grown, err := builds.Grow(b.Context(), inputs("(("), corpus.Options{Seeds: all}); err != nil || len(grown.Crashing)+len(grown.Benign) != n {
+				b.Fatal(grown.Seen, err)
 			}
-			all := inputs(texts...)
-			b.ReportAllocs()
-			for b.Loop() {
-				builds := corpus.Builds{Vulnerable: toy(false), Reference: toy(true)}
-				if grown, err := builds.Grow(b.Context(), inputs("(("), corpus.Options{Seeds: all}); err != nil || len(grown.Crashing)+len(grown.Benign) != n {
-					b.Fatal(grown.Seen, err)
-				}
-			}
-		})
+		}
+		return time.Since(began)
+	}
+	for b.Loop() {
+		b.ReportMetric(split(100_000, 1).Seconds()/split(10_000, 10).Seconds(), "large/ten-small")
 	}
 }

@@ -64,6 +64,14 @@ func TestRustTestFilesAreDropped(t *testing.T) {
 	}
 }
 
+func TestABuildScriptUnderSrcIsDropped(t *testing.T) {
+	tree := editFiles{"src/ring/Cargo.toml": "[package]\n", "src/ring/src/build.rs": "fn f() {}\n"}
+	edit := tree.edit(t, editFiles{"src/ring/build.rs": "fn main() {}\n", "src/ring/src/build.rs": "fn g() {}\n"}, Rules{Language: "rust"})
+	if !slices.Equal(edit.Ignored, []string{"src/ring/build.rs"}) || !slices.Equal(edit.Paths(), []string{"src/ring/src/build.rs"}) {
+		t.Errorf("ignored %q; counts %q", edit.Ignored, edit.Paths())
+	}
+}
+
 func TestRustTestsFollowAMovedModule(t *testing.T) {
 	tree := editFiles{"src/a.rs": "fn f() {}\n#[test]\nfn t() { f() }\n"}
 	edit := tree.edit(t, editFiles{"src/a.rs": "", "src/a/mod.rs": "fn f() { 1 }\n"}, Rules{Language: "rust"})

@@ -103,10 +103,15 @@ func (p *editPolicy) allows(name string) bool {
 		return false
 	case p.referenced[name]:
 		return true
-	case !p.editable(name) && (!lang.IsSource(p.lang, name) || p.isTest(name)):
+	case !p.editable(name) && (!lang.IsSource(p.lang, name) || p.isTest(name) || p.isBuildScript(name)):
 		return false
 	}
 	return len(newCodeFile(name, p.lang, p.read(name)).entryPoints()) == 0
+}
+
+// isBuildScript knows Cargo's build script by its manifest, since a crate may itself lie under src/.
+func (p *editPolicy) isBuildScript(name string) bool {
+	return path.Base(name) == "build.rs" && p.read(path.Join(path.Dir(name), "Cargo.toml")) != nil
 }
 
 // read returns the file as it is in the tree, or nil.
