@@ -136,6 +136,7 @@ func TestStartUpThatForksWouldGetWrong(t *testing.T) {
 	for start, want := range map[string]string{
 		"thread": `"init\nown process\nbye\n" exit=0 leak=false returned=true`,
 		"file":   `"init\nown process\nbye\n" exit=0 leak=false returned=true`,
+		"mmap":   `"init\nown process\nbye\n" exit=0 leak=false returned=true`,
 		"leak":   `"init\nforked\nbye\n" exit=0 leak=true returned=true`,
 		"flush":  `"init\nforked\nbye\n" exit=0 leak=false returned=true`,
 		"crash":  "ABRT",

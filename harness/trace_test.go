@@ -11,9 +11,12 @@ import (
 )
 
 var tracedTree = fstest.MapFS{
-	"target.c": {Data: []byte(`#include <stddef.h>
-static volatile int sink;
+	"target.c": {Data: []byte(`#include <stdio.h>
+#include <unistd.h>
+static volatile int sink, first;
+int LLVMFuzzerInitialize(int *argc, char ***argv) { return first = getpid(), 0; }
 int LLVMFuzzerTestOneInput(const char *data, size_t size) {
+	if (data[0] == 'p') printf("forked %d", getpid() != first);
 	if (data[0] == 'a') sink++;
 	if (data[0] == 'l') for (int i = 0; i < 1000000; i++) sink++;
 	while (data[0] == 'h') sink++;
@@ -50,6 +53,9 @@ func TestTracing(t *testing.T) {
 			}
 			if slices.Equal(plain, run(harness.Input{Data: []byte("a")}).Trace) {
 				t.Error("two paths have one trace")
+			}
+			if out := run(harness.Input{Data: []byte("p")}).Output; string(out) != "forked 1" {
+				t.Errorf("the tracer's memory kept the program from forking: %s", out)
 			}
 			if n := len(run(harness.Input{Data: []byte("l")}).Trace); n < 32 || n > 500 {
 				t.Errorf("a long loop has a trace of %d branches", n)

@@ -25,7 +25,6 @@ WEAK size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size) {
 }
 
 static struct shared *shared; // null in a plain run
-WEAK extern struct shared *patchbench_tracer;
 
 // The leak check costs several times the rest of a run. It can find nothing if
 // the input freed exactly the blocks that it allocated, which holds when the

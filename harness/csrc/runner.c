@@ -232,6 +232,7 @@ static int count_entries(int pid, const char *folder) {
 	return n;
 }
 
+// The driver and each copy of the tracer map the runner's own memory, which does not count.
 static int count_shared_mappings(int pid) {
 	char line[512];
 	snprintf(line, sizeof line, "/proc/%d/maps", pid);
@@ -240,7 +241,7 @@ static int count_shared_mappings(int pid) {
 		return -1;
 	int n = 0;
 	while (fgets(line, sizeof line, maps))
-		n += strstr(line, " rw-s ") != NULL;
+		n += strstr(line, " rw-s ") && !strstr(line, "/memfd:patchbench ");
 	fclose(maps);
 	return n;
 }
@@ -248,7 +249,7 @@ static int count_shared_mappings(int pid) {
 // A fork would lose threads, and would share open files and shared memory between
 // inputs. Seven descriptors are ours: the standard three, three pipes and the input.
 static int can_fork(int pid) {
-	return count_entries(pid, "task") == 1 && count_entries(pid, "fd") == 7 && count_shared_mappings(pid) == 1;
+	return count_entries(pid, "task") == 1 && count_entries(pid, "fd") == 7 && count_shared_mappings(pid) == 0;
 }
 
 static void start_server(const char *path) {

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static int count, first_pid;
@@ -41,6 +42,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
 		pthread_create(&thread, NULL, idle, NULL);
 	if (!strcmp(start, "file"))
 		open("moods.c", O_RDONLY);
+	if (!strcmp(start, "mmap"))
+		mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (!strcmp(start, "leak"))
 		leak();
 	if (!strcmp(start, "flush"))
