@@ -15,16 +15,16 @@ import (
 	"github.com/patchbench/patchbench/internal/testenv"
 )
 
-// BenchmarkTwoWorkers times a whole study of 2 tasks and 16 patches, from an empty
+// BenchmarkTwoWorkers times a whole study of 4 tasks and 64 patches, from an empty
 // cache: with one worker held to one core, then with two on two. It needs an idle machine.
 func BenchmarkTwoWorkers(b *testing.B) {
 	testenv.Need(b, "taskset")
-	ids := []string{"a", "b"}
+	ids := []string{"a", "b", "c", "d"}
 	f := newFixture(b, func(t *task.Task) {
 		t.Benign = append(t.Benign, harness.Input{Name: "own-oracle", Data: []byte(t.ID)})
 	}, ids...)
-	for i := range 16 {
-		f.predict(ids[i/8], fmt.Sprint("agent", i%8), kinds[i%len(kinds)].condition)
+	for i := range 64 {
+		f.predict(ids[i/16], fmt.Sprint("agent", i%16), kinds[i%len(kinds)].condition)
 	}
 	var allowed unix.CPUSet
 	f.must(unix.SchedGetaffinity(0, &allowed))
