@@ -48,7 +48,7 @@ func programs(t *testing.T, page string) (all []listing) {
 	return all
 }
 
-// The programs of docs/guide-NAME.md run in order, in a folder that testdata/guides/NAME.sh prepares.
+// The programs of docs/guide-NAME.md run in order, in a folder that docs/guides/NAME.sh prepares.
 func TestGuides(t *testing.T) {
 	t.Parallel()
 	pages, err := filepath.Glob("docs/guide-*.md")
@@ -60,7 +60,7 @@ func TestGuides(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			root, user := checkout(t).dir, workspace(t)
 			desk := shell{t: t, dir: t.TempDir(), env: []string{"REPO=" + root}}
-			desk.run("sh", "-e", filepath.Join(root, "testdata", "guides", name+".sh"))
+			desk.run("sh", "-e", filepath.Join(root, "docs", "guides", name+".sh"))
 			for i, p := range programs(t, page) {
 				program := fmt.Sprint("program", i+1)
 				user.write(program+"/main.go", p.code)
