@@ -60,7 +60,7 @@ func (r *Repo) Fix(ctx context.Context, commits ...string) (*Fix, error) {
 		}
 	}
 	fix.Before = draft.view()
-	forward := inverse(draft.changes())
+	forward := patch.Inverse(draft.changes())
 	if len(forward) == 0 {
 		return nil, fmt.Errorf("the fix %.7s changes no file", fix.Commit)
 	}
@@ -164,12 +164,4 @@ func takeOut(d *draft, change patch.Change) error {
 		return err
 	}
 	return d.take(applied.changes)
-}
-
-func inverse(changes []patch.Change) []patch.Change {
-	undone := make([]patch.Change, len(changes))
-	for i, c := range changes {
-		undone[i] = patch.Change{Path: c.Path, Old: c.New, New: c.Old}
-	}
-	return undone
 }

@@ -101,7 +101,7 @@ func (r *Repo) Newest(ctx context.Context, fix *Fix, probe Probe, opts SearchOpt
 			res.Unknown = append(res.Unknown, s.commits[i])
 		}
 	}
-	res.Diff, err = patch.Diff(inverse(applied.changes))
+	res.Diff, err = patch.Diff(patch.Inverse(applied.changes))
 	return res, err
 }
 

@@ -89,6 +89,15 @@ type Change struct {
 	New  *Blob // nil if the file is deleted
 }
 
+// Inverse returns the changes that undo changes.
+func Inverse(changes []Change) []Change {
+	undone := make([]Change, len(changes))
+	for i, c := range changes {
+		undone[i] = Change{Path: c.Path, Old: c.New, New: c.Old}
+	}
+	return undone
+}
+
 // Options adjust Apply.
 type Options struct {
 	// Reverse undoes the patch.

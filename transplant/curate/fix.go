@@ -65,7 +65,9 @@ func (f *Fix) indexes(role Role) (hunks []int) {
 	return hunks
 }
 
-func (f *Fix) undone(hunks []int) fs.FS { return patch.Overlay(f.after, inverse(f.changes(hunks))) }
+func (f *Fix) undone(hunks []int) fs.FS {
+	return patch.Overlay(f.after, patch.Inverse(f.changes(hunks)))
+}
 
 // changes returns what the given hunks do to a tree that has all the others.
 func (f *Fix) changes(hunks []int) (changes []patch.Change) {
@@ -90,14 +92,6 @@ func (f *Fix) changes(hunks []int) (changes []patch.Change) {
 		}
 	}
 	return changes
-}
-
-func inverse(changes []patch.Change) []patch.Change {
-	undone := make([]patch.Change, len(changes))
-	for i, c := range changes {
-		undone[i] = patch.Change{Path: c.Path, Old: c.New, New: c.Old}
-	}
-	return undone
 }
 
 func lines(b *patch.Blob) []string {
