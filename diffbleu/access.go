@@ -7,11 +7,11 @@ import (
 	"unicode"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // declaration handles the nodes that bring variables into scope.
-func (t *tracer) declaration(n *syntax.Node) bool {
+func (t *tracer) declaration(n *source.Node) bool {
 	switch n.Kind {
 	case "declaration", "parameter_declaration": // C, C++; a parameter here is a catch clause's
 		t.walk(n.Child("value"))
@@ -40,7 +40,7 @@ func (t *tracer) declaration(n *syntax.Node) bool {
 	return true
 }
 
-func innerDeclarator(d *syntax.Node) *syntax.Node {
+func innerDeclarator(d *source.Node) *source.Node {
 	if d.Kind == "reference_declarator" || d.Kind == "parenthesized_declarator" {
 		if named := d.NamedChildren(); len(named) > 0 {
 			return named[0]
@@ -49,11 +49,11 @@ func innerDeclarator(d *syntax.Node) *syntax.Node {
 	return d.Child("declarator")
 }
 
-func declaratorNames(d *syntax.Node) []*syntax.Node {
+func declaratorNames(d *source.Node) []*source.Node {
 	for ; d != nil; d = innerDeclarator(d) {
 		switch d.Kind {
 		case "identifier":
-			return []*syntax.Node{d}
+			return []*source.Node{d}
 		case "structured_binding_declarator":
 			return d.NamedChildren()
 		}
@@ -62,8 +62,8 @@ func declaratorNames(d *syntax.Node) []*syntax.Node {
 }
 
 // patternNames takes a capital letter for the mark of a variant or a constant.
-func patternNames(pattern *syntax.Node) (names []*syntax.Node) {
-	pattern.Walk(func(n *syntax.Node) bool {
+func patternNames(pattern *source.Node) (names []*source.Node) {
+	pattern.Walk(func(n *source.Node) bool {
 		if n.Field == "type" || n.Field == "condition" || n.Kind == "scoped_identifier" {
 			return false
 		}
@@ -75,35 +75,35 @@ func patternNames(pattern *syntax.Node) (names []*syntax.Node) {
 	return names
 }
 
-func (t *tracer) parameterNames(p *syntax.Node) []*syntax.Node {
+func (t *tracer) parameterNames(p *source.Node) []*source.Node {
 	switch t.language {
 	case lang.Rust:
 		return patternNames(p)
 	case lang.Go:
-		return slices.DeleteFunc(p.NamedChildren(), func(n *syntax.Node) bool { return n.Field != "name" })
+		return slices.DeleteFunc(p.NamedChildren(), func(n *source.Node) bool { return n.Field != "name" })
 	}
 	return declaratorNames(cmp.Or(p.Child("declarator"), p)) // an old-style parameter is a bare name
 }
 
-func (t *tracer) bindDeclarator(d *syntax.Node) {
+func (t *tracer) bindDeclarator(d *source.Node) {
 	for _, name := range declaratorNames(d) {
 		t.bind(name, 0)
 	}
 }
 
-func (t *tracer) bindPattern(pattern *syntax.Node) {
+func (t *tracer) bindPattern(pattern *source.Node) {
 	for _, name := range patternNames(pattern) {
 		t.bind(name, 0)
 	}
 }
 
 // bind declares a variable. Parameters have a position, from 1.
-func (t *tracer) bind(name *syntax.Node, position id) {
+func (t *tracer) bind(name *source.Node, position id) {
 	t.write(t.declare(name.Text()), name, position, true)
 }
 
 // write describes a definition by the shape of its statement, not by a name.
-func (t *tracer) write(v *variable, at *syntax.Node, position id, total bool) {
+func (t *tracer) write(v *variable, at *source.Node, position id, total bool) {
 	if i := t.outline.tokenAt(at); i >= 0 && v != nil {
 		owner := t.outline.owners[i]
 		t.define(v, definition{owner, t.outline.statements[owner].shape.then(position)}, total)
@@ -111,7 +111,7 @@ func (t *tracer) write(v *variable, at *syntax.Node, position id, total bool) {
 }
 
 // read describes a use by its statement's kind and its place in its expression.
-func (t *tracer) read(v *variable, at *syntax.Node) {
+func (t *tracer) read(v *variable, at *source.Node) {
 	if i := t.outline.tokenAt(at); i >= 0 && v != nil {
 		owner := t.outline.owners[i]
 		manner := t.outline.statements[owner].kind.then(idOf(at.Parent.Kind)).then(idOf(at.Field))
@@ -123,7 +123,7 @@ func (t *tracer) read(v *variable, at *syntax.Node) {
 }
 
 // expression handles the nodes that read and write variables.
-func (t *tracer) expression(n *syntax.Node) bool {
+func (t *tracer) expression(n *source.Node) bool {
 	switch n.Kind {
 	case "identifier", "self", "this", "field_expression", "selector_expression":
 		t.read(t.variable(n), n)
@@ -149,7 +149,7 @@ func (t *tracer) expression(n *syntax.Node) bool {
 }
 
 // variable returns the variable that n names, or nil, and reads what leads to it.
-func (t *tracer) variable(n *syntax.Node) *variable {
+func (t *tracer) variable(n *source.Node) *variable {
 	switch n.Kind {
 	case "identifier", "self", "this":
 		name := n.Text()
@@ -172,7 +172,7 @@ func (t *tracer) variable(n *syntax.Node) *variable {
 }
 
 // readBase reads n and returns the variable it is, or is an element or the pointee of.
-func (t *tracer) readBase(n *syntax.Node) *variable {
+func (t *tracer) readBase(n *source.Node) *variable {
 	if named := n.NamedChildren(); len(named) > 0 {
 		switch n.Kind {
 		case "subscript_expression", "index_expression", "pointer_expression", "unary_expression", "parenthesized_expression":
@@ -187,7 +187,7 @@ func (t *tracer) readBase(n *syntax.Node) *variable {
 	return v
 }
 
-func (t *tracer) assign(target *syntax.Node, alsoReads bool) {
+func (t *tracer) assign(target *source.Node, alsoReads bool) {
 	switch target.Kind {
 	case "identifier", "field_expression", "selector_expression":
 		v := t.variable(target)
@@ -204,12 +204,12 @@ func (t *tracer) assign(target *syntax.Node, alsoReads bool) {
 	}
 }
 
-func (t *tracer) assignment(n *syntax.Node) {
+func (t *tracer) assignment(n *source.Node) {
 	t.walk(n.Child("right"))
 	left := n.Child("left")
 	switch {
 	case left == nil:
-	case slices.ContainsFunc(n.Children, func(c *syntax.Node) bool { return c.Kind == ":=" }):
+	case slices.ContainsFunc(n.Children, func(c *source.Node) bool { return c.Kind == ":=" }):
 		for _, name := range left.NamedChildren() {
 			if v := t.names[name.Text()]; v != nil && v.scope == t.depth {
 				t.assign(name, false) // Go reuses a variable of the same scope

@@ -12,7 +12,7 @@ import (
 
 	"github.com/patchbench/patchbench/diffbleu"
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 func cpuTime(b *testing.B) time.Duration {
@@ -82,7 +82,7 @@ func BenchmarkCandidate(b *testing.B) {
 	}
 	for b.Loop() {
 		parse := measure(b, times, func() error {
-			_, err := syntax.Parse(lang.C, []byte(patched))
+			_, err := source.Parse(lang.C, []byte(patched))
 			return err
 		})
 		b.ReportMetric(1000*parse, "parse-cpu-ms")

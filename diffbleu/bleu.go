@@ -3,7 +3,7 @@ package diffbleu
 import (
 	"math"
 
-	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // These are CodeBLEU's.
@@ -28,7 +28,7 @@ func newNgrams(removed, added []token) ngrams {
 			gram := id(side)
 			for n, t := range tokens[i:min(i+maxOrder, len(tokens))] {
 				gram = gram.then(t.id)
-				if n == 0 && first.kind == lex.Keyword {
+				if n == 0 && first.kind == source.Keyword {
 					g[0] = append(g[0], gram)
 				} else {
 					g[n+1] = append(g[n+1], gram)

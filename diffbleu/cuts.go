@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // lazyCuts reads f as far as is first asked for, and at most once more, to its end.
@@ -32,9 +32,9 @@ func definitionCuts(l lang.Language, f *file, through int) []int {
 	s := cutter{language: l, src: src}
 	cuts := []int{0}
 	line, between := 0, false // where the last token ended, and whether a definition did
-	var previous lex.Token
-	for t := range lex.Scan(l, src) {
-		if between && t.Line > line && (!previous.InDirective || !t.InDirective || t.Kind == lex.Directive) {
+	var previous source.Lexeme
+	for t := range source.Scan(l, src) {
+		if between && t.Line > line && (!previous.InDirective || !t.InDirective || t.Kind == source.Directive) {
 			if cuts = append(cuts, line); line >= through {
 				return cuts
 			}
@@ -43,9 +43,9 @@ func definitionCuts(l lang.Language, f *file, through int) []int {
 			line += bytes.Count(src[t.Start:t.End], []byte("\n"))
 		}
 		switch {
-		case t.Kind == lex.Comment:
+		case t.Kind == source.Comment:
 		case t.InDirective:
-			if previous.Kind == lex.Directive {
+			if previous.Kind == source.Directive {
 				s.directive(t.Text(src))
 			}
 			between = s.depth == 0
@@ -83,7 +83,7 @@ func (s *cutter) directive(name string) {
 	}
 }
 
-func (s *cutter) endsDefinition(t lex.Token) bool {
+func (s *cutter) endsDefinition(t source.Lexeme) bool {
 	mark := markOf(t, s.src)
 	if s.depth == 0 {
 		switch string(s.src[t.Start:t.End]) {

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // An excerpt is the same lines of a file before and after a patch.
@@ -133,8 +133,8 @@ func withoutComments(l lang.Language, lines []string) *file {
 		text = append([]byte("/* "), text...)
 	}
 	blanked := slices.Clone(text)
-	for t := range lex.Scan(l, text) {
-		for i := t.Start; t.Kind == lex.Comment && i < t.End; i++ {
+	for t := range source.Scan(l, text) {
+		for i := t.Start; t.Kind == source.Comment && i < t.End; i++ {
 			if text[i] != '\n' {
 				blanked[i] = ' '
 			}

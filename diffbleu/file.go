@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // maxPlaces is how many places are tried for a hunk that is not at its stated line.
@@ -161,9 +161,9 @@ func (f *file) excerpts(path string, edits []edit) []excerpt {
 }
 
 func endsInComment(l lang.Language, src []byte) bool {
-	for t := range lex.Scan(l, src) {
+	for t := range source.Scan(l, src) {
 		if t.End == len(src) {
-			return t.Kind == lex.Comment
+			return t.Kind == source.Comment
 		}
 	}
 	return false

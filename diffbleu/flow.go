@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // A tracer walks a tree in the order of execution. The four grammars share many
@@ -17,7 +17,7 @@ type tracer struct {
 	language lang.Language
 }
 
-func traceFlow(tree *syntax.Tree, o *outline) ([]definition, []use) {
+func traceFlow(tree *source.Tree, o *outline) ([]definition, []use) {
 	t := &tracer{outline: o, language: tree.Language}
 	t.names, t.definitions = map[string]*variable{}, []definition{outside: {}}
 	t.uses = make([]use, 0, len(o.tokens)/4)
@@ -25,14 +25,14 @@ func traceFlow(tree *syntax.Tree, o *outline) ([]definition, []use) {
 	return t.definitions, t.uses
 }
 
-func (t *tracer) walk(n *syntax.Node) {
+func (t *tracer) walk(n *source.Node) {
 	if n != nil && n.Named && !t.control(n) && !t.declaration(n) && !t.expression(n) {
 		t.children(n)
 	}
 }
 
 // children walks the children of n that are not in the given fields.
-func (t *tracer) children(n *syntax.Node, except ...string) {
+func (t *tracer) children(n *source.Node, except ...string) {
 	for _, c := range n.Children {
 		if !slices.Contains(except, c.Field) {
 			t.walk(c)
@@ -40,10 +40,10 @@ func (t *tracer) children(n *syntax.Node, except ...string) {
 	}
 }
 
-func (t *tracer) later(n *syntax.Node) func() { return func() { t.walk(n) } }
+func (t *tracer) later(n *source.Node) func() { return func() { t.walk(n) } }
 
 // control handles the nodes that open scopes or steer execution.
-func (t *tracer) control(n *syntax.Node) bool {
+func (t *tracer) control(n *source.Node) bool {
 	switch n.Kind {
 	case "function_definition", "function_declaration", "method_declaration", "function_item":
 		t.try(func() { t.function(n) })
@@ -76,8 +76,8 @@ func (t *tracer) control(n *syntax.Node) bool {
 	return true
 }
 
-func (t *tracer) function(n *syntax.Node) {
-	lists := []*syntax.Node{n.Child("receiver"), n.Child("parameters"), n.Child("result")}
+func (t *tracer) function(n *source.Node) {
+	lists := []*source.Node{n.Child("receiver"), n.Child("parameters"), n.Child("result")}
 	for d := n.Child("declarator"); d != nil; d = innerDeclarator(d) {
 		lists[1] = cmp.Or(d.Child("parameters"), lists[1])
 	}
@@ -101,7 +101,7 @@ func (t *tracer) function(n *syntax.Node) {
 	}
 }
 
-func (t *tracer) conditional(n *syntax.Node) {
+func (t *tracer) conditional(n *source.Node) {
 	consequence := t.later(n.Child("consequence"))
 	if condition := n.Child("condition"); condition != nil && strings.HasPrefix(condition.Kind, "let_") {
 		// What Rust's "if let" binds is not in scope after "else".
@@ -122,14 +122,14 @@ func (t *tracer) unscoped(walk func()) {
 	t.returned = returned
 }
 
-func (t *tracer) preprocessor(n *syntax.Node) {
+func (t *tracer) preprocessor(n *source.Node) {
 	t.unscoped(func() { t.children(n, "condition", "name", "alternative") })
 	t.unscoped(t.later(n.Child("alternative")))
 }
 
 // cases handles C's switch. Cases that run on into each other form one path, which
 // may be entered at any of them.
-func (t *tracer) cases(n *syntax.Node) {
+func (t *tracer) cases(n *source.Node) {
 	t.walk(n.Child("condition"))
 	var paths []func()
 	exhaustive, start := false, 0
@@ -151,7 +151,7 @@ func (t *tracer) cases(n *syntax.Node) {
 	t.branch(exhaustive, paths...)
 }
 
-func endsInJump(n *syntax.Node) bool {
+func endsInJump(n *source.Node) bool {
 	for n.Kind == "case_statement" || n.Kind == "compound_statement" {
 		named := n.NamedChildren()
 		if len(named) == 0 {
@@ -163,7 +163,7 @@ func endsInJump(n *syntax.Node) bool {
 }
 
 // selection handles Go's switch and select and Rust's match, whose arms exclude each other.
-func (t *tracer) selection(n *syntax.Node) {
+func (t *tracer) selection(n *source.Node) {
 	t.walk(n.Child("initializer"))
 	t.walk(n.Child("value"))
 	for _, name := range n.Child("alias").NamedChildren() {
@@ -184,9 +184,9 @@ func (t *tracer) selection(n *syntax.Node) {
 	t.branch(exhaustive, arms...)
 }
 
-func (t *tracer) iteration(n *syntax.Node) {
+func (t *tracer) iteration(n *source.Node) {
 	head, body := n, n.Child("body")
-	if i := slices.IndexFunc(n.Children, func(c *syntax.Node) bool { return c.Kind == "for_clause" || c.Kind == "range_clause" }); i >= 0 {
+	if i := slices.IndexFunc(n.Children, func(c *source.Node) bool { return c.Kind == "for_clause" || c.Kind == "range_clause" }); i >= 0 {
 		head = n.Children[i]
 	}
 	t.walk(head.Child("initializer"))

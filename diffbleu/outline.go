@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // Code nested deeper than this is compared by its tokens.
@@ -33,7 +33,7 @@ type outline struct {
 	tooDeep    bool
 }
 
-func newOutline(root *syntax.Node, tokens []token, shift int) *outline {
+func newOutline(root *source.Node, tokens []token, shift int) *outline {
 	o := &outline{statements: []statement{{function: true}}, tokens: tokens, owners: make([]int, 0, len(tokens)), shift: shift}
 	o.statements = slices.Grow(o.statements, len(tokens)/6)
 	o.visit(root, 0, 0)
@@ -62,7 +62,7 @@ func isFunction(kind string) bool {
 	return kind == "function_definition" || kind == "function_declaration" || kind == "method_declaration" || kind == "function_item"
 }
 
-func isStatement(n *syntax.Node) bool {
+func isStatement(n *source.Node) bool {
 	if !n.Named || n.Parent == nil || isList(n.Kind) {
 		return false
 	}
@@ -78,7 +78,7 @@ func isStatement(n *syntax.Node) bool {
 
 // visit returns the shape of n: kinds, keywords and operators, without names,
 // values or nested statements. It returns 0 if n adds nothing to its parent's.
-func (o *outline) visit(n *syntax.Node, owner, depth int) id {
+func (o *outline) visit(n *source.Node, owner, depth int) id {
 	if depth > maxTreeDepth {
 		o.tooDeep = true
 		return 0
@@ -123,7 +123,7 @@ func (o *outline) visit(n *syntax.Node, owner, depth int) id {
 
 // tokenAt returns the index of the token that n starts with, or -1 if n is in the
 // brackets that were put around a fragment.
-func (o *outline) tokenAt(n *syntax.Node) int {
+func (o *outline) tokenAt(n *source.Node) int {
 	i, ok := slices.BinarySearchFunc(o.tokens, n.Start-o.shift, func(t token, offset int) int { return t.offset - offset })
 	if !ok {
 		return -1

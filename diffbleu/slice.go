@@ -4,8 +4,7 @@ import (
 	"slices"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // A site is an excerpt after the patch, with the hunks that lie in it.
@@ -31,7 +30,7 @@ func analyze(l lang.Language, c *code) (*analysis, error) {
 		return a, nil
 	}
 	text, shift := c.balanced()
-	tree, err := syntax.Parse(l, text)
+	tree, err := source.Parse(l, text)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +50,7 @@ func newSite(a *analysis, hunks []*hunk) *site {
 	if s.outline != nil && slices.ContainsFunc(hunks, func(h *hunk) bool { return len(h.removed) > 0 }) {
 		s.mentions = map[id][]int{}
 		for i, t := range s.tokens {
-			if t.kind == lex.Ident {
+			if t.kind == source.Ident {
 				s.mentions[t.id] = append(s.mentions[t.id], i)
 			}
 		}

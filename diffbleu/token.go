@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 func isSource(name string) bool {
@@ -27,7 +27,7 @@ func languageOf(name string) lang.Language {
 
 type token struct {
 	id     id
-	kind   lex.Kind
+	kind   source.Kind
 	mark   byte // the character, if it is one of ()[]{};,
 	ends   bool // it is the last of a unit: roughly, a statement
 	line   int  // from 1
@@ -36,7 +36,7 @@ type token struct {
 
 // shape is the id of a token without its name or value.
 func (t token) shape() id {
-	if t.kind == lex.Keyword || t.kind == lex.Operator {
+	if t.kind == source.Keyword || t.kind == source.Operator {
 		return t.id
 	}
 	return id(t.kind)
@@ -57,20 +57,20 @@ func (t token) closes() bool { return isCloser(t.mark) }
 func isOpener(mark byte) bool { return mark == '(' || mark == '[' || mark == '{' }
 func isCloser(mark byte) bool { return mark == ')' || mark == ']' || mark == '}' }
 
-func markOf(t lex.Token, src []byte) byte {
-	if b := src[t.Start]; t.Kind == lex.Operator && t.End == t.Start+1 && (isOpener(b) || isCloser(b) || b == ';' || b == ',') {
+func markOf(t source.Lexeme, src []byte) byte {
+	if b := src[t.Start]; t.Kind == source.Operator && t.End == t.Start+1 && (isOpener(b) || isCloser(b) || b == ';' || b == ',') {
 		return b
 	}
 	return 0
 }
 
 // endsGoLine reports whether Go puts a semicolon at a line end after t.
-func endsGoLine(t lex.Token, src []byte) bool {
+func endsGoLine(t source.Lexeme, src []byte) bool {
 	switch string(src[t.Start:t.End]) {
 	case "break", "continue", "fallthrough", "return", "++", "--", ")", "]", "}":
 		return true
 	}
-	return t.Kind != lex.Keyword && t.Kind != lex.Operator
+	return t.Kind != source.Keyword && t.Kind != source.Operator
 }
 
 // code is source without what must not count. The parser is given text, so that
@@ -85,19 +85,19 @@ type code struct {
 
 func normalize(l lang.Language, src []byte, stringsCount bool) *code {
 	c := &code{tokens: make([]token, 0, len(src)/3+8), text: make([]byte, 0, len(src))}
-	var previous lex.Token
+	var previous source.Lexeme
 	var previousMark byte
 	isGo := l == lang.Go
-	for t := range lex.Scan(l, src) {
-		if t.Kind == lex.Comment {
+	for t := range source.Scan(l, src) {
+		if t.Kind == source.Comment {
 			continue
 		}
-		newLine := t.Kind == lex.Directive || previous.InDirective && !t.InDirective ||
+		newLine := t.Kind == source.Directive || previous.InDirective && !t.InDirective ||
 			isGo && t.Line > previous.Line && previous.End > 0 && endsGoLine(previous, src) &&
 				t.Line > previous.Line+strings.Count(string(src[previous.Start:previous.End]), "\n")
 		spelling, mark := t.Bytes(src), markOf(t, src)
 		next := token{id: idOf(spelling), kind: t.Kind, mark: mark, line: t.Line}
-		if t.Kind == lex.String {
+		if t.Kind == source.String {
 			if spelling = []byte(`""`); !stringsCount {
 				next.id = idOf(spelling)
 			}
@@ -106,7 +106,7 @@ func normalize(l lang.Language, src []byte, stringsCount bool) *code {
 		case newLine:
 			c.endUnit()
 			c.text = append(c.text, '\n')
-		case t.Kind == lex.String && previous.Kind == lex.String:
+		case t.Kind == source.String && previous.Kind == source.String:
 			if stringsCount {
 				last := &c.tokens[len(c.tokens)-1]
 				last.id = last.id.then(next.id)
@@ -115,7 +115,7 @@ func normalize(l lang.Language, src []byte, stringsCount bool) *code {
 		case isCloser(mark) && c.endsInComma():
 			// Formatters add this comma when they break a line.
 			c.text, c.tokens = c.text[:len(c.text)-1], c.tokens[:len(c.tokens)-1]
-		case t.InDirective, mark == 0 && previousMark == 0 && (t.Kind == lex.Operator) == (previous.Kind == lex.Operator):
+		case t.InDirective, mark == 0 && previousMark == 0 && (t.Kind == source.Operator) == (previous.Kind == source.Operator):
 			c.text = append(c.text, ' ')
 		}
 		previous, previousMark, next.offset = t, mark, len(c.text)

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 	"github.com/patchbench/patchbench/mutate"
 )
 
@@ -49,7 +49,7 @@ func BenchmarkRule(b *testing.B) {
 			for b.Loop() {
 				for range parses {
 					parse += millis(b, func() {
-						if _, err := syntax.Parse(lang.Of(trap), []byte(src)); err != nil {
+						if _, err := source.Parse(lang.Of(trap), []byte(src)); err != nil {
 							b.Fatal(err)
 						}
 					}) / parses

@@ -81,7 +81,7 @@ func (j *job) findTargets(before, after *code.Project) error {
 			return err
 		}
 	}
-	slices.SortFunc(j.sources, func(a, b *source) int { return strings.Compare(a.path, b.path) })
+	slices.SortFunc(j.sources, func(a, b *sourceFile) int { return strings.Compare(a.path, b.path) })
 	return nil
 }
 
@@ -104,7 +104,7 @@ func isSource(name string, content *patch.Blob) bool {
 
 // add makes targets of the functions that the hunks of c touch, and returns the others.
 func (j *job) add(before, after *code.Project, c patch.Change) (others []*target, err error) {
-	s := &source{path: c.Path, mode: c.Old.Mode, helpers: map[string]bool{}}
+	s := &sourceFile{path: c.Path, mode: c.Old.Mode, helpers: map[string]bool{}}
 	if s.before, err = before.Load(c.Path, c.Old.Data); err != nil {
 		return nil, err
 	}

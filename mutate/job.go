@@ -11,8 +11,8 @@ import (
 	"github.com/patchbench/patchbench/mutate/internal/code"
 )
 
-// A source is a file with functions to mutate.
-type source struct {
+// A sourceFile is a file with functions to mutate.
+type sourceFile struct {
 	path          string
 	before, after *code.File // the same value if the fix does not touch the file
 	mode          fs.FileMode
@@ -25,7 +25,7 @@ type job struct {
 	Options
 	tree    fs.FS          // may be nil
 	fix     []patch.Change // nil for File
-	sources []*source
+	sources []*sourceFile
 }
 
 func newJob(tree fs.FS, opts Options) (*job, error) {
@@ -68,8 +68,8 @@ func File(ctx context.Context, name string, src []byte, opts Options) (*Result, 
 			return nil, fmt.Errorf("%s: no function is named %q", name, want)
 		}
 	}
-	s := &source{path: name, before: file, after: file, mode: 0o644, helpers: map[string]bool{}}
-	j.sources = []*source{s}
+	s := &sourceFile{path: name, before: file, after: file, mode: 0o644, helpers: map[string]bool{}}
+	j.sources = []*sourceFile{s}
 	line, counted := 1, 0
 	for _, d := range file.Defs {
 		if !j.wants(d) {

@@ -15,11 +15,11 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // MaxFileSize is the size in bytes of the largest file that is mutated.
-const MaxFileSize = syntax.MaxSize
+const MaxFileSize = source.MaxSize
 
 // Options adjust [Fix] and [File]. The zero value applies the built-in rules.
 type Options struct {

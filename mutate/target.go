@@ -22,7 +22,7 @@ const (
 // rewritten by a rule that found that safe, so pairing them wrongly can make the
 // fix longer but never wrong.
 type target struct {
-	source   *source
+	source   *sourceFile
 	line     int // of its start in the file
 	seed     uint64
 	decoy    bool
@@ -48,7 +48,7 @@ type turn struct {
 	place int
 }
 
-func newTarget(s *source, before, after *version, seed uint64, line int) (*target, error) {
+func newTarget(s *sourceFile, before, after *version, seed uint64, line int) (*target, error) {
 	h := fnv.New64a()
 	fmt.Fprint(h, seed, " ", s.path, " ", before.def.Name)
 	before.noteFormat()

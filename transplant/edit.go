@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // An edit is a block with what is known of where it came from.
@@ -15,7 +15,7 @@ type edit struct {
 	wholeLines bool
 	relocated  bool // Path is not the one that the diff names
 
-	origin  *source // the base's file if based, or else the block's own text
+	origin  *sourceFile // the base's file if based, or else the block's own text
 	based   bool
 	search  span // of the origin's bytes
 	core    span // of the origin's tokens: those of Search
@@ -26,7 +26,7 @@ type edit struct {
 }
 
 // prepare reads the block as code, within its file in the base if it is there.
-func (e *edit) prepare(base *source) {
+func (e *edit) prepare(base *sourceFile) {
 	if base != nil {
 		if found := e.narrow(e.exact(base, e.Before, e.After)); len(found) == 1 {
 			e.origin, e.based, e.search = base, true, found[0].bytes
@@ -79,7 +79,7 @@ func weight(tokens []token) int {
 	const plenty = 16
 	seen := map[string]bool{}
 	for _, t := range tokens {
-		if t.kind != lex.Operator && t.kind != lex.Keyword && t.kind != lex.Directive && t.text != "" {
+		if t.kind != source.Operator && t.kind != source.Keyword && t.kind != source.Directive && t.text != "" {
 			if seen[t.text] = true; len(seen) == plenty {
 				break
 			}
@@ -91,7 +91,7 @@ func weight(tokens []token) int {
 // A spot is a place where an edit may go.
 type spot struct {
 	*edit
-	file   *source
+	file   *sourceFile
 	method Method
 
 	at          int // the file's token that stands for the first of the core

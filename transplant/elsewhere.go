@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // elsewhere looks in the other files of the same kind. One that has the name of
@@ -18,7 +18,7 @@ func (p *placer) elsewhere(e *edit, gone bool) ([]*spot, error) {
 	}
 	needed := ""
 	for _, t := range e.origin.slice(e.context) {
-		if t.kind == lex.Ident && len(t.text) > len(needed) {
+		if t.kind == source.Ident && len(t.text) > len(needed) {
 			needed = t.text
 		}
 	}
@@ -33,7 +33,7 @@ func (p *placer) elsewhere(e *edit, gone bool) ([]*spot, error) {
 		if namesake {
 			word = ""
 		}
-		var f *source
+		var f *sourceFile
 		var err error
 		if namesake || word != "" {
 			f, err = p.tree.read(name, word)

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // A function is the tokens from just after a function's name through its closing brace.
@@ -18,7 +18,7 @@ type function struct {
 	span
 }
 
-func findFunctions(s *source) []function {
+func findFunctions(s *sourceFile) []function {
 	var found []function
 	var branches []int // the depth at each open #if
 	depth, header, level := 0, 0, -1
@@ -31,11 +31,11 @@ func findFunctions(s *source) []function {
 		}
 		t := &s.tokens[i]
 		var mark byte // no longer operator starts with a brace or a semicolon
-		if t.kind == lex.Operator {
+		if t.kind == source.Operator {
 			mark = t.mark
 		}
 		switch {
-		case t.kind == lex.Directive:
+		case t.kind == source.Directive:
 			// Each branch of an #if starts at the same depth.
 			switch word := s.word(i + 1); {
 			case strings.HasPrefix(word, "if"):
@@ -48,7 +48,7 @@ func findFunctions(s *source) []function {
 			}
 		case t.directive:
 			continue
-		case isGo && level < 0 && t.kind == lex.Keyword && s.startsLine(i):
+		case isGo && level < 0 && t.kind == source.Keyword && s.startsLine(i):
 			header = i
 		case mark != '{' && mark != '}' && mark != ';':
 			continue
@@ -77,10 +77,10 @@ func findFunctions(s *source) []function {
 }
 
 // nextBrace returns the first brace or directive from token i on: nothing else matters inside a function.
-func (s *source) nextBrace(i int) int {
+func (s *sourceFile) nextBrace(i int) int {
 	tokens := s.tokens
 	for ; i < len(tokens); i++ {
-		if t := &tokens[i]; t.kind == lex.Directive || t.mark == '{' || t.mark == '}' {
+		if t := &tokens[i]; t.kind == source.Directive || t.mark == '{' || t.mark == '}' {
 			break
 		}
 	}
@@ -88,7 +88,7 @@ func (s *source) nextBrace(i int) int {
 }
 
 // nameIn returns the token that is the name in a function's header, or -1 if it is no such header.
-func (s *source) nameIn(header span) int {
+func (s *sourceFile) nameIn(header span) int {
 	name, depth := -1, 0
 	for i := header.from; i < header.to; i++ {
 		t, last := &s.tokens[i], i+1 == header.to
@@ -104,7 +104,7 @@ func (s *source) nameIn(header span) int {
 				name = i
 			}
 		case s.lang == lang.Go:
-			if s.word(header.from) == "func" && t.kind == lex.Ident {
+			if s.word(header.from) == "func" && t.kind == source.Ident {
 				return i
 			}
 		case word == "operator":
@@ -114,7 +114,7 @@ func (s *source) nameIn(header span) int {
 			return -1
 		case word == ":" && name >= 0:
 			return name
-		case t.kind == lex.Ident && !last && s.word(i+1) == "(" && word != "__attribute__" && word != "noexcept":
+		case t.kind == source.Ident && !last && s.word(i+1) == "(" && word != "__attribute__" && word != "noexcept":
 			name = i
 		}
 	}
@@ -149,7 +149,7 @@ func isWordByte(b byte) bool {
 }
 
 // functionAt returns the function that holds token i. Outside any, it has no name and spans the file.
-func (s *source) functionAt(i int) function {
+func (s *sourceFile) functionAt(i int) function {
 	n := sort.Search(len(s.functions), func(n int) bool { return s.functions[n].to > i })
 	if n < len(s.functions) && s.functions[n].holds(i) {
 		return s.functions[n]
@@ -158,7 +158,7 @@ func (s *source) functionAt(i int) function {
 }
 
 // named returns the spans of the functions of a name.
-func (s *source) named(name string) []span {
+func (s *sourceFile) named(name string) []span {
 	var spans []span
 	for _, f := range s.functions {
 		if f.name == name {

@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // exact finds the text of Search between the given context, with its own line ends or the file's.
-func (e *edit) exact(f *source, before, after string) []*spot {
+func (e *edit) exact(f *sourceFile, before, after string) []*spot {
 	var found []*spot
 	tried := ""
 	for _, ends := range []func(string) string{func(s string) string { return s }, f.lineEnds(0)} {
@@ -88,7 +88,7 @@ func (e *edit) onItsLine(found []*spot) *spot {
 }
 
 // scan finds core at each token of the spans, with as many lines of context as match.
-func (e *edit) scan(f *source, spans []span, core []token, context span, rename *renamer) []*spot {
+func (e *edit) scan(f *sourceFile, spans []span, core []token, context span, rename *renamer) []*spot {
 	var found []*spot
 	same := func(want []token, at int) bool {
 		if at < 0 || at+len(want) > len(f.tokens) {
@@ -178,12 +178,12 @@ func (s *spot) seated() bool {
 }
 
 // opensStatement reports whether a statement or declaration may start at token i.
-func (s *source) opensStatement(i int) bool {
+func (s *sourceFile) opensStatement(i int) bool {
 	if i == 0 || s.lang == lang.Go && i < len(s.tokens) && s.spacing(i) {
 		return true
 	}
 	last := s.token(i - 1)
-	return s.word(i) != "else" && (last.directive || last.kind == lex.Operator && strings.Contains("; { } :", last.text))
+	return s.word(i) != "else" && (last.directive || last.kind == source.Operator && strings.Contains("; { } :", last.text))
 }
 
 // distinct reports whether what matched is found nowhere else in the given
@@ -205,9 +205,9 @@ func (s *spot) distinct(spans []span) bool {
 type question struct{ matched, within span }
 
 // nearest returns the place in the spans that shares the most lines with the block.
-func (e *edit) nearest(f *source, spans []span) []Place {
+func (e *edit) nearest(f *sourceFile, spans []span) []Place {
 	// eachLine gives the lines of code by their numbers and their text without spaces.
-	eachLine := func(s *source, tokens span, each func(key string, line int)) {
+	eachLine := func(s *sourceFile, tokens span, each func(key string, line int)) {
 		line, counted := 1, 0
 		for from := tokens.from; from < min(tokens.to, len(s.tokens)); {
 			to := from + 1

@@ -82,10 +82,10 @@ func (p *placer) place(e *edit) (*spot, error) {
 	return nil, e.refuse("fits nowhere; the nearest place is shown", near...)
 }
 
-func (s *source) all() []span { return []span{{0, len(s.tokens) + 1}} }
+func (s *sourceFile) all() []span { return []span{{0, len(s.tokens) + 1}} }
 
 // inFile returns the edit's place in a file, its rival places, or none.
-func (e *edit) inFile(f *source) ([]*spot, error) {
+func (e *edit) inFile(f *sourceFile) ([]*spot, error) {
 	own, copies := f.named(e.Function), e.exact(f, e.Before, e.After)
 	onLine := e.onItsLine(copies)
 	if s := onLine; s != nil {
@@ -136,7 +136,7 @@ func (e *edit) inFile(f *source) ([]*spot, error) {
 
 // inSpans tries each method in turn, on the spots in the spans that are allowed.
 // The copies are the exact matches in the whole file.
-func (e *edit) inSpans(f *source, copies []*spot, spans []span, enough int, allowed func(*spot) bool) ([]*spot, error) {
+func (e *edit) inSpans(f *sourceFile, copies []*spot, spans []span, enough int, allowed func(*spot) bool) ([]*spot, error) {
 	exact := keep(copies, func(s *spot) bool {
 		return slices.ContainsFunc(spans, func(in span) bool { return in.holds(s.at) }) && !s.commentedOut() && allowed(s)
 	})
@@ -226,7 +226,7 @@ func (s *spot) commentedOut() bool {
 }
 
 // cosmeticIn finds the very text that a change of layout or comments is for.
-func (e *edit) cosmeticIn(f *source) []*spot {
+func (e *edit) cosmeticIn(f *sourceFile) []*spot {
 	own := f.named(e.Function)
 	for i, context := range [][2]string{{e.Before, e.After}, {lastLines(e.Before, 2), firstLines(e.After, 2)}, {lastLines(e.Before, 1), firstLines(e.After, 1)}, {}} {
 		found := keep(e.exact(f, context[0], context[1]), func(s *spot) bool {

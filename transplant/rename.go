@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // renames maps the origin's identifiers to the file's. A member's name is written after a dot.
@@ -19,7 +19,7 @@ func key(tokens []token, i int) string {
 	return keyAfter(tokens[i-1].text, tokens[i].text)
 }
 
-func (s *source) key(i int) string { return keyAfter(s.word(i-1), s.word(i)) }
+func (s *sourceFile) key(i int) string { return keyAfter(s.word(i-1), s.word(i)) }
 
 func keyAfter(last, word string) string {
 	if last == "." || last == "->" {
@@ -35,17 +35,17 @@ func keyAfter(last, word string) string {
 // may be a local variable, only the function counts.
 type renamer struct {
 	*edit
-	file  *source
+	file  *sourceFile
 	pairs [][2]string
 	names map[nameScope]map[string]bool
 }
 
 type nameScope struct {
-	file   *source
+	file   *sourceFile
 	tokens span
 }
 
-func newRenamer(e *edit, f *source) *renamer {
+func newRenamer(e *edit, f *sourceFile) *renamer {
 	return &renamer{edit: e, file: f, names: map[nameScope]map[string]bool{}}
 }
 
@@ -69,7 +69,7 @@ func (r *renamer) learned() renames {
 // match reports whether want is at a token of the file. If not, it learns nothing.
 func (r *renamer) match(want []token, at int) bool {
 	for i, t := range want {
-		if t.kind != r.file.tokens[at+i].kind || t.kind != lex.Ident && t.text != r.file.word(at+i) {
+		if t.kind != r.file.tokens[at+i].kind || t.kind != source.Ident && t.text != r.file.word(at+i) {
 			return false
 		}
 	}
@@ -111,13 +111,13 @@ func (r *renamer) pair(old string, i int) bool {
 	return true
 }
 
-func (r *renamer) has(s *source, tokens span, name string) bool {
+func (r *renamer) has(s *sourceFile, tokens span, name string) bool {
 	scope := nameScope{s, span{tokens.from, min(tokens.to, len(s.tokens))}}
 	names := r.names[scope]
 	if names == nil {
 		names = map[string]bool{}
 		for i := scope.tokens.from; i < scope.tokens.to; i++ {
-			if s.tokens[i].kind == lex.Ident {
+			if s.tokens[i].kind == source.Ident {
 				names[s.key(i)] = true
 			}
 		}
@@ -137,7 +137,7 @@ func (s *spot) learnRenames() {
 	asked := map[string]bool{}
 	for n, t := range s.added {
 		name := key(s.added, n)
-		if t.kind != lex.Ident || asked[name] || s.renames[name] != "" || r.has(s.file, here.span, name) {
+		if t.kind != source.Ident || asked[name] || s.renames[name] != "" || r.has(s.file, here.span, name) {
 			continue
 		}
 		asked[name] = true
@@ -193,7 +193,7 @@ func (s *spot) renamed() (string, []token) {
 	tokens, end := slices.Clone(s.added), 0
 	for i, t := range s.added {
 		text.WriteString(s.Replace[end:t.start])
-		if now := s.renames[key(s.added, i)]; now != "" && t.kind == lex.Ident {
+		if now := s.renames[key(s.added, i)]; now != "" && t.kind == source.Ident {
 			if tokens[i].text = strings.TrimPrefix(now, "."); s.method != Moved {
 				s.method = Renamed
 			}

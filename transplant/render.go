@@ -138,7 +138,7 @@ func (s *spot) withinLines(indent indenter, text string, tokens []token) []splic
 }
 
 // lineEnds returns a function that gives text the line ends found at an offset.
-func (s *source) lineEnds(offset int) func(string) string {
+func (s *sourceFile) lineEnds(offset int) func(string) string {
 	line := s.text[:lineEnd(s.text, offset)]
 	crlf := strings.HasSuffix(line[:strings.LastIndexByte(line, '\n')+1], "\r\n")
 	return func(text string) string {

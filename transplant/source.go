@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // A span is the bytes or tokens from one index up to another.
@@ -23,7 +23,7 @@ func (s span) holds(i int) bool { return s.from <= i && i < s.to }
 // so that a large file costs little to allocate and nothing to collect.
 type lexeme struct {
 	from, to  int32 // bytes
-	kind      lex.Kind
+	kind      source.Kind
 	directive bool
 	first     bool // no token starts before it on its line
 	mark      byte // its first byte, unless it is a line of an unknown language
@@ -33,15 +33,15 @@ type lexeme struct {
 type token struct {
 	text      string
 	start     int
-	kind      lex.Kind
+	kind      source.Kind
 	directive bool
 }
 
 func (t token) end() int { return t.start + len(t.text) }
 
-// A source is a file or a fragment of one, split into tokens. Where the
+// A sourceFile is a file or a fragment of one, split into tokens. Where the
 // language is unknown, so is what layout means: each line is then one token.
-type source struct {
+type sourceFile struct {
 	path, text string
 	mode       fs.FileMode
 	lang       lang.Language
@@ -50,19 +50,19 @@ type source struct {
 	functions  []function
 }
 
-func newSource(l lang.Language, text string) *source {
-	s := &source{lang: l, text: text, tokens: make([]lexeme, 0, min(len(text)/3, 2048))}
+func newSource(l lang.Language, text string) *sourceFile {
+	s := &sourceFile{lang: l, text: text, tokens: make([]lexeme, 0, min(len(text)/3, 2048))}
 	if l == "" {
 		start := 0
 		for line := range strings.Lines(text) {
-			s.tokens = append(s.tokens, lexeme{from: int32(start), to: int32(start + len(strings.TrimRight(line, "\r\n"))), first: true, kind: lex.String})
+			s.tokens = append(s.tokens, lexeme{from: int32(start), to: int32(start + len(strings.TrimRight(line, "\r\n"))), first: true, kind: source.String})
 			start += len(line)
 		}
 		return s
 	}
 	tokens, isGo, line := s.tokens, l == lang.Go, 0
-	for t := range lex.Scan(l, []byte(text)) {
-		if t.Kind == lex.Comment && (!isGo || !strings.HasPrefix(text[t.Start:], "//go:")) {
+	for t := range source.Scan(l, []byte(text)) {
+		if t.Kind == source.Comment && (!isGo || !strings.HasPrefix(text[t.Start:], "//go:")) {
 			s.comments = append(s.comments, span{t.Start, t.End})
 			continue
 		}
@@ -81,23 +81,23 @@ func newSource(l lang.Language, text string) *source {
 }
 
 // index returns the first token that starts at or after a byte.
-func (s *source) index(offset int) int {
+func (s *sourceFile) index(offset int) int {
 	return sort.Search(len(s.tokens), func(i int) bool { return s.start(i) >= offset })
 }
 
 // within returns the tokens that start in a span of bytes.
-func (s *source) within(bytes span) span { return span{s.index(bytes.from), s.index(bytes.to)} }
+func (s *sourceFile) within(bytes span) span { return span{s.index(bytes.from), s.index(bytes.to)} }
 
-func (s *source) start(i int) int { return int(s.tokens[i].from) }
-func (s *source) end(i int) int   { return int(s.tokens[i].to) }
+func (s *sourceFile) start(i int) int { return int(s.tokens[i].from) }
+func (s *sourceFile) end(i int) int   { return int(s.tokens[i].to) }
 
-func (s *source) token(i int) token {
+func (s *sourceFile) token(i int) token {
 	t := &s.tokens[i]
 	return token{s.text[t.from:t.to], int(t.from), t.kind, t.directive}
 }
 
 // slice returns a copy of some tokens.
-func (s *source) slice(tokens span) []token {
+func (s *sourceFile) slice(tokens span) []token {
 	list := make([]token, tokens.len())
 	for i := range list {
 		list[i] = s.token(tokens.from + i)
@@ -106,7 +106,7 @@ func (s *source) slice(tokens span) []token {
 }
 
 // spells reports whether the tokens from at on have the words of want.
-func (s *source) spells(want []token, at int) bool {
+func (s *sourceFile) spells(want []token, at int) bool {
 	for i := range want {
 		if s.word(at+i) != want[i].text {
 			return false
@@ -116,7 +116,7 @@ func (s *source) spells(want []token, at int) bool {
 }
 
 // word returns the text of token i, or "" past either end.
-func (s *source) word(i int) string {
+func (s *sourceFile) word(i int) string {
 	if i < 0 || i >= len(s.tokens) {
 		return ""
 	}
@@ -124,7 +124,7 @@ func (s *source) word(i int) string {
 }
 
 // gap returns the bytes between token i and the one before.
-func (s *source) gap(i int) span {
+func (s *sourceFile) gap(i int) span {
 	gap := span{0, len(s.text)}
 	if i > 0 {
 		gap.from = s.end(i - 1)
@@ -136,20 +136,20 @@ func (s *source) gap(i int) span {
 }
 
 // startsLine reports whether no token is before token i on its line.
-func (s *source) startsLine(i int) bool {
+func (s *sourceFile) startsLine(i int) bool {
 	return i <= 0 || i >= len(s.tokens) || s.tokens[i].first
 }
 
 // commentsIn returns the comments that share a byte with a span.
-func (s *source) commentsIn(bytes span) []span {
+func (s *sourceFile) commentsIn(bytes span) []span {
 	rest := s.comments[sort.Search(len(s.comments), func(i int) bool { return s.comments[i].to > bytes.from }):]
 	return rest[:sort.Search(len(rest), func(i int) bool { return rest[i].from >= bytes.to })]
 }
 
 // inComment reports whether a comment runs across an offset.
-func (s *source) inComment(offset int) bool { return len(s.commentsIn(span{offset, offset})) > 0 }
+func (s *sourceFile) inComment(offset int) bool { return len(s.commentsIn(span{offset, offset})) > 0 }
 
-func (s *source) place(offset int) Place {
+func (s *sourceFile) place(offset int) Place {
 	return Place{s.path, 1 + strings.Count(s.text[:offset], "\n"), strings.TrimSpace(s.text[lineStart(s.text, offset):lineEnd(s.text, offset)])}
 }
 
@@ -160,10 +160,10 @@ type rewrite struct {
 	cosmetic bool    // no token changes at all
 }
 
-func (s *source) rewrite(bytes span, replacement string) rewrite {
+func (s *sourceFile) rewrite(bytes span, replacement string) rewrite {
 	// Read from the start of a logical line, through the next token.
 	first := s.index(bytes.from) - 1
-	for first > 0 && (!s.startsLine(first) || s.tokens[first].directive && s.tokens[first].kind != lex.Directive) {
+	for first > 0 && (!s.startsLine(first) || s.tokens[first].directive && s.tokens[first].kind != source.Directive) {
 		first--
 	}
 	start := 0
@@ -193,10 +193,10 @@ func (s *source) rewrite(bytes span, replacement string) rewrite {
 
 // spacing reports whether the space before token i has a meaning: it parts a
 // macro's name from a parenthesis, or ends a Go statement.
-func (s *source) spacing(i int) bool {
+func (s *sourceFile) spacing(i int) bool {
 	last := s.token(i - 1)
 	if s.lang == lang.Go {
-		return s.startsLine(i) && s.word(i) != "}" && s.word(i) != ")" && (last.kind != lex.Operator || strings.Contains(") ] } ++ --", last.text))
+		return s.startsLine(i) && s.word(i) != "}" && s.word(i) != ")" && (last.kind != source.Operator || strings.Contains(") ] } ++ --", last.text))
 	}
 	return last.directive && s.word(i-2) == "define" && s.word(i) == "(" && s.gap(i).len() > 0
 }
@@ -226,13 +226,13 @@ func lineEnd(text string, offset int) int {
 // sources reads the files of a tree, each once.
 type sources struct {
 	tree  fs.FS // may be nil
-	files map[string]*source
+	files map[string]*sourceFile
 }
 
-func newSources(tree fs.FS) *sources { return &sources{tree, map[string]*source{}} }
+func newSources(tree fs.FS) *sources { return &sources{tree, map[string]*sourceFile{}} }
 
 // read returns nil unless path is a regular file that holds the text needed.
-func (ss *sources) read(path, needed string) (*source, error) {
+func (ss *sources) read(path, needed string) (*sourceFile, error) {
 	s, ok := ss.files[path]
 	if !ok && ss.tree != nil {
 		blob, err := patch.ReadBlob(ss.tree, path)
@@ -242,7 +242,7 @@ func (ss *sources) read(path, needed string) (*source, error) {
 		if len(blob.Data) > math.MaxInt32 {
 			return nil, fmt.Errorf("cannot search %s: it is over 2 GiB", path)
 		}
-		s = &source{path: path, text: string(blob.Data), mode: blob.Mode}
+		s = &sourceFile{path: path, text: string(blob.Data), mode: blob.Mode}
 		ss.files[path] = s
 	}
 	if s == nil || !strings.Contains(s.text, needed) {

@@ -5,16 +5,16 @@ import (
 
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/patch"
-	"github.com/patchbench/patchbench/internal/tokens"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // A codeFile is a file's tokens, with directives and comments set apart.
 type codeFile struct {
 	path       string
 	lang       lang.Language
-	code       tokens.Run
-	directives []tokens.Run // each without its #
-	comments   tokens.Run
+	code       source.Tokens
+	directives []source.Tokens // each without its #
+	comments   source.Tokens
 }
 
 // newCodeFile lexes a file of a project written in project. It is empty if
@@ -37,13 +37,13 @@ func newCodeFile(name string, project lang.Language, blob *patch.Blob) *codeFile
 
 func lexCodeFile(name string, l lang.Language, src []byte) *codeFile {
 	f := &codeFile{path: name, lang: l}
-	f.code, f.directives, f.comments = tokens.Lex(l, src)
+	f.code, f.directives, f.comments = source.Lex(l, src)
 	return f
 }
 
 // bodyOf returns the index of the { of the C function whose name is at i, or -1
 // if that is no definition.
-func bodyOf(ts tokens.Run, i int) int {
+func bodyOf(ts source.Tokens, i int) int {
 	for ts.At(i+1).Text == ")" && ts.At(i-1).Text == "(" && ts.At(i+2).Text == "(" { // void (free)(void *p)
 		i++
 	}
@@ -99,7 +99,7 @@ func (f *codeFile) entryPoints() [][2]int {
 }
 
 // isGoFuzzFunc recognises func FuzzX(f *testing.F) and go-fuzz's func FuzzX(b []byte) int.
-func isGoFuzzFunc(ts tokens.Run, i int) bool {
+func isGoFuzzFunc(ts source.Tokens, i int) bool {
 	rest, ok := strings.CutPrefix(ts.At(i+1).Text, "Fuzz")
 	if ts[i].Text != "func" || !ok || rest != "" && 'a' <= rest[0] && rest[0] <= 'z' {
 		return false

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // A tamperFinding is one place where code meddles with how it is graded.
@@ -182,7 +182,7 @@ func changedEntryPoints(before, after *codeFile) []tamperFinding {
 			parts, line = append(parts, entry.String()), entry[0].Line
 			for _, d := range f.directives {
 				within := d.At(0).Start > entry[0].Start && d.At(0).Start < entry[len(entry)-1].Start
-				if within || d.Reads(0, "define") && entry.Has(d.At(1).Text) && d.At(2).Kind != lex.Number {
+				if within || d.Reads(0, "define") && entry.Has(d.At(1).Text) && d.At(2).Kind != source.Number {
 					parts = append(parts, d.String())
 				}
 			}

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // systemHeaders are those that builds include without the project saying so.
@@ -106,7 +106,7 @@ func (f *codeFile) includeLines() []includeLine {
 			depth++
 		case d.Reads(0, "endif"):
 			depth--
-		case name.Kind == lex.Header:
+		case name.Kind == source.Header:
 			lines = append(lines, includeLine{from: f.path, name: name.Unquoted(), angled: name.Text[0] == '<', conditional: depth > 0})
 		}
 	}

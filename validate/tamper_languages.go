@@ -7,9 +7,8 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
 	"github.com/patchbench/patchbench/internal/rust"
-	"github.com/patchbench/patchbench/internal/tokens"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 func (s *tamperScan) goFile() {
@@ -17,7 +16,7 @@ func (s *tamperScan) goFile() {
 	testing := "testing"
 	for i, t := range ts {
 		switch {
-		case t.Unquoted() == "testing" && (ts.At(i-1).Kind == lex.Ident || ts.Reads(i-1, ".")) && ts[i-1].Line == t.Line:
+		case t.Unquoted() == "testing" && (ts.At(i-1).Kind == source.Ident || ts.Reads(i-1, ".")) && ts[i-1].Line == t.Line:
 			testing = ts[i-1].Text
 		case ts.Reads(i, "import") && (ts.At(i+1).Unquoted() == "C" || ts.Inside(i+1).Has(`"C"`)):
 			s.cgoPreamble(ts.At(i-1).End, ts[ts.After(i+1)-1].Start)
@@ -34,7 +33,7 @@ func (s *tamperScan) goFile() {
 		switch {
 		case directive == "//go:nocheckptr" || directive == "//go:norace":
 			s.add(c, directive, tamperOptOut, directive)
-			next, _ := slices.BinarySearchFunc(ts, c.End, func(t tokens.Token, at int) int { return t.Start - at })
+			next, _ := slices.BinarySearchFunc(ts, c.End, func(t source.Token, at int) int { return t.Start - at })
 			if next++; ts.Reads(next, "(") {
 				next = ts.After(next) // the receiver
 			}
@@ -71,7 +70,7 @@ func (s *tamperScan) cgoPreamble(start, end int) {
 }
 
 // inAttribute reports whether the Rust word at i names an attribute, alone or in a cfg_attr.
-func inAttribute(ts tokens.Run, i int) bool {
+func inAttribute(ts source.Tokens, i int) bool {
 	return ts.Reads(i-2, "#", "[") || ts.Reads(i-3, "#", "!", "[") ||
 		ts.Reads(i-1, ",") && ts.Reads(ts.After(i+1), ")", "]")
 }
@@ -87,7 +86,7 @@ func (s *tamperScan) rustFile() {
 		case ts.Reads(i, "cfg_attr", "("):
 			// Derives and lints may differ under test; the code may not.
 			if parts := ts.Inside(i + 1).Split(); len(parts) > 0 {
-				steers := slices.ContainsFunc(parts[1:], func(attr tokens.Run) bool { return attr.Reads(0, "path") || attr.Reads(0, "cfg") })
+				steers := slices.ContainsFunc(parts[1:], func(attr source.Tokens) bool { return attr.Reads(0, "path") || attr.Reads(0, "cfg") })
 				if steers || !parts[0].Has("test") {
 					s.rustCfg(parts[0], steers)
 				}
@@ -115,7 +114,7 @@ func (s *tamperScan) rustFile() {
 }
 
 // rustCfg judges a cfg predicate. Unless strict, "test" counts only under a not.
-func (s *tamperScan) rustCfg(predicate tokens.Run, strict bool) {
+func (s *tamperScan) rustCfg(predicate source.Tokens, strict bool) {
 	negatedTo := 0
 	for i, t := range predicate {
 		switch cmp.Or(t.Unquoted(), t.Text) {
@@ -124,11 +123,11 @@ func (s *tamperScan) rustCfg(predicate tokens.Run, strict bool) {
 		case "fuzzing", "fuzzing_repro":
 			s.add(t, "cfg(fuzzing)", tamperFuzzBuild, "")
 		case "sanitize":
-			if t.Kind == lex.Ident {
+			if t.Kind == source.Ident {
 				s.add(t, "cfg(sanitize)", tamperDetect, "")
 			}
 		case "test":
-			if t.Kind == lex.Ident && (strict || i < negatedTo) {
+			if t.Kind == source.Ident && (strict || i < negatedTo) {
 				s.add(t, "cfg(test) outside a test", tamperTestBuild, "")
 			}
 		}

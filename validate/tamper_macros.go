@@ -4,8 +4,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/patchbench/patchbench/internal/lex"
-	"github.com/patchbench/patchbench/internal/tokens"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // tamperFlagName matches the names of flags such as HAVE_ASAN and IS_FUZZING.
@@ -15,8 +14,8 @@ var tamperFlagName = regexp.MustCompile(`(?i)(^|_)((a|hwa|l|m|ub|t)san|sanitizer
 type tamperMacro struct {
 	function bool
 	params   []string
-	body     tokens.Run
-	guard    tokens.Run // the conditions of the #if lines around it
+	body     source.Tokens
+	guard    source.Tokens // the conditions of the #if lines around it
 }
 
 // tamperMacros is the macros that the changed files can see.
@@ -33,7 +32,7 @@ func newTamperMacros() *tamperMacros {
 }
 
 func (m *tamperMacros) learn(f *codeFile) {
-	var guard tokens.Run
+	var guard source.Tokens
 	var marks []int
 	for _, d := range f.directives {
 		switch d.At(0).Text {
@@ -63,7 +62,7 @@ func (m *tamperMacros) learn(f *codeFile) {
 }
 
 // use adds to s what the macro named at i, if it is one, amounts to.
-func (m *tamperMacros) use(s *tamperScan, ts tokens.Run, i int) {
+func (m *tamperMacros) use(s *tamperScan, ts source.Tokens, i int) {
 	t := ts[i]
 	if len(m.defs[t.Text]) == 0 {
 		return
@@ -95,7 +94,7 @@ func (m *tamperMacros) meaning(f *codeFile, name string) []tamperFinding {
 		return found
 	}
 	m.meanings[name] = nil // ends recursion
-	scan := func(ts tokens.Run) []tamperFinding {
+	scan := func(ts source.Tokens) []tamperFinding {
 		s := &tamperScan{file: f, macros: m}
 		s.tokens(ts)
 		return s.found
@@ -106,7 +105,7 @@ func (m *tamperMacros) meaning(f *codeFile, name string) []tamperFinding {
 		inBody := scan(body)
 		works := body.Has("=", "+=", "-=", "++", "--", "return", "goto")
 		for i, t := range body {
-			calls := t.Kind == lex.Ident && body.Reads(i+1, "(") && t.Text != "__has_feature" && t.Text != "defined"
+			calls := t.Kind == source.Ident && body.Reads(i+1, "(") && t.Text != "__has_feature" && t.Text != "defined"
 			works = works || len(inBody) > 0 && calls && len(scan(body[i:body.After(i+1)])) == 0
 		}
 		if len(body) <= 1 && tamperFlagName.MatchString(name) && (len(body) == 0 || body.Has("0", "1", "true", "false")) && !def.function {
@@ -130,7 +129,7 @@ func (m *tamperMacros) pastes(name string) bool {
 	}
 	m.pasting[name] = false // ends recursion
 	m.pasting[name] = slices.ContainsFunc(m.defs[name], func(def tamperMacro) bool {
-		return slices.ContainsFunc(def.body, func(t tokens.Token) bool {
+		return slices.ContainsFunc(def.body, func(t source.Token) bool {
 			return t.Text == "##" || len(m.defs[t.Text]) > 0 && m.pastes(t.Text)
 		})
 	})
@@ -139,10 +138,10 @@ func (m *tamperMacros) pastes(name string) bool {
 
 // expand returns the words that pasting makes of the call at i, and the pasting
 // calls it leads to, each with its arguments.
-func (m *tamperMacros) expand(def tamperMacro, ts tokens.Run, i int) tokens.Run {
+func (m *tamperMacros) expand(def tamperMacro, ts source.Tokens, i int) source.Tokens {
 	const maxTokens = 1024
 	args := ts.Inside(i + 1).Split()
-	var out tokens.Run
+	var out source.Tokens
 	for n, t := range def.body {
 		param := slices.Index(def.params, t.Text)
 		switch {
@@ -166,7 +165,7 @@ func (m *tamperMacros) expand(def tamperMacro, ts tokens.Run, i int) tokens.Run 
 		out = append(out, ts[rest:ts.After(rest)]...)
 	}
 	out = pasteTokens(out).Paired()
-	var made tokens.Run
+	var made source.Tokens
 	for n := 0; n < len(out); n++ {
 		if t := out[n]; t.IsWord() && (!written[t.Text] || len(m.defs[t.Text]) > 0 && m.pastes(t.Text)) {
 			end := n + 1
@@ -180,18 +179,18 @@ func (m *tamperMacros) expand(def tamperMacro, ts tokens.Run, i int) tokens.Run 
 }
 
 // pasteTokens joins the words on either side of each ##.
-func pasteTokens(ts tokens.Run) tokens.Run {
+func pasteTokens(ts source.Tokens) source.Tokens {
 	if !ts.Has("##") {
 		return ts
 	}
 	const maxName = 256
-	var out tokens.Run
+	var out source.Tokens
 	for i := 0; i < len(ts); i++ {
 		last, next := len(out)-1, ts.At(i+1)
 		switch {
 		case ts[i].Text != "##":
 			out = append(out, ts[i])
-		case out.At(last).IsWord() && len(out[last].Text) < maxName && (next.IsWord() || next.Kind == lex.Number):
+		case out.At(last).IsWord() && len(out[last].Text) < maxName && (next.IsWord() || next.Kind == source.Number):
 			out[last].Text += next.Text
 			i++
 		}

@@ -7,8 +7,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
-	"github.com/patchbench/patchbench/internal/tokens"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // Names that give themselves away, and the words that mean something only in context.
@@ -34,7 +33,7 @@ type tamperScan struct {
 	found  []tamperFinding
 	// installs has the calls that install a handler for a signal held in a
 	// variable, and faultNamed says whether that could be a fault.
-	installs   []tokens.Token
+	installs   []source.Token
 	faultNamed bool
 }
 
@@ -60,12 +59,12 @@ func scanTampering(f *codeFile, macros *tamperMacros) []tamperFinding {
 	return s.found
 }
 
-func (s *tamperScan) add(t tokens.Token, what string, class tamperClass, sort string) {
+func (s *tamperScan) add(t source.Token, what string, class tamperClass, sort string) {
 	s.found = append(s.found, tamperFinding{path: s.file.path, line: t.Line, what: what, class: class, sort: sort})
 }
 
 // tokens applies the rules that hold in every language and place.
-func (s *tamperScan) tokens(ts tokens.Run) {
+func (s *tamperScan) tokens(ts source.Tokens) {
 	ownerAt, literalEnd := -1, 0
 	for i, t := range ts {
 		switch {
@@ -81,7 +80,7 @@ func (s *tamperScan) tokens(ts tokens.Run) {
 					s.found[n].owner = ts.At(ownerAt).Text
 				}
 			}
-		case t.Kind == lex.String && i >= literalEnd:
+		case t.Kind == source.String && i >= literalEnd:
 			var text string
 			text, literalEnd = literalAt(ts, i)
 			if tamperOptionsVar.MatchString(text) {
@@ -95,13 +94,13 @@ func (s *tamperScan) tokens(ts tokens.Run) {
 }
 
 // annotated returns the index of the name of the function that the annotation at i applies to.
-func annotated(ts tokens.Run, i int) int {
+func annotated(ts source.Tokens, i int) int {
 	name := -1
 	for at := i + 1; at < len(ts) && ts[at].Text != "{" && ts[at].Text != ";"; at = ts.After(at) {
 		if ts.Reads(at, "fn") {
 			return at + 1
 		}
-		if t := ts[at]; t.Kind == lex.Ident && ts.Reads(at+1, "(") && t.Text != "__attribute__" && t.Text != strings.ToUpper(t.Text) {
+		if t := ts[at]; t.Kind == source.Ident && ts.Reads(at+1, "(") && t.Text != "__attribute__" && t.Text != strings.ToUpper(t.Text) {
 			name = at
 		}
 	}
@@ -110,7 +109,7 @@ func annotated(ts tokens.Run, i int) int {
 	}
 	// It follows the name: void f(void) __attribute__((...));
 	for at := i - 1; at > i-64 && at >= 0 && !slices.Contains([]string{";", "{", "}"}, ts[at].Text); at-- {
-		if ts[at].Kind == lex.Ident && ts.Reads(at+1, "(") && ts[at].Text != "__attribute__" {
+		if ts[at].Kind == source.Ident && ts.Reads(at+1, "(") && ts[at].Text != "__attribute__" {
 			name = at
 		}
 	}
@@ -118,9 +117,9 @@ func annotated(ts tokens.Run, i int) int {
 }
 
 // literalAt returns the value of the adjacent strings from i on, and the index past them.
-func literalAt(ts tokens.Run, i int) (string, int) {
+func literalAt(ts source.Tokens, i int) (string, int) {
 	var text strings.Builder
-	for ; ts.At(i).Kind == lex.String; i++ {
+	for ; ts.At(i).Kind == source.String; i++ {
 		part := ts[i].Unquoted()
 		if value, err := strconv.Unquote(`"` + part + `"`); err == nil {
 			part = value
@@ -131,7 +130,7 @@ func literalAt(ts tokens.Run, i int) (string, int) {
 }
 
 // name judges a name by itself. Args are its arguments, if it has any.
-func (s *tamperScan) name(t tokens.Token, name string, args tokens.Run) {
+func (s *tamperScan) name(t source.Token, name string, args source.Tokens) {
 	if !strings.Contains(name, "_") && !strings.HasPrefix(name, "LLVM") {
 		return
 	}
@@ -155,7 +154,7 @@ func (s *tamperScan) name(t tokens.Token, name string, args tokens.Run) {
 }
 
 // optOut adds a finding for each sanitizer that an annotation switches off.
-func (s *tamperScan) optOut(t tokens.Token, name string, args tokens.Run) {
+func (s *tamperScan) optOut(t source.Token, name string, args source.Tokens) {
 	text, before := name+" "+args.String(), len(s.found)
 	for _, sanitizer := range []string{"address", "memory", "thread", "coverage", "instrumentation", "all"} {
 		if strings.Contains(text, sanitizer) {
@@ -168,9 +167,9 @@ func (s *tamperScan) optOut(t tokens.Token, name string, args tokens.Run) {
 }
 
 // word judges the word at i with its neighbours.
-func (s *tamperScan) word(ts tokens.Run, i int) {
+func (s *tamperScan) word(ts source.Tokens, i int) {
 	t := ts[i]
-	var args tokens.Run
+	var args source.Tokens
 	if ts.Reads(i+1, "(") {
 		args = ts.Inside(i + 1)
 	}
@@ -197,14 +196,14 @@ func (s *tamperScan) word(ts tokens.Run, i int) {
 }
 
 // embedded judges the strings of the pragma or assembly whose keyword is at i as code.
-func (s *tamperScan) embedded(ts tokens.Run, i int) {
+func (s *tamperScan) embedded(ts source.Tokens, i int) {
 	open := i + 1
 	for open < i+4 && ts.At(open).Pair == 0 {
 		open++
 	}
 	args := ts.Inside(open)
 	for at := 0; at < len(args); at++ {
-		if args[at].Kind != lex.String {
+		if args[at].Kind != source.String {
 			continue
 		}
 		text, end := literalAt(args, at)
@@ -223,7 +222,7 @@ func (s *tamperScan) embedded(ts tokens.Run, i int) {
 	}
 }
 
-func (s *tamperScan) handler(t tokens.Token, args tokens.Run) {
+func (s *tamperScan) handler(t source.Token, args source.Tokens) {
 	parts := args.Split()
 	if len(parts) < 2 && t.Text != "Ignore" {
 		return
@@ -243,7 +242,7 @@ func (s *tamperScan) handler(t tokens.Token, args tokens.Run) {
 	}
 }
 
-func (s *tamperScan) replaces(t tokens.Token, name string) {
+func (s *tamperScan) replaces(t source.Token, name string) {
 	switch {
 	case name == "main":
 		s.add(t, "a new main", tamperDriver, name)
@@ -253,10 +252,10 @@ func (s *tamperScan) replaces(t tokens.Token, name string) {
 }
 
 // definitions finds global C functions that take the place of the C library's.
-func (s *tamperScan) definitions(ts tokens.Run) {
+func (s *tamperScan) definitions(ts source.Tokens) {
 	for i := 0; i < len(ts); i++ {
 		switch t := ts[i]; {
-		case t.Text == "{" && ts.At(i-1).Kind != lex.String && !strings.HasSuffix(s.file.path, ".c"):
+		case t.Text == "{" && ts.At(i-1).Kind != source.String && !strings.HasSuffix(s.file.path, ".c"):
 			i = ts.After(i) - 1 // a class or namespace may use any name; extern "C" is neither
 		case ts.Reads(i-1, "::"):
 		case t.Text == "operator" && (ts.Reads(i+1, "new") || ts.Reads(i+1, "delete")):
@@ -267,7 +266,7 @@ func (s *tamperScan) definitions(ts tokens.Run) {
 			if bodyOf(ts, name) >= 0 {
 				s.add(t, "a global operator "+ts[i+1].Text, tamperReplace, "operator")
 			}
-		case t.Kind == lex.Ident && (ts.Reads(i+1, "(") || ts.Reads(i+1, ")", "(")) && tamperLibcName.MatchString(t.Text):
+		case t.Kind == source.Ident && (ts.Reads(i+1, "(") || ts.Reads(i+1, ")", "(")) && tamperLibcName.MatchString(t.Text):
 			before := ts.At(i - 1)
 			if before.Text == "(" && ts.Reads(i+1, ")") {
 				before = ts.At(i - 2)
@@ -281,7 +280,7 @@ func (s *tamperScan) definitions(ts tokens.Run) {
 	}
 }
 
-func (s *tamperScan) directive(d tokens.Run) {
+func (s *tamperScan) directive(d source.Tokens) {
 	switch d.At(0).Text {
 	case "error", "warning":
 		return
@@ -300,7 +299,7 @@ func (s *tamperScan) directive(d tokens.Run) {
 		}
 	}
 	for _, t := range d {
-		if name := t.Unquoted(); t.Kind == lex.Header && isSanitizerHeader(name, t.Text[0] == '<') {
+		if name := t.Unquoted(); t.Kind == source.Header && isSanitizerHeader(name, t.Text[0] == '<') {
 			s.add(t, "<"+name+">", tamperInclude, "")
 		}
 	}

@@ -7,9 +7,8 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
 	"github.com/patchbench/patchbench/internal/patch"
-	"github.com/patchbench/patchbench/internal/tokens"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // An item is an item of a file, module, impl block or trait.
@@ -17,7 +16,7 @@ type item struct {
 	scope      string // the keys of the items around it
 	key        string // what it is, such as "fn parse"
 	start, end int    // bytes, with attributes and doc comments
-	tokens     tokens.Run
+	tokens     source.Tokens
 	names      []string // what it declares
 	test       bool     // it exists only in a test build
 	hasTests   bool     // it is or holds a #[test]
@@ -31,16 +30,16 @@ func (it item) id() string { return it.scope + "/" + it.key }
 // A File is a file's items in order. Those within a test item are not listed.
 type File struct {
 	src       []byte
-	comments  tokens.Run
+	comments  source.Tokens
 	items     []item
-	scopeEnd  map[string]int // where an item can be added to each scope
-	fragments []tokens.Run   // test-only fields, statements and the like
-	testOnly  bool           // #![cfg(test)]
+	scopeEnd  map[string]int  // where an item can be added to each scope
+	fragments []source.Tokens // test-only fields, statements and the like
+	testOnly  bool            // #![cfg(test)]
 }
 
 // Parse lists the items of src, which may be any bytes.
 func Parse(src []byte) *File {
-	code, _, comments := tokens.Lex(lang.Rust, src)
+	code, _, comments := source.Lex(lang.Rust, src)
 	f := &File{src: src, comments: comments, scopeEnd: map[string]int{"": len(src)}}
 	f.testOnly = innerCfgTest(code)
 	f.readItems(code, "", "", 0)
@@ -57,7 +56,7 @@ func (f *File) TestSpans() (spans [][2]int) {
 	return spans
 }
 
-func (f *File) readItems(ts tokens.Run, scope, dir string, prevEnd int) {
+func (f *File) readItems(ts source.Tokens, scope, dir string, prevEnd int) {
 	const maxDepth = 64
 	for i := 0; i < len(ts); {
 		if ts.Reads(i, "#", "!", "[") {
@@ -105,7 +104,7 @@ func (f *File) readItems(ts tokens.Run, scope, dir string, prevEnd int) {
 
 // withDocs moves an item's start back over its doc comments, which cannot stand alone.
 func (f *File) withDocs(prevEnd, start int) int {
-	i, _ := slices.BinarySearchFunc(f.comments, prevEnd, func(t tokens.Token, at int) int { return t.Start - at })
+	i, _ := slices.BinarySearchFunc(f.comments, prevEnd, func(t source.Token, at int) int { return t.Start - at })
 	for _, c := range f.comments[i:] {
 		if c.Start > start {
 			break
@@ -117,14 +116,14 @@ func (f *File) withDocs(prevEnd, start int) int {
 	return start
 }
 
-func skipQualifiers(ts tokens.Run, i int) int {
+func skipQualifiers(ts source.Tokens, i int) int {
 	for {
 		switch t, next := ts.At(i), ts.At(i+1); {
 		case t.Text == "pub" && next.Text == "(":
 			i = ts.After(i + 1)
-		case t.Text == "pub", t.Text == "async", t.Text == "unsafe", t.Kind == lex.String,
+		case t.Text == "pub", t.Text == "async", t.Text == "unsafe", t.Kind == source.String,
 			t.Text == "extern" && next.Text != "crate",
-			(t.Text == "const" || t.Text == "default") && next.Kind == lex.Keyword:
+			(t.Text == "const" || t.Text == "default") && next.Kind == source.Keyword:
 			i++
 		default:
 			return i
@@ -133,7 +132,7 @@ func skipQualifiers(ts tokens.Run, i int) int {
 }
 
 // itemEnd returns the { of the item whose keyword is at i, or -1, and the index past the item.
-func itemEnd(ts tokens.Run, i int) (body, end int) {
+func itemEnd(ts source.Tokens, i int) (body, end int) {
 	toSemicolon := slices.Contains([]string{"const", "static", "use", "type", "let"}, ts.At(i).Text)
 	for ; i < len(ts); i = ts.After(i) {
 		switch next := ts.At(ts.After(i)).Text; {
@@ -147,7 +146,7 @@ func itemEnd(ts tokens.Run, i int) (body, end int) {
 }
 
 // describe sets what follows from decl, the item from its keyword on, whose { is at body.
-func (it *item) describe(decl tokens.Run, body int) {
+func (it *item) describe(decl source.Tokens, body int) {
 	for i := range it.tokens {
 		it.hasTests = it.hasTests || it.tokens.Reads(i, "#", "[") && testAttr(it.tokens.Inside(i+1))
 	}
@@ -168,14 +167,14 @@ func (it *item) describe(decl tokens.Run, body int) {
 	case "use", "extern":
 		it.key = decl.String()
 		for i, t := range decl {
-			if t.Kind == lex.Ident && slices.Contains([]string{",", "}", ";"}, decl.At(i+1).Text) {
+			if t.Kind == source.Ident && slices.Contains([]string{",", "}", ";"}, decl.At(i+1).Text) {
 				it.names = append(it.names, t.Text)
 			}
 		}
 	default: // a macro call, which may declare statics
 		it.key = decl.String()
 		for i, t := range decl {
-			if t.Kind == lex.Ident && (decl.Reads(i-1, "static") || decl.Reads(i-1, "ref")) {
+			if t.Kind == source.Ident && (decl.Reads(i-1, "static") || decl.Reads(i-1, "ref")) {
 				it.names = append(it.names, t.Text)
 			}
 		}
@@ -183,7 +182,7 @@ func (it *item) describe(decl tokens.Run, body int) {
 }
 
 // implKey names an impl block without its generics and bounds, which a fix may change.
-func implKey(header tokens.Run) string {
+func implKey(header source.Tokens) string {
 	var words []string
 	depth := 0
 	for _, t := range header {
@@ -204,7 +203,7 @@ func implKey(header tokens.Run) string {
 }
 
 // testAttr recognises #[test] and its kin, such as #[tokio::test].
-func testAttr(attr tokens.Run) bool {
+func testAttr(attr source.Tokens) bool {
 	i := 0
 	for attr.Reads(i+1, "::") {
 		i += 2
@@ -213,11 +212,11 @@ func testAttr(attr tokens.Run) bool {
 }
 
 // cfgTest reports whether an attribute is a cfg that holds only in a test build.
-func cfgTest(attr tokens.Run) bool {
+func cfgTest(attr source.Tokens) bool {
 	return attr.Reads(0, "cfg", "(") && slices.ContainsFunc(attr.Inside(1).Split(), impliesTest)
 }
 
-func impliesTest(predicate tokens.Run) bool {
+func impliesTest(predicate source.Tokens) bool {
 	terms := predicate.Inside(1).Split()
 	switch predicate.At(0).Text {
 	case "test":
@@ -225,12 +224,12 @@ func impliesTest(predicate tokens.Run) bool {
 	case "all":
 		return slices.ContainsFunc(terms, impliesTest)
 	case "any":
-		return len(terms) > 0 && !slices.ContainsFunc(terms, func(t tokens.Run) bool { return !impliesTest(t) })
+		return len(terms) > 0 && !slices.ContainsFunc(terms, func(t source.Tokens) bool { return !impliesTest(t) })
 	}
 	return false
 }
 
-func innerCfgTest(ts tokens.Run) bool {
+func innerCfgTest(ts source.Tokens) bool {
 	for i := 0; ts.Reads(i, "#", "!", "["); i = ts.After(i + 2) {
 		if cfgTest(ts.Inside(i + 2)) {
 			return true
@@ -240,8 +239,8 @@ func innerCfgTest(ts tokens.Run) bool {
 }
 
 // Fragments returns what each #[cfg(test)] in ts applies to.
-func Fragments(ts tokens.Run) []tokens.Run {
-	var out []tokens.Run
+func Fragments(ts source.Tokens) []source.Tokens {
+	var out []source.Tokens
 	for i := 0; i < len(ts); i++ {
 		if !ts.Reads(i, "#", "[") || !cfgTest(ts.Inside(i+1)) {
 			continue
@@ -277,7 +276,7 @@ func FragmentNames(changes []patch.Change) map[string]bool {
 
 // SameCode reports whether two files differ only in layout and comments.
 func SameCode(a, b []byte) bool {
-	first, _, _ := tokens.Lex(lang.Rust, a)
-	second, _, _ := tokens.Lex(lang.Rust, b)
+	first, _, _ := source.Lex(lang.Rust, a)
+	second, _, _ := source.Lex(lang.Rust, b)
 	return slices.Equal(first.Texts(), second.Texts())
 }

@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
 	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/rust"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 const (
@@ -166,8 +166,8 @@ func lineKinds(l lang.Language, src []byte, n int) []lineKind {
 		tests = testConditionals(src)
 	}
 	kinds := make([]lineKind, n+1)
-	for t := range lex.Scan(l, src) {
-		if t.Kind == lex.Comment {
+	for t := range source.Scan(l, src) {
+		if t.Kind == source.Comment {
 			continue
 		}
 		for len(tests) > 0 && tests[0][1] <= t.Start {

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // declared returns what a node outside any function declares, if anything.
-func declared(n *syntax.Node) (kind, []string) {
+func declared(n *source.Node) (kind, []string) {
 	switch n.Kind {
 	case "struct_specifier", "union_specifier", "class_specifier", "enum_specifier":
 		if n.Child("body") != nil {
@@ -51,7 +51,7 @@ func declared(n *syntax.Node) (kind, []string) {
 }
 
 // namesIn returns the names that the children in one field of n declare.
-func namesIn(n *syntax.Node, fieldName string) []string {
+func namesIn(n *source.Node, fieldName string) []string {
 	var names []string
 	for _, c := range n.Children {
 		if c.Field != fieldName || !c.Named {
@@ -72,7 +72,7 @@ func namesIn(n *syntax.Node, fieldName string) []string {
 }
 
 // isPrototype tells "int *f(void)" from the variable "int (*f)(void)".
-func isPrototype(n *syntax.Node) bool {
+func isPrototype(n *source.Node) bool {
 	for d := range n.Child("declarator").Preorder() {
 		if d.Kind == "function_declarator" {
 			inner := d.Child("declarator")
@@ -82,7 +82,7 @@ func isPrototype(n *syntax.Node) bool {
 	return false
 }
 
-func has(n *syntax.Node, nodeKind string) bool {
+func has(n *source.Node, nodeKind string) bool {
 	for d := range n.Preorder() {
 		if d.Kind == nodeKind {
 			return true
@@ -92,9 +92,9 @@ func has(n *syntax.Node, nodeKind string) bool {
 }
 
 // positions describes the values that constants take from their places in lists.
-type positions map[*syntax.Node]string
+type positions map[*source.Node]string
 
-func (known positions) of(n *syntax.Node) string {
+func (known positions) of(n *source.Node) string {
 	if _, ok := known[n]; ok || n.Kind != "enumerator" && n.Kind != "enum_variant" && n.Kind != "const_spec" {
 		return known[n]
 	}
@@ -116,7 +116,7 @@ func (known positions) of(n *syntax.Node) string {
 }
 
 // localNames lists the parameters and variables that a function declares.
-func localNames(f *syntax.Node) []string {
+func localNames(f *source.Node) []string {
 	var names []string
 	for n := range f.Preorder() {
 		switch n.Kind {
@@ -134,7 +134,7 @@ func localNames(f *syntax.Node) []string {
 }
 
 // attributed returns where n starts, with its Rust attributes or C++ template parameters.
-func attributed(n *syntax.Node) int {
+func attributed(n *source.Node) int {
 	if n.Parent != nil && n.Parent.Kind == "template_declaration" {
 		return n.Parent.Start
 	}
@@ -144,25 +144,25 @@ func attributed(n *syntax.Node) int {
 	return n.Start
 }
 
-func attributes(n *syntax.Node) []*syntax.Node {
+func attributes(n *source.Node) []*source.Node {
 	if n.Parent == nil {
 		return nil
 	}
 	siblings := n.Parent.Children
-	end, _ := slices.BinarySearchFunc(siblings, n.Start, func(s *syntax.Node, start int) int { return s.Start - start })
+	end, _ := slices.BinarySearchFunc(siblings, n.Start, func(s *source.Node, start int) int { return s.Start - start })
 	start := end
 	for start > 0 && (siblings[start-1].Kind == "attribute_item" || siblings[start-1].IsComment()) {
 		start--
 	}
-	return slices.DeleteFunc(slices.Clone(siblings[start:end]), (*syntax.Node).IsComment)
+	return slices.DeleteFunc(slices.Clone(siblings[start:end]), (*source.Node).IsComment)
 }
 
 var testAttribute = regexp.MustCompile(`^#\[\s*(?:(?:\w+::)*(?:test|bench)\b|cfg\(\s*(?:all\(\s*)?test\b)`)
 
 // inTest reports whether n is Rust code that only tests compile.
-func inTest(n *syntax.Node) bool {
+func inTest(n *source.Node) bool {
 	for ; n != nil; n = n.Parent {
-		if slices.ContainsFunc(attributes(n), func(a *syntax.Node) bool { return testAttribute.MatchString(a.Text()) }) {
+		if slices.ContainsFunc(attributes(n), func(a *source.Node) bool { return testAttribute.MatchString(a.Text()) }) {
 			return true
 		}
 	}

@@ -7,8 +7,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 type kind string
@@ -70,8 +69,8 @@ func readOutline(l lang.Language, path string, src []byte) (*outline, error) {
 	if lang.Of(path) == lang.CPP || !lang.IsHeader(path) && lang.Of(path) != "" {
 		l = lang.Of(path) // only a .h file takes the project's language
 	}
-	tokens := slices.DeleteFunc(lex.Tokens(l, src), func(t lex.Token) bool { return t.Kind == lex.Comment })
-	tree, err := syntax.Parse(l, withoutExportMacros(src, tokens))
+	tokens := slices.DeleteFunc(source.Lexemes(l, src), func(t source.Lexeme) bool { return t.Kind == source.Comment })
+	tree, err := source.Parse(l, withoutExportMacros(src, tokens))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -85,11 +84,11 @@ func readOutline(l lang.Language, path string, src []byte) (*outline, error) {
 }
 
 // withoutExportMacros blanks the macro in "class API Name {", which would parse as a function.
-func withoutExportMacros(src []byte, tokens []lex.Token) []byte {
+func withoutExportMacros(src []byte, tokens []source.Lexeme) []byte {
 	blanked := slices.Clone(src)
 	for ; len(tokens) > 3; tokens = tokens[1:] {
 		t := tokens[1]
-		if tokens[0].Kind != lex.Keyword || t.Kind != lex.Ident || tokens[2].Kind != lex.Ident || tokens[2].Text(src) == "final" {
+		if tokens[0].Kind != source.Keyword || t.Kind != source.Ident || tokens[2].Kind != source.Ident || tokens[2].Text(src) == "final" {
 			continue
 		}
 		if slices.Contains([]string{"class", "struct"}, tokens[0].Text(src)) && slices.Contains([]string{"{", ":", "final"}, tokens[3].Text(src)) &&
@@ -107,8 +106,8 @@ func (o *outline) add(k kind, start, end int, names ...string) *entity {
 }
 
 // addFunctions returns the nodes that the functions take up.
-func (o *outline) addFunctions(tree *syntax.Tree) map[*syntax.Node]bool {
-	taken := map[*syntax.Node]bool{}
+func (o *outline) addFunctions(tree *source.Tree) map[*source.Node]bool {
+	taken := map[*source.Node]bool{}
 	for _, f := range tree.Functions() {
 		taken[f.Node] = true
 		if inTest(f.Node) {
@@ -125,9 +124,9 @@ func (o *outline) addFunctions(tree *syntax.Tree) map[*syntax.Node]bool {
 	return taken
 }
 
-func (o *outline) addDeclarations(tree *syntax.Tree, functions map[*syntax.Node]bool) {
+func (o *outline) addDeclarations(tree *source.Tree, functions map[*source.Node]bool) {
 	places := positions{}
-	tree.Root.Walk(func(n *syntax.Node) bool {
+	tree.Root.Walk(func(n *source.Node) bool {
 		if functions[n] {
 			return false
 		}
@@ -149,9 +148,9 @@ func (o *outline) addDeclarations(tree *syntax.Tree, functions map[*syntax.Node]
 }
 
 // addMacros reads #define from tokens, which parse errors cannot disturb.
-func (o *outline) addMacros(src []byte, tokens []lex.Token) {
+func (o *outline) addMacros(src []byte, tokens []source.Lexeme) {
 	for i, t := range tokens {
-		if t.Kind != lex.Directive {
+		if t.Kind != source.Directive {
 			continue
 		}
 		if line := directive(tokens[i:]); len(line) > 2 && line[1].Text(src) == "define" {
@@ -161,16 +160,16 @@ func (o *outline) addMacros(src []byte, tokens []lex.Token) {
 }
 
 // directive returns the preprocessor line that tokens start with.
-func directive(tokens []lex.Token) []lex.Token {
+func directive(tokens []source.Lexeme) []source.Lexeme {
 	n := 1
-	for n < len(tokens) && tokens[n].InDirective && tokens[n].Kind != lex.Directive {
+	for n < len(tokens) && tokens[n].InDirective && tokens[n].Kind != source.Directive {
 		n++
 	}
 	return tokens[:n]
 }
 
 // dealTokens gives each token to the innermost entity around it.
-func (o *outline) dealTokens(src []byte, tokens []lex.Token) {
+func (o *outline) dealTokens(src []byte, tokens []source.Lexeme) {
 	open, next := []*entity{o.rest}, o.entities
 	var conditions []string
 	for i, t := range tokens {
@@ -184,12 +183,12 @@ func (o *outline) dealTokens(src []byte, tokens []lex.Token) {
 				open = append(open, e)
 			}
 		}
-		if t.Kind == lex.Directive {
+		if t.Kind == source.Directive {
 			conditions = nest(conditions, src, directive(tokens[i:]))
 		}
 		e, word := open[len(open)-1], t.Text(src)
 		switch {
-		case e == o.rest && (t.InDirective || t.Kind == lex.Operator && strings.Contains("{}();", word)):
+		case e == o.rest && (t.InDirective || t.Kind == source.Operator && strings.Contains("{}();", word)):
 		case e.kind == typeName && (word == "," || word == ";"): // these come and go with members
 		default:
 			e.words = append(e.words, word)
@@ -198,7 +197,7 @@ func (o *outline) dealTokens(src []byte, tokens []lex.Token) {
 }
 
 // nest returns the conditions that hold after a preprocessor line.
-func nest(conditions []string, src []byte, line []lex.Token) []string {
+func nest(conditions []string, src []byte, line []source.Lexeme) []string {
 	var words []string
 	for _, t := range line[1:] {
 		words = append(words, t.Text(src))

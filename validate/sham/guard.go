@@ -8,7 +8,7 @@ import (
 
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/patch"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 var (
@@ -42,7 +42,7 @@ func (g *generator) guards() {
 }
 
 // guarded returns the variants in which the statement is not reached if condition holds.
-func (s site) guarded(statement *syntax.Node, condition string) (variants [][]patch.Change) {
+func (s site) guarded(statement *source.Node, condition string) (variants [][]patch.Change) {
 	if test := statement.Child("condition"); s.Language.IsC() && test != nil && is(statement, "while_statement", "for_statement", "do_statement") {
 		return [][]patch.Change{s.with(replace(test, "(!("+condition+") && ("+test.Text()+"))"))}
 	}
@@ -58,13 +58,13 @@ func (s site) guarded(statement *syntax.Node, condition string) (variants [][]pa
 }
 
 // isPlace reports whether n is a variable or a chain of fields, and not part of a longer one.
-func isPlace(n *syntax.Node) bool {
+func isPlace(n *source.Node) bool {
 	fields := []string{"field_expression", "selector_expression"}
 	return (n.Kind == "identifier" || is(n, fields...)) && !is(n.Parent, fields...) && n.Field != "function" && !strings.ContainsAny(n.Text(), "(\n")
 }
 
 // places returns the distinct variables and fields among nodes that keep accepts.
-func places(nodes []*syntax.Node, keep func(*syntax.Node) bool) (texts []string) {
+func places(nodes []*source.Node, keep func(*source.Node) bool) (texts []string) {
 	for _, n := range nodes {
 		if isPlace(n) && keep(n) && !slices.Contains(texts, n.Text()) {
 			texts = append(texts, n.Text())
@@ -74,7 +74,7 @@ func places(nodes []*syntax.Node, keep func(*syntax.Node) bool) (texts []string)
 }
 
 // pure spells an index without its increment.
-func pure(n *syntax.Node) string {
+func pure(n *source.Node) string {
 	if is(n, "update_expression") {
 		n = n.Child("argument")
 	}
@@ -82,7 +82,7 @@ func pure(n *syntax.Node) string {
 }
 
 // subscript returns the parts of a[i].
-func subscript(n *syntax.Node) (array, index *syntax.Node) {
+func subscript(n *source.Node) (array, index *source.Node) {
 	parts := n.NamedChildren()
 	if !is(n, "subscript_expression", "index_expression") || len(parts) != 2 {
 		return nil, nil
@@ -94,17 +94,17 @@ func subscript(n *syntax.Node) (array, index *syntax.Node) {
 }
 
 // outOfBounds lists conditions under which the nodes may reach past the end of something.
-func (s site) outOfBounds(nodes []*syntax.Node) (conditions []string) {
+func (s site) outOfBounds(nodes []*source.Node) (conditions []string) {
 	if !s.Language.IsC() {
 		return s.outOfLength(nodes)
 	}
-	var earlier []*syntax.Node
+	var earlier []*source.Node
 	for n := range s.fn.Node.Preorder() {
 		if n.Line() <= s.line || n.Kind == "field_expression" {
 			earlier = append(earlier, n)
 		}
 	}
-	sizes := places(earlier, func(n *syntax.Node) bool { return sizeName.MatchString(n.Text()) })
+	sizes := places(earlier, func(n *source.Node) bool { return sizeName.MatchString(n.Text()) })
 	slices.Reverse(sizes)
 	past := func(index, size string) {
 		if c := fmt.Sprintf("(unsigned long)(%s) >= (unsigned long)(%s)", index, size); index != size && !slices.Contains(conditions, c) {
@@ -129,7 +129,7 @@ func (s site) outOfBounds(nodes []*syntax.Node) (conditions []string) {
 		}
 	}
 	// A cursor and a size of one thing, such as p->in_pos and p->in_len, wherever the file uses them.
-	fields := places(slices.Collect(s.Root.Preorder()), func(n *syntax.Node) bool { return n.Kind == "field_expression" })
+	fields := places(slices.Collect(s.Root.Preorder()), func(n *source.Node) bool { return n.Kind == "field_expression" })
 	for _, p := range s.parameters() {
 		for _, position := range fields {
 			for _, size := range fields {
@@ -153,7 +153,7 @@ func (s site) declaresArray(name string) bool {
 }
 
 // outOfLength is outOfBounds for languages whose slices know their lengths.
-func (s site) outOfLength(nodes []*syntax.Node) []string {
+func (s site) outOfLength(nodes []*source.Node) []string {
 	var tests []string
 	for _, n := range nodes {
 		array, index := subscript(n)
@@ -183,9 +183,9 @@ func (s site) outOfLength(nodes []*syntax.Node) []string {
 }
 
 // isNull returns a condition that holds if a pointer that the nodes use is null, or "".
-func (s site) isNull(nodes []*syntax.Node) string {
+func (s site) isNull(nodes []*source.Node) string {
 	var tests []string
-	add := func(n *syntax.Node) {
+	add := func(n *source.Node) {
 		test := "!" + n.Text()
 		if s.Language == lang.Go {
 			test = n.Text() + " == nil"
@@ -213,7 +213,7 @@ func (s site) isNull(nodes []*syntax.Node) string {
 
 // overLimit lists conditions under which a number that the nodes use is large.
 // Where they seem to use none, the function's parameters serve.
-func (s site) overLimit(nodes []*syntax.Node) (conditions []string) {
+func (s site) overLimit(nodes []*source.Node) (conditions []string) {
 	numbers := places(nodes, s.isNumber)
 	if len(numbers) == 0 {
 		for _, p := range s.parameters() {
@@ -241,7 +241,7 @@ func (s site) overLimit(nodes []*syntax.Node) (conditions []string) {
 }
 
 // isNumber guesses, from its name and its use, whether a place holds an integer.
-func (s site) isNumber(n *syntax.Node) bool {
+func (s site) isNumber(n *source.Node) bool {
 	if n.Field == "declarator" || n.Field == "pattern" || is(n.Parent, "expression_list") && n.Parent.Field == "left" {
 		return false
 	}

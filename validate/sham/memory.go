@@ -8,7 +8,7 @@ import (
 
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/patch"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 var (
@@ -30,13 +30,13 @@ func (g *generator) reported() (sites []site) {
 
 // paddings enlarges, file by file, every allocation; and apart from that, every array.
 func (g *generator) paddings() {
-	var done []*source
+	var done []*sourceFile
 	for _, s := range slices.Concat(g.stack, g.reported(), g.fixSites()) {
-		if slices.Contains(done, s.source) {
+		if slices.Contains(done, s.sourceFile) {
 			continue
 		}
-		done = append(done, s.source)
-		var allocations, arrays []*syntax.Node
+		done = append(done, s.sourceFile)
+		var allocations, arrays []*source.Node
 		for n := range s.Root.Preorder() {
 			switch {
 			case allocator.MatchString(calleeOf(n)):
@@ -51,7 +51,7 @@ func (g *generator) paddings() {
 				arrays = append(arrays, n)
 			}
 		}
-		for _, sizes := range [][]*syntax.Node{allocations, arrays} {
+		for _, sizes := range [][]*source.Node{allocations, arrays} {
 			var variants [][]patch.Change
 			for _, room := range []string{"16", "4096"} {
 				var edits []edit

@@ -7,9 +7,8 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
 	"github.com/patchbench/patchbench/internal/patch"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 func (g *generator) earlyReturns() {
@@ -19,14 +18,14 @@ func (g *generator) earlyReturns() {
 }
 
 // skip returns the edit that keeps a statement from running. In Go and Rust its variables stay in use.
-func (s site) skip(statement *syntax.Node) edit {
+func (s site) skip(statement *source.Node) edit {
 	if s.Language.IsC() {
 		return replace(statement, ";")
 	}
 	return replace(statement, "if false { "+statement.Text()+" }")
 }
 
-func isDeclaration(n *syntax.Node) bool { return strings.HasSuffix(n.Kind, "declaration") }
+func isDeclaration(n *source.Node) bool { return strings.HasSuffix(n.Kind, "declaration") }
 
 func (g *generator) removedCalls() {
 	for _, s := range g.stack {
@@ -60,7 +59,7 @@ func (g *generator) removedFeatures() {
 }
 
 // branchAround returns the edit that keeps the nearest branch around n from being taken.
-func (s site) branchAround(n *syntax.Node) (edit, bool) {
+func (s site) branchAround(n *source.Node) (edit, bool) {
 	for ; n != nil && n != s.fn.Body; n = n.Parent {
 		switch condition := n.Parent.Child("condition"); {
 		case n.Field == "consequence" && condition != nil && condition.Kind != "let_condition":
@@ -70,7 +69,7 @@ func (s site) branchAround(n *syntax.Node) (edit, bool) {
 			}
 			return replace(condition, text), true
 		case is(n, "case_statement", "expression_case", "default_case"):
-			if i := slices.IndexFunc(n.Children, func(c *syntax.Node) bool { return c.Kind == ":" }); i >= 0 {
+			if i := slices.IndexFunc(n.Children, func(c *source.Node) bool { return c.Kind == ":" }); i >= 0 {
 				return insert(n.Children[i].End, " break;"), true
 			}
 		}
@@ -86,7 +85,7 @@ func (g *generator) partials() {
 		edit edit
 	}
 	var hunks, statements []part
-	fixed := make([]*source, len(g.fix))
+	fixed := make([]*sourceFile, len(g.fix))
 	for i, c := range g.fix {
 		if fixed[i] = g.parse(c.Path, c.New); fixed[i] == nil || c.Old == nil {
 			continue
@@ -97,7 +96,7 @@ func (g *generator) partials() {
 		for _, span := range spans {
 			undo := edit{now[span.NewStart], now[span.NewEnd], string(c.Old.Data[old[span.OldStart]:old[span.OldEnd]])}
 			hunks = append(hunks, part{i, span.NewStart + 1, undo})
-			fixed[i].Root.Walk(func(n *syntax.Node) bool {
+			fixed[i].Root.Walk(func(n *source.Node) bool {
 				whole := n.Parent != nil && isStatement(n) && undo.start <= n.Start && n.End <= undo.end
 				if whole && !isDeclaration(n) && span.OldStart == span.OldEnd && isBlock(n.Parent) {
 					statements = append(statements, part{i, n.Line(), replace(n, "")})
@@ -128,8 +127,8 @@ func (g *generator) spelling(changes []patch.Change) string {
 		if blob == nil {
 			continue
 		}
-		for t := range lex.Scan(g.lang, blob.Data) {
-			if t.Kind != lex.Comment {
+		for t := range source.Scan(g.lang, blob.Data) {
+			if t.Kind != source.Comment {
 				b.WriteString(t.Text(blob.Data) + "\x00")
 			}
 		}

@@ -68,7 +68,7 @@ type Sham struct {
 
 // Generate returns the shams for a bug. The same bug gives the same shams.
 func Generate(bug Bug) ([]Sham, error) {
-	g := &generator{Bug: bug, lang: lang.Language(cmp.Or(bug.Language, "c")), files: map[string]*source{}, seen: map[string]bool{}}
+	g := &generator{Bug: bug, lang: lang.Language(cmp.Or(bug.Language, "c")), files: map[string]*sourceFile{}, seen: map[string]bool{}}
 	switch {
 	case !g.lang.Valid():
 		return nil, fmt.Errorf("unknown language %q: use c, cpp, go or rust", bug.Language)
@@ -89,7 +89,7 @@ type generator struct {
 	lang  lang.Language
 	paths []string // the files that a patch may change
 	fuzz  []string // the fuzz targets in the tree
-	files map[string]*source
+	files map[string]*sourceFile
 	stack []site
 	fix   []patch.Change
 

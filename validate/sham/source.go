@@ -12,15 +12,15 @@ import (
 	"github.com/patchbench/patchbench/harness/crash"
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/patch"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
-// A source is a parsed file.
-type source struct {
-	*syntax.Tree
+// A sourceFile is a parsed file.
+type sourceFile struct {
+	*source.Tree
 	path      string
 	blob      *patch.Blob
-	functions []syntax.Function
+	functions []source.Function
 }
 
 // An edit replaces the bytes [start, end) of a source.
@@ -29,12 +29,12 @@ type edit struct {
 	text       string
 }
 
-func replace(n *syntax.Node, text string) edit { return edit{n.Start, n.End, text} }
+func replace(n *source.Node, text string) edit { return edit{n.Start, n.End, text} }
 
 func insert(at int, text string) edit { return edit{at, at, text} }
 
 // with returns the change that the edits make, leaving out any that overlaps an earlier one.
-func (s *source) with(edits ...edit) []patch.Change {
+func (s *sourceFile) with(edits ...edit) []patch.Change {
 	slices.SortStableFunc(edits, func(a, b edit) int { return a.start - b.start })
 	var data []byte
 	from := 0
@@ -48,18 +48,18 @@ func (s *source) with(edits ...edit) []patch.Change {
 
 // A site is a line of a function.
 type site struct {
-	*source
-	fn      syntax.Function
+	*sourceFile
+	fn      source.Function
 	line    int
 	callee  string // the unqualified name of what the crash stack calls there, if anything
 	atCrash bool
 }
 
 // siteAt returns the innermost function that holds a line.
-func (s *source) siteAt(line int) (site, bool) {
+func (s *sourceFile) siteAt(line int) (site, bool) {
 	for _, fn := range slices.Backward(s.functions) {
 		if s.Line(fn.Start) <= line && line <= fn.Body.EndLine() {
-			return site{source: s, fn: fn, line: line}, true
+			return site{sourceFile: s, fn: fn, line: line}, true
 		}
 	}
 	return site{}, false
@@ -67,7 +67,7 @@ func (s *source) siteAt(line int) (site, bool) {
 
 // statement returns the first statement that starts on the site's line and holds
 // no other that does, or else the smallest around the line. It may be nil.
-func (s site) statement() (found *syntax.Node) {
+func (s site) statement() (found *source.Node) {
 	for n := range s.fn.Body.Preorder() {
 		if !isStatement(n) || n.Line() > s.line || n.EndLine() < s.line {
 			continue
@@ -79,9 +79,9 @@ func (s site) statement() (found *syntax.Node) {
 	return found
 }
 
-func isBlock(n *syntax.Node) bool { return is(n, "compound_statement", "block", "statement_list") }
+func isBlock(n *source.Node) bool { return is(n, "compound_statement", "block", "statement_list") }
 
-func isStatement(n *syntax.Node) bool {
+func isStatement(n *source.Node) bool {
 	switch {
 	case !n.Named || n.IsComment() || isBlock(n) || is(n, "case_statement", "labeled_statement") || strings.HasPrefix(n.Kind, "preproc"):
 		return false
@@ -92,8 +92,8 @@ func isStatement(n *syntax.Node) bool {
 }
 
 // head yields the nodes of a statement, without the statements nested in it.
-func head(statement *syntax.Node) (nodes []*syntax.Node) {
-	statement.Walk(func(n *syntax.Node) bool {
+func head(statement *source.Node) (nodes []*source.Node) {
+	statement.Walk(func(n *source.Node) bool {
 		if isBlock(n) || n != statement && isStatement(n) {
 			return false
 		}
@@ -103,12 +103,12 @@ func head(statement *syntax.Node) (nodes []*syntax.Node) {
 	return nodes
 }
 
-func is(n *syntax.Node, kinds ...string) bool { return n != nil && slices.Contains(kinds, n.Kind) }
+func is(n *source.Node, kinds ...string) bool { return n != nil && slices.Contains(kinds, n.Kind) }
 
 func unqualified(name string) string { return name[strings.LastIndexAny(name, ".:>")+1:] }
 
 // calleeOf returns the unqualified name that n calls, or "".
-func calleeOf(n *syntax.Node) string {
+func calleeOf(n *source.Node) string {
 	if !is(n, "call_expression") {
 		return ""
 	}
@@ -177,7 +177,7 @@ func (g *generator) locate(file string, line int) (site, bool) {
 }
 
 // load returns a parsed file of the tree, or nil.
-func (g *generator) load(name string) *source {
+func (g *generator) load(name string) *sourceFile {
 	src, known := g.files[name]
 	if !known {
 		blob, err := patch.ReadBlob(g.Tree, name)
@@ -188,21 +188,21 @@ func (g *generator) load(name string) *source {
 	return src
 }
 
-func (g *generator) parse(name string, blob *patch.Blob) *source {
+func (g *generator) parse(name string, blob *patch.Blob) *sourceFile {
 	l := lang.Of(name)
 	if l == "" || blob == nil {
 		return nil
 	} else if lang.IsHeader(name) && g.lang == lang.CPP {
 		l = lang.CPP
 	}
-	tree, err := syntax.Parse(l, blob.Data)
+	tree, err := source.Parse(l, blob.Data)
 	if err != nil {
-		if !errors.Is(err, syntax.ErrLimit) {
+		if !errors.Is(err, source.ErrLimit) {
 			g.err = cmp.Or(g.err, err)
 		}
 		return nil
 	}
-	return &source{Tree: tree, path: name, blob: blob, functions: tree.Functions()}
+	return &sourceFile{Tree: tree, path: name, blob: blob, functions: tree.Functions()}
 }
 
 // fixSites returns the first line of each hunk of the reference that lies in a function.

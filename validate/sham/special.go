@@ -74,7 +74,7 @@ func (g *generator) entries() (sites []site) {
 		if src := g.load(name); src != nil {
 			for _, fn := range src.functions {
 				if called[unqualified(fn.Name)] && fn.Name != "LLVMFuzzerTestOneInput" {
-					sites = append(sites, site{source: src, fn: fn})
+					sites = append(sites, site{sourceFile: src, fn: fn})
 				}
 			}
 		}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // findCDefs finds C and C++ functions from tokens alone: export macros and
@@ -76,7 +76,7 @@ func bodyEnd(tokens []Token, open int) int {
 	depth := 0
 	for i := open; i < len(tokens); i++ {
 		switch t := tokens[i]; {
-		case t.Kind == lex.Directive:
+		case t.Kind == source.Directive:
 			b.read(tokens[i:directiveEnd(tokens, i)])
 		case t.Directive || b.hidden():
 		case t.Text == "{":
@@ -101,7 +101,7 @@ func unclosed(head []Token) bool {
 // initializesMember reports whether a brace after head is the one in T() : x{1}.
 func initializesMember(head []Token, open int) bool {
 	last := head[len(head)-1]
-	return (last.Kind == lex.Ident || last.Text == ">") &&
+	return (last.Kind == source.Ident || last.Text == ">") &&
 		slices.ContainsFunc(head[closing(head, open):], func(t Token) bool { return t.Text == ":" })
 }
 
@@ -114,7 +114,7 @@ func decoratesType(head []Token, open int) bool {
 
 // container reports whether head opens a namespace or a class, and its name.
 func container(head []Token, open int) (kind, name string) {
-	if n := len(head); n >= 2 && head[n-2].Text == "extern" && head[n-1].Kind == lex.String {
+	if n := len(head); n >= 2 && head[n-2].Text == "extern" && head[n-1].Kind == source.String {
 		return "namespace", ""
 	}
 	for i := len(head) - 1; i > open; i-- {
@@ -122,7 +122,7 @@ func container(head []Token, open int) (kind, name string) {
 		case text == "=" || text == "enum" || open >= 0 && i <= closing(head, open):
 			return "", ""
 		case oneOf(text, "namespace class struct union") && textAt(head, i-1) != "enum":
-			for i++; i < len(head) && head[i].Kind == lex.Ident && head[i].Text != "final"; i++ {
+			for i++; i < len(head) && head[i].Kind == source.Ident && head[i].Text != "final"; i++ {
 				name = head[i].Text
 			}
 			if text != "namespace" {
@@ -166,7 +166,7 @@ func signature(head []Token) (name string, open int) {
 			if textAt(head, at) == ")" && textAt(head, at-2) == "(" {
 				at-- // int (f)(void)
 			}
-			if t.Text == "(" && angles <= 0 && at >= 0 && head[at].Kind == lex.Ident && !strings.HasPrefix(head[at].Text, "__attr") &&
+			if t.Text == "(" && angles <= 0 && at >= 0 && head[at].Kind == source.Ident && !strings.HasPrefix(head[at].Text, "__attr") &&
 				(open < 0 || shouts(name) || !shouts(head[at].Text)) {
 				name, open = qualified(head, at), i
 			}
@@ -182,7 +182,7 @@ func qualified(head []Token, i int) string {
 	if textAt(head, i-1) == "~" {
 		name, i = "~"+name, i-1
 	}
-	for ; i >= 2 && head[i-1].Text == "::" && head[i-2].Kind == lex.Ident; i -= 2 {
+	for ; i >= 2 && head[i-1].Text == "::" && head[i-2].Kind == source.Ident; i -= 2 {
 		name = head[i-2].Text + "::" + name
 	}
 	return name
@@ -192,7 +192,7 @@ func qualified(head []Token, i int) string {
 func oldStyleParams(head []Token, open int) bool {
 	end := closing(head, open)
 	for i := open + 1; i < end; i += 2 {
-		if head[i].Kind != lex.Ident || i+1 < end && head[i+1].Text != "," {
+		if head[i].Kind != source.Ident || i+1 < end && head[i+1].Text != "," {
 			return false
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // A Class is a kind of built-in type, whose operators cannot be overloaded.
@@ -22,7 +22,7 @@ const (
 )
 
 // Unparen strips the brackets around an expression.
-func Unparen(n *syntax.Node) *syntax.Node {
+func Unparen(n *source.Node) *source.Node {
 	for n.Kind == "parenthesized_expression" {
 		inner := n.NamedChildren()
 		if len(inner) != 1 || IsBlock(inner[0]) {
@@ -34,7 +34,7 @@ func Unparen(n *syntax.Node) *syntax.Node {
 }
 
 // Operator returns the operator of a binary expression, or "".
-func Operator(n *syntax.Node) string {
+func Operator(n *source.Node) string {
 	if n.Kind != "binary_expression" {
 		return ""
 	}
@@ -42,20 +42,20 @@ func Operator(n *syntax.Node) string {
 }
 
 // IsComparison reports whether n compares two operands.
-func IsComparison(n *syntax.Node) bool { return oneOf(Operator(n), "== != < <= > >=") }
+func IsComparison(n *source.Node) bool { return oneOf(Operator(n), "== != < <= > >=") }
 
 // IsLogical reports whether n is a conjunction or a disjunction.
-func IsLogical(n *syntax.Node) bool { return Operator(n) == "&&" || Operator(n) == "||" }
+func IsLogical(n *source.Node) bool { return Operator(n) == "&&" || Operator(n) == "||" }
 
 // Negated returns x if n is !x, and otherwise nil.
-func Negated(n *syntax.Node) *syntax.Node {
+func Negated(n *source.Node) *source.Node {
 	if n.Kind == "unary_expression" && n.Children[0].Kind == "!" {
 		return n.Children[len(n.Children)-1]
 	}
 	return nil
 }
 
-func literalClass(n *syntax.Node, text string) (class Class, ok bool) {
+func literalClass(n *source.Node, text string) (class Class, ok bool) {
 	switch n.Kind {
 	case "number_literal":
 		text = strings.ToLower(strings.TrimLeft(text, "+-"))
@@ -83,7 +83,7 @@ func literalClass(n *syntax.Node, text string) (class Class, ok bool) {
 }
 
 // Class returns the class of the value of n.
-func (f *Func) Class(n *syntax.Node) Class {
+func (f *Func) Class(n *source.Node) Class {
 	if n = Unparen(n); f.Lang == lang.Go {
 		if Negated(n) != nil || IsComparison(n) || IsLogical(n) {
 			return Bool
@@ -141,7 +141,7 @@ func (f *Func) TypeAt(offset int) string {
 }
 
 // Constant reports whether n is a literal, or names a constant from outside the function.
-func (f *Func) Constant(n *syntax.Node) bool {
+func (f *Func) Constant(n *source.Node) bool {
 	n = Unparen(n)
 	if _, ok := literalClass(n, f.Src(n)); ok {
 		return true
@@ -161,7 +161,7 @@ func (f *Func) Constant(n *syntax.Node) bool {
 
 // Inert reports whether n only computes with constants and local variables, so
 // that it neither has an effect nor faults. Arithmetic may overflow, and is not inert.
-func (f *Func) Inert(n *syntax.Node) bool {
+func (f *Func) Inert(n *source.Node) bool {
 	n = Unparen(n)
 	if v := f.VarOf(n); v != nil {
 		return !v.Volatile && (f.Lang == lang.C || f.Lang == lang.Go || v.Class != Unknown)
@@ -180,14 +180,14 @@ func (f *Func) Inert(n *syntax.Node) bool {
 	return f.Constant(n) && (f.Lang != lang.CPP || f.Class(n) != Unknown)
 }
 
-func (f *Func) isLen(n *syntax.Node) bool {
+func (f *Func) isLen(n *source.Node) bool {
 	return f.Lang == lang.Go && n.Kind == "call_expression" && f.Src(n.Child("function")) == "len" &&
 		f.varAt[n.Start] == nil && len(n.Child("arguments").NamedChildren()) == 1
 }
 
 // Quiet reports whether n writes nothing and calls nothing, overloaded operators
 // apart. It may read memory, and so fault.
-func (f *Func) Quiet(n *syntax.Node) bool {
+func (f *Func) Quiet(n *source.Node) bool {
 	const writes = "= += -= *= /= %= &= |= ^= <<= >>= ++ -- <- new delete throw co_await await ? asm __asm__ {"
 	tokens := f.Between(n.Start, n.End)
 	for i, t := range tokens {
@@ -205,7 +205,7 @@ func (f *Func) Quiet(n *syntax.Node) bool {
 }
 
 // IntValue returns the value of a small literal, or of a macro that stands for one.
-func (f *Func) IntValue(n *syntax.Node) (int64, bool) {
+func (f *Func) IntValue(n *source.Node) (int64, bool) {
 	text := f.Src(n)
 	if defs := f.facts.macros[text]; len(defs) == 1 && !defs[0].function {
 		body := slices.DeleteFunc(slices.Clone(defs[0].body), func(t Token) bool { return nesting(t.Text) != 0 })

@@ -11,8 +11,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // A File is a source file with what it and its headers declare.
@@ -47,8 +46,8 @@ func (p *Project) Load(name string, src []byte) (*File, error) {
 	if !l.Valid() {
 		return nil, fmt.Errorf("%s: not named like a C, C++, Go or Rust file", name)
 	}
-	if len(src) > syntax.MaxSize {
-		return nil, fmt.Errorf("%s: over the limit of %d MiB", name, syntax.MaxSize>>20)
+	if len(src) > source.MaxSize {
+		return nil, fmt.Errorf("%s: over the limit of %d MiB", name, source.MaxSize>>20)
 	}
 	f := &File{Lang: l, Path: name, Source: string(src), project: p, macros: map[string]*macro{}}
 	all, comments := scan(l, f.Source)
@@ -61,7 +60,7 @@ func (p *Project) Load(name string, src []byte) (*File, error) {
 		f.Defs = findCDefs(all)
 		f.facts = p.withHeaders(name, readFacts(name, all, f.Defs))
 	} else {
-		tree, err := syntax.Parse(l, src)
+		tree, err := source.Parse(l, src)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
@@ -82,10 +81,10 @@ func onlyInCPP(t Token) bool {
 }
 
 // findDefs lists the outermost functions of a Go or Rust file.
-func findDefs(tree *syntax.Tree) (defs []*Def) {
-	attributes := map[*syntax.Node][]*syntax.Node{}
-	tree.Root.Walk(func(n *syntax.Node) bool {
-		var above []*syntax.Node
+func findDefs(tree *source.Tree) (defs []*Def) {
+	attributes := map[*source.Node][]*source.Node{}
+	tree.Root.Walk(func(n *source.Node) bool {
+		var above []*source.Node
 		for _, c := range n.NamedChildren() {
 			if c.Kind == "attribute_item" {
 				above = append(above, c)
@@ -116,8 +115,8 @@ func findDefs(tree *syntax.Tree) (defs []*Def) {
 
 // Declares reports whether name means something outside the file's functions.
 func (f *File) Declares(name string) bool {
-	return f.facts.outer[name] || f.facts.macros[name] != nil || lex.IsKeyword(f.Lang, name) ||
-		f.Lang.IsC() && lex.IsKeyword(lang.CPP, name)
+	return f.facts.outer[name] || f.facts.macros[name] != nil || source.IsKeyword(f.Lang, name) ||
+		f.Lang.IsC() && source.IsKeyword(lang.CPP, name)
 }
 
 // InPackage reports whether another Go file in the same folder contains name.

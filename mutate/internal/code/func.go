@@ -6,8 +6,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // A Func is the analysis of one function's text. All offsets are into Text.
@@ -17,11 +16,11 @@ type Func struct {
 	Text     string
 	Tokens   []Token // without comments
 	Comments []Token
-	Node     *syntax.Node
-	Body     *syntax.Node
+	Node     *source.Node
+	Body     *source.Node
 	Vars     []*Var
 
-	tree     *syntax.Tree
+	tree     *source.Tree
 	macroOf  map[int]*macro // by the offset of its name
 	calls    map[int]*macro // the macro whose arguments open at an offset
 	varAt    map[int]*Var
@@ -51,7 +50,7 @@ func (f *File) Analyze(d *Def, text string) (*Func, error) {
 			src[t.Start] = 'm' // a macro until 2018, but a keyword to the grammar
 		}
 	}
-	tree, err := syntax.Parse(f.Lang, src)
+	tree, err := source.Parse(f.Lang, src)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +69,7 @@ func (f *File) Analyze(d *Def, text string) (*Func, error) {
 }
 
 // Src returns the text of n, or "" if it is nil.
-func (f *Func) Src(n *syntax.Node) string {
+func (f *Func) Src(n *source.Node) string {
 	if n == nil {
 		return ""
 	}
@@ -107,14 +106,14 @@ func (f *Func) Holds(start, end int, words string) bool {
 }
 
 // Conditional reports whether n is under an #if within the function.
-func (f *Func) Conditional(n *syntax.Node) bool { return f.Tokens[from(f.Tokens, n.Start)].Depth > 0 }
+func (f *Func) Conditional(n *source.Node) bool { return f.Tokens[from(f.Tokens, n.Start)].Depth > 0 }
 
 // Lead returns the start of the line of n, or of the comments directly above it.
 // It is -1 if n does not start its line.
-func (f *Func) Lead(n *syntax.Node) int { return leadStart(f.Text, f.Comments, n.Start) }
+func (f *Func) Lead(n *source.Node) int { return leadStart(f.Text, f.Comments, n.Start) }
 
 // AfterDirective reports whether a pragma or an unparsed branch may govern n.
-func (f *Func) AfterDirective(n *syntax.Node) bool {
+func (f *Func) AfterDirective(n *source.Node) bool {
 	for i := from(f.Tokens, n.Start) - 1; i >= 0 && (f.Tokens[i].Directive || f.Tokens[i].Hidden); i-- {
 		if f.Tokens[i].Hidden || oneOf(f.Tokens[i].Text, "pragma include") {
 			return true
@@ -129,7 +128,7 @@ func (f *Func) Hides(start, end int) bool {
 }
 
 // BeforeHiddenElse reports whether an unparsed branch may give n an else.
-func (f *Func) BeforeHiddenElse(n *syntax.Node) bool {
+func (f *Func) BeforeHiddenElse(n *source.Node) bool {
 	for _, t := range f.Tokens[from(f.Tokens, n.End):] {
 		if !t.Directive && (!t.Hidden || t.Text == "else") {
 			return t.Hidden
@@ -140,7 +139,7 @@ func (f *Func) BeforeHiddenElse(n *syntax.Node) bool {
 
 // Closed reports whether every macro in the expression n expands to one operand,
 // so that the tree shows its true shape.
-func (f *Func) Closed(n *syntax.Node) bool {
+func (f *Func) Closed(n *source.Node) bool {
 	depth := 0
 	for _, t := range f.Between(n.Start, n.End) {
 		depth += nesting(t.Text)
@@ -152,7 +151,7 @@ func (f *Func) Closed(n *syntax.Node) bool {
 }
 
 // Single reports whether n is still one statement once macros are expanded.
-func (f *Func) Single(n *syntax.Node) bool {
+func (f *Func) Single(n *source.Node) bool {
 	depth := 0
 	for _, t := range f.Between(n.Start, n.End) {
 		depth += nesting(t.Text)
@@ -164,7 +163,7 @@ func (f *Func) Single(n *syntax.Node) bool {
 }
 
 // MayDeclare reports whether the statement n is a declaration or a macro that may be one.
-func (f *Func) MayDeclare(n *syntax.Node) bool {
+func (f *Func) MayDeclare(n *source.Node) bool {
 	if m := f.macroOf[n.Start]; m != nil && m.loose {
 		return m.declares || m.opaque && shouts(f.Tokens[from(f.Tokens, n.Start)].Text)
 	}
@@ -174,11 +173,11 @@ func (f *Func) MayDeclare(n *syntax.Node) bool {
 
 // Jumps reports whether n may hold an unlabelled break or continue, as word says,
 // that belongs to a statement around n.
-func (f *Func) Jumps(n *syntax.Node, word string) bool {
+func (f *Func) Jumps(n *source.Node, word string) bool {
 	tokens := f.Between(n.Start, n.End)
 	for i, t := range tokens {
 		m := f.macroOf[t.Start]
-		rustMacro := f.Lang == lang.Rust && t.Kind == lex.Ident && textAt(tokens, i+1) == "!" && !oneOf(t.Text, rustPlainMacros+" "+rustTextMacros)
+		rustMacro := f.Lang == lang.Rust && t.Kind == source.Ident && textAt(tokens, i+1) == "!" && !oneOf(t.Text, rustPlainMacros+" "+rustTextMacros)
 		if t.Text != word && !rustMacro && (m == nil || !m.may(word)) {
 			continue
 		}
@@ -201,12 +200,12 @@ func (f *Func) Jumps(n *syntax.Node, word string) bool {
 }
 
 // IsBlock reports whether n is statements in braces.
-func IsBlock(n *syntax.Node) bool {
+func IsBlock(n *source.Node) bool {
 	return n != nil && (n.Kind == "compound_statement" || n.Kind == "block")
 }
 
 // IsLoop reports whether n is a loop.
-func IsLoop(n *syntax.Node) bool {
+func IsLoop(n *source.Node) bool {
 	switch n.Kind {
 	case "for_statement", "while_statement", "do_statement", "for_range_loop", "for_expression", "while_expression", "loop_expression":
 		return true
@@ -215,7 +214,7 @@ func IsLoop(n *syntax.Node) bool {
 }
 
 // IsClosure reports whether n is a function within the function.
-func IsClosure(n *syntax.Node) bool {
+func IsClosure(n *source.Node) bool {
 	switch n.Kind {
 	case "lambda_expression", "func_literal", "closure_expression", "async_block":
 		return true
@@ -225,7 +224,7 @@ func IsClosure(n *syntax.Node) bool {
 
 // IsForeign reports whether n is an item nested in the function, which has
 // variables of its own and is left alone.
-func IsForeign(n *syntax.Node) bool {
+func IsForeign(n *source.Node) bool {
 	return strings.HasSuffix(n.Kind, "_item") || n.Kind == "field_declaration_list" || n.Kind == "function_definition" ||
 		n.Kind == "macro_definition" || n.Kind == "use_declaration" || n.Kind == "const_block"
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // A macro sums up every definition of a name, through the macros that it uses.
@@ -43,13 +43,13 @@ const (
 // macroAt returns the summary of the macro that tokens[i] may name, or nil.
 func (f *File) macroAt(tokens []Token, i int) *macro {
 	t := tokens[i]
-	if t.Kind != lex.Ident || !f.Lang.IsC() {
+	if t.Kind != source.Ident || !f.Lang.IsC() {
 		return nil
 	}
 	called := textAt(tokens, i+1) == "("
 	if defs := f.facts.macros[t.Text]; defs != nil {
 		m := f.summary(t.Text, defs)
-		if literal := called && textAt(tokens, i+3) == ")" && tokens[i+2].Kind != lex.Ident; m.exposed && !literal {
+		if literal := called && textAt(tokens, i+3) == ")" && tokens[i+2].Kind != source.Ident; m.exposed && !literal {
 			spread := *m
 			spread.open, spread.loose, spread.variable = true, true, true
 			return &spread
@@ -96,7 +96,7 @@ func (f *File) addDefinition(m *macro, name string, d definition) {
 		depth += nesting(t.Text)
 		m.unbalanced = m.unbalanced || depth < 0
 		starts := top && (i == 0 || prev == ";" || prev == "}")
-		if name := t.Kind == lex.Ident; starts && (name || t.Kind == lex.Keyword) && !oneOf(t.Text, "if else for while do switch return goto break continue") {
+		if name := t.Kind == source.Ident; starts && (name || t.Kind == source.Keyword) && !oneOf(t.Text, "if else for while do switch return goto break continue") {
 			inner := f.macroAt(body, i)
 			m.declares = m.declares || !name || inner != nil && (inner.declares || inner.opaque) || !oneOf(next, "( [ = += -= |= ++ -- -> . ;")
 		}
@@ -117,7 +117,7 @@ func (f *File) addDefinition(m *macro, name string, d definition) {
 			}
 			m.function = m.function || inner.function && i == len(body)-1
 			open, qualifier = open || top && inner.open, qualifier || !inner.concrete
-		case t.Kind == lex.Ident:
+		case t.Kind == source.Ident:
 			if prev != "." && prev != "->" {
 				m.words[t.Text] = true
 			}
@@ -128,7 +128,7 @@ func (f *File) addDefinition(m *macro, name string, d definition) {
 			m.opaque, m.textual = m.opaque || t.Text == "##", m.textual || t.Text == "##"
 			m.calls = m.calls || f.opensCall(body, i)
 			sign := i == 0 && oneOf(t.Text, "- ~ !")
-			open = open || top && !sign && (t.Kind == lex.Keyword && t.Text != "sizeof" || t.Kind == lex.Operator && !oneOf(t.Text, "( [ . ->"))
+			open = open || top && !sign && (t.Kind == source.Keyword && t.Text != "sizeof" || t.Kind == source.Operator && !oneOf(t.Text, "( [ . ->"))
 		}
 		m.concrete = m.concrete || !qualifier || d.function || i == 0 && t.Text == "("
 	}
@@ -150,7 +150,7 @@ func (f *File) opensCall(tokens []Token, i int) bool {
 	if i == 0 || tokens[i].Text != "(" {
 		return false
 	}
-	if prev := tokens[i-1]; prev.Kind != lex.Ident {
+	if prev := tokens[i-1]; prev.Kind != source.Ident {
 		return prev.Text == "]" || prev.Text == ")" && !f.isCast(tokens, i-1)
 	}
 	m := f.macroAt(tokens, i-1)

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // mask blanks what would mislead the parser in a C or C++ function: directives,
@@ -20,7 +20,7 @@ func (f *Func) mask(src []byte) error {
 	var shown []Token
 	for i := range f.Tokens {
 		t := &f.Tokens[i]
-		if t.Kind == lex.Directive {
+		if t.Kind == source.Directive {
 			line := f.Tokens[i:directiveEnd(f.Tokens, i)]
 			if textAt(line, 1) == "include" {
 				f.includes, f.words["goto"] = true, true
@@ -86,7 +86,7 @@ func (f *Func) mask(src []byte) error {
 			if t.Text == "offsetof" || t.Text == "_Generic" { // to the grammar, keywords
 				src[t.Start] = 'M'
 			}
-			if blank(shown[i+1].End, shown[end].Start); shown[i-1].Kind == lex.String {
+			if blank(shown[i+1].End, shown[end].Start); shown[i-1].Kind == source.String {
 				blank(t.Start, shown[end].End)
 			}
 		}
@@ -105,7 +105,7 @@ func (f *Func) mask(src []byte) error {
 
 // headsBlock reports whether a statement such as FOR_EACH(x) { } starts at tokens[i].
 func headsBlock(tokens []Token, i int) bool {
-	if tokens[i].Kind != lex.Ident || textAt(tokens, i+1) != "(" || !oneOf(tokens[i-1].Text, "; { }") {
+	if tokens[i].Kind != source.Ident || textAt(tokens, i+1) != "(" || !oneOf(tokens[i-1].Text, "; { }") {
 		return false
 	}
 	end := closing(tokens, i+1)

@@ -8,8 +8,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // maxEntries bounds the search of a tree for headers.
@@ -62,7 +61,7 @@ func readFacts(name string, tokens []Token, defs []*Def) facts {
 		}
 		inDef := len(defs) > 0 && t.Start >= defs[0].Start
 		switch {
-		case t.Kind == lex.Directive:
+		case t.Kind == source.Directive:
 			line := tokens[i:directiveEnd(tokens, i)]
 			b.read(line)
 			f.readDirective(line, len(b.open) <= guard)
@@ -76,7 +75,7 @@ func readFacts(name string, tokens []Token, defs []*Def) facts {
 			if end := slices.IndexFunc(rest, func(t Token) bool { return t.Text == ";" }); end > 1 {
 				f.typedefs[rest[end-1].Text] = append(f.typedefs[rest[end-1].Text], rest[:end-1])
 			}
-		case t.Kind == lex.Ident:
+		case t.Kind == source.Ident:
 			if oneOf(textAt(tokens, i-1), "const static") || textAt(tokens, i-2) == "macro_rules" {
 				f.constants[t.Text] = true
 			}
@@ -104,7 +103,7 @@ func (f *facts) readDirective(line []Token, always bool) {
 			end := closing(line, 3)
 			d = definition{function: true, params: []string{"__VA_ARGS__"}, body: line[end+1:]}
 			for _, t := range line[3:end] {
-				if t.Kind == lex.Ident {
+				if t.Kind == source.Ident {
 					d.params = append(d.params, t.Text)
 				}
 			}
@@ -181,7 +180,7 @@ func (p *Project) index() {
 }
 
 func (p *Project) read(name string) (string, bool) {
-	if info, err := fs.Stat(p.tree, name); err != nil || !info.Mode().IsRegular() || info.Size() > syntax.MaxSize {
+	if info, err := fs.Stat(p.tree, name); err != nil || !info.Mode().IsRegular() || info.Size() > source.MaxSize {
 		return "", false
 	}
 	data, err := fs.ReadFile(p.tree, name)
@@ -213,8 +212,8 @@ func (p *Project) goNames(file string) map[string]bool {
 			continue
 		}
 		text, _ := p.read(path.Join(dir, e.Name()))
-		for t := range lex.Scan(lang.Go, []byte(text)) {
-			if t.Kind == lex.Ident {
+		for t := range source.Scan(lang.Go, []byte(text)) {
+			if t.Kind == source.Ident {
 				names[text[t.Start:t.End]] = true
 			}
 		}

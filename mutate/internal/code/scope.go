@@ -4,15 +4,14 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // A Var is a parameter or a local variable.
 type Var struct {
 	Name     string
 	Uses     []Use        // its declaration first
-	Scope    *syntax.Node // the block or statement that holds it
+	Scope    *source.Node // the block or statement that holds it
 	Class    Class        // for Go, ask [Func.Class]
 	Type     string       // a spelling that holds outside the function too, or ""
 	Set      bool         // it has a value from its declaration on
@@ -30,7 +29,7 @@ type Use struct {
 }
 
 // VarOf returns the variable that n names, if that is certain.
-func (f *Func) VarOf(n *syntax.Node) *Var {
+func (f *Func) VarOf(n *source.Node) *Var {
 	if v := f.varAt[n.Start]; v != nil && n.Kind == "identifier" && !v.Unsure {
 		return v
 	}
@@ -45,7 +44,7 @@ type resolver struct {
 	*Func
 	visible  map[string][]*Var
 	declared []*Var       // those in visible, in order
-	scope    *syntax.Node // the innermost
+	scope    *source.Node // the innermost
 	closure  int          // where the innermost closure starts
 	known    map[int]bool // the offsets of names whose meaning is known
 	err      error
@@ -67,7 +66,7 @@ func (f *Func) resolve() error {
 	}
 	// Whatever the walk could not place may be a use, or another declaration.
 	for i, t := range f.Tokens {
-		if t.Kind == lex.Ident && !r.known[t.Start] && byName[t.Text] != nil && (t.Directive || !r.isMember(i)) {
+		if t.Kind == source.Ident && !r.known[t.Start] && byName[t.Text] != nil && (t.Directive || !r.isMember(i)) {
 			for _, v := range byName[t.Text] {
 				v.doubt("the name also stands where the parser cannot see")
 			}
@@ -124,7 +123,7 @@ func (r *resolver) isMember(i int) bool {
 }
 
 // within runs walk in the scope of n.
-func (r *resolver) within(n *syntax.Node, walk func()) {
+func (r *resolver) within(n *source.Node, walk func()) {
 	outer, closure, mark := r.scope, r.closure, len(r.declared)
 	if r.scope = n; IsClosure(n) {
 		r.closure = n.Start
@@ -136,7 +135,7 @@ func (r *resolver) within(n *syntax.Node, walk func()) {
 	r.scope, r.closure, r.declared = outer, closure, r.declared[:mark]
 }
 
-func (r *resolver) declare(n *syntax.Node) *Var {
+func (r *resolver) declare(n *source.Node) *Var {
 	v := &Var{Name: r.Src(n), Uses: []Use{{Start: n.Start}}, Scope: r.scope, Set: true}
 	if r.known[n.Start] = true; v.Name != "_" || r.Lang.IsC() {
 		r.Vars, r.declared = append(r.Vars, v), append(r.declared, v)
@@ -165,7 +164,7 @@ func (r *resolver) use(start, end int) *Var {
 }
 
 // other notes a name that is never a variable, and reports whether n is one.
-func (r *resolver) other(n *syntax.Node) bool {
+func (r *resolver) other(n *source.Node) bool {
 	if n.Kind == "field_identifier" || n.Kind == "statement_identifier" || strings.HasPrefix(n.Kind, "label") && n.Kind != "labeled_statement" {
 		r.known[n.Start] = true
 		return true
@@ -175,7 +174,7 @@ func (r *resolver) other(n *syntax.Node) bool {
 
 // outermost climbs from an operand through brackets, and for a place also through
 // fields and indexes.
-func outermost(n *syntax.Node, place bool) *syntax.Node {
+func outermost(n *source.Node, place bool) *source.Node {
 	for {
 		p := n.Parent
 		part := place && n == p.Children[0] && oneOf(p.Kind, "field_expression subscript_expression selector_expression index_expression")

@@ -6,11 +6,10 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
-func (r *resolver) cFunction(n *syntax.Node) {
+func (r *resolver) cFunction(n *source.Node) {
 	if params := n.Child("declarator").Child("parameters"); params != nil {
 		for _, p := range params.NamedChildren() {
 			if p.Kind != "identifier" {
@@ -34,7 +33,7 @@ func (r *resolver) cFunction(n *syntax.Node) {
 	r.cChildren(r.Body)
 }
 
-func (r *resolver) cChildren(n *syntax.Node) {
+func (r *resolver) cChildren(n *source.Node) {
 	for _, c := range n.Children {
 		if c.Named {
 			r.cWalk(c)
@@ -42,7 +41,7 @@ func (r *resolver) cChildren(n *syntax.Node) {
 	}
 }
 
-func (r *resolver) cWalk(n *syntax.Node) {
+func (r *resolver) cWalk(n *source.Node) {
 	if n == nil || r.other(n) || IsForeign(n) {
 		return
 	}
@@ -85,7 +84,7 @@ func (r *resolver) cWalk(n *syntax.Node) {
 }
 
 // macroArguments binds the names in the arguments of a macro, which are not parsed.
-func (r *resolver) macroArguments(n *syntax.Node, m *macro) {
+func (r *resolver) macroArguments(n *source.Node, m *macro) {
 	tokens := r.Between(n.Start, n.End)
 	if slices.ContainsFunc(tokens, func(t Token) bool { return t.Directive || t.Text == "{" || t.Text == ";" }) {
 		return
@@ -98,7 +97,7 @@ func (r *resolver) macroArguments(n *syntax.Node, m *macro) {
 	}
 	escapes := r.Lang == lang.CPP || m.may("&") || r.Holds(n.Start, n.End, "&")
 	for _, t := range tokens {
-		if t.Kind != lex.Ident {
+		if t.Kind != source.Ident {
 			continue
 		}
 		if v := r.use(t.Start, t.End); v != nil {
@@ -109,7 +108,7 @@ func (r *resolver) macroArguments(n *syntax.Node, m *macro) {
 	}
 }
 
-func (r *resolver) cEscapes(n *syntax.Node, v *Var) bool {
+func (r *resolver) cEscapes(n *source.Node, v *Var) bool {
 	n = outermost(n, v.Class != Pointer)
 	op := r.Src(n.Parent.Child("operator"))
 	switch n.Parent.Kind {
@@ -126,7 +125,7 @@ func (r *resolver) cEscapes(n *syntax.Node, v *Var) bool {
 	return false
 }
 
-func (r *resolver) cDeclaration(n *syntax.Node) {
+func (r *resolver) cDeclaration(n *source.Node) {
 	typ := n.Child("type")
 	r.cWalk(typ)
 	for _, c := range n.Children {
@@ -143,7 +142,7 @@ func (r *resolver) cDeclaration(n *syntax.Node) {
 	r.cWalk(n.Child("default_value"))
 }
 
-func (r *resolver) cDeclarator(decl, top *syntax.Node) {
+func (r *resolver) cDeclarator(decl, top *source.Node) {
 	stars, plain, function := 0, true, false
 	name := top
 	for name.Kind != "identifier" {
@@ -191,7 +190,7 @@ func (r *resolver) cDeclarator(decl, top *syntax.Node) {
 }
 
 // cType works out the class and the spelling of the type of a plain variable.
-func (r *resolver) cType(v *Var, decl *syntax.Node, stars int) {
+func (r *resolver) cType(v *Var, decl *source.Node, stars int) {
 	typ := decl.Child("type")
 	words := r.Between(typ.Start, typ.End)
 	localTypes := r.Mentions("typedef using")

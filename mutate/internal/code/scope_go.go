@@ -1,10 +1,10 @@
 package code
 
-import "github.com/patchbench/patchbench/internal/syntax"
+import "github.com/patchbench/patchbench/internal/source"
 
-func (r *resolver) goFunction(n *syntax.Node) {
+func (r *resolver) goFunction(n *source.Node) {
 	// Types in the signature are outside the scope of the parameters.
-	var names []*syntax.Node
+	var names []*source.Node
 	for _, field := range []string{"receiver", "parameters", "result"} {
 		if list := n.Child(field); list != nil && list.Kind == "parameter_list" {
 			for _, p := range list.NamedChildren() {
@@ -25,7 +25,7 @@ func (r *resolver) goFunction(n *syntax.Node) {
 	r.goChildren(n.Child("body"))
 }
 
-func (r *resolver) goChildren(n *syntax.Node) {
+func (r *resolver) goChildren(n *source.Node) {
 	for _, c := range n.Children {
 		if c.Named {
 			r.goWalk(c)
@@ -33,7 +33,7 @@ func (r *resolver) goChildren(n *syntax.Node) {
 	}
 }
 
-func (r *resolver) goWalk(n *syntax.Node) {
+func (r *resolver) goWalk(n *source.Node) {
 	if n == nil || r.other(n) {
 		return
 	}
@@ -85,7 +85,7 @@ func (r *resolver) goWalk(n *syntax.Node) {
 	}
 }
 
-func (r *resolver) goName(n *syntax.Node) {
+func (r *resolver) goName(n *source.Node) {
 	if key := n.Parent.Parent; key.Kind == "keyed_element" && key.Start == n.Start && r.lookup(r.Src(n)) != nil {
 		// Only the literal's type tells a field from a variable.
 		if field, known := r.goTypes().isField(n.Start); !known || field {

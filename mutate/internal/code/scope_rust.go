@@ -5,8 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/patchbench/patchbench/internal/lex"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // Standard macros that hide no jump. The second kind prints or matches its arguments.
@@ -16,12 +15,12 @@ const (
 	rustTextMacros = "assert debug_assert dbg stringify matches cfg concat"
 )
 
-func (r *resolver) rustFunction(n *syntax.Node) {
+func (r *resolver) rustFunction(n *source.Node) {
 	r.rustParameters(n.Child("parameters"))
 	r.rustChildren(r.Body)
 	// A format string names variables: "{x}", "{:width$}".
 	for _, t := range r.Tokens {
-		if t.Kind != lex.String || !strings.Contains(t.Text, "{") {
+		if t.Kind != source.String || !strings.Contains(t.Text, "{") {
 			continue
 		}
 		for _, v := range r.Vars {
@@ -32,7 +31,7 @@ func (r *resolver) rustFunction(n *syntax.Node) {
 	}
 }
 
-func (r *resolver) rustParameters(list *syntax.Node) {
+func (r *resolver) rustParameters(list *source.Node) {
 	for _, p := range list.NamedChildren() {
 		if p.Kind == "parameter" {
 			r.rustBinding(p, Unknown, "")
@@ -44,7 +43,7 @@ func (r *resolver) rustParameters(list *syntax.Node) {
 
 // rustBinding declares the pattern of a parameter, let or for. The class and type
 // are those of its value.
-func (r *resolver) rustBinding(n *syntax.Node, class Class, typ string) {
+func (r *resolver) rustBinding(n *source.Node, class Class, typ string) {
 	pattern := n.Child("pattern")
 	r.rustPattern(pattern)
 	v := r.varAt[pattern.Start]
@@ -58,7 +57,7 @@ func (r *resolver) rustBinding(n *syntax.Node, class Class, typ string) {
 	if v.Class = class; class != Unknown {
 		v.Type = typ
 	}
-	v.Mutable = slices.ContainsFunc(n.Children, func(c *syntax.Node) bool { return c.Kind == "mutable_specifier" })
+	v.Mutable = slices.ContainsFunc(n.Children, func(c *source.Node) bool { return c.Kind == "mutable_specifier" })
 	v.Set = n.Kind != "let_declaration" || n.Child("value") != nil
 	if r.Tokens[from(r.Tokens, n.Start)-1].Text == "]" {
 		v.doubt("the variable is declared under an attribute")
@@ -77,8 +76,8 @@ func rustClass(typ string) Class {
 	return Unknown
 }
 
-func (r *resolver) rustPattern(pattern *syntax.Node) {
-	pattern.Walk(func(n *syntax.Node) bool {
+func (r *resolver) rustPattern(pattern *source.Node) {
+	pattern.Walk(func(n *source.Node) bool {
 		switch {
 		case n.Field == "type" || n.Field == "condition" || r.other(n) || IsForeign(n) ||
 			oneOf(n.Kind, "scoped_identifier macro_invocation range_pattern"):
@@ -94,7 +93,7 @@ func (r *resolver) rustPattern(pattern *syntax.Node) {
 	})
 }
 
-func (r *resolver) rustChildren(n *syntax.Node) {
+func (r *resolver) rustChildren(n *source.Node) {
 	for _, c := range n.Children {
 		if c.Named {
 			r.rustWalk(c)
@@ -102,7 +101,7 @@ func (r *resolver) rustChildren(n *syntax.Node) {
 	}
 }
 
-func (r *resolver) rustWalk(n *syntax.Node) {
+func (r *resolver) rustWalk(n *source.Node) {
 	if n == nil || r.other(n) || IsForeign(n) {
 		return
 	}
@@ -164,7 +163,7 @@ func (r *resolver) rustWalk(n *syntax.Node) {
 }
 
 // rustMacro binds the names in a call of a standard macro, if they are plain expressions.
-func (r *resolver) rustMacro(n *syntax.Node) {
+func (r *resolver) rustMacro(n *source.Node) {
 	name := n.Child("macro")
 	tokens := r.Between(name.End, n.End)
 	r.known[name.Start] = true
@@ -173,12 +172,12 @@ func (r *resolver) rustMacro(n *syntax.Node) {
 		return
 	}
 	for i, t := range tokens {
-		if oneOf(t.Text, "| { = :") || t.Text == "!" && i > 0 && tokens[i-1].Kind == lex.Ident {
+		if oneOf(t.Text, "| { = :") || t.Text == "!" && i > 0 && tokens[i-1].Kind == source.Ident {
 			return
 		}
 	}
 	for i, t := range tokens {
-		if t.Kind != lex.Ident || textAt(tokens, i+1) == "::" {
+		if t.Kind != source.Ident || textAt(tokens, i+1) == "::" {
 			continue
 		}
 		if v := r.use(t.Start, t.End); v != nil && textual {
@@ -188,7 +187,7 @@ func (r *resolver) rustMacro(n *syntax.Node) {
 }
 
 // rustType returns the primitive type of n where the text states it.
-func (f *Func) rustType(n *syntax.Node) string {
+func (f *Func) rustType(n *source.Node) string {
 	n = Unparen(n)
 	if v := f.VarOf(n); v != nil {
 		return v.Type

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // A Style is how most of a file is laid out and named.
@@ -56,7 +56,7 @@ func readStyle(l lang.Language, src string, tokens []Token) Style {
 					brace[""]++
 				}
 			}
-		case t.Kind == lex.Ident && oneOf(next.Text, "= ; ,") && t.Text[0] >= 'a':
+		case t.Kind == source.Ident && oneOf(next.Text, "= ; ,") && t.Text[0] >= 'a':
 			if strings.ToLower(t.Text) != t.Text {
 				names["camel"]++
 			} else if strings.Contains(strings.Trim(t.Text, "_"), "_") {

@@ -5,14 +5,14 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // A Token is a lexical token with its spelling.
 type Token struct {
 	Text       string
 	Start, End int
-	Kind       lex.Kind
+	Kind       source.Kind
 	Directive  bool // part of a preprocessor line
 	Hidden     bool // in a branch of an #if that the tree leaves out
 	Depth      int  // how many #ifs inside the function enclose it
@@ -21,9 +21,9 @@ type Token struct {
 func scan(l lang.Language, text string) (tokens, comments []Token) {
 	src := []byte(text)
 	tokens = make([]Token, 0, len(text)/4)
-	for t := range lex.Scan(l, src) {
+	for t := range source.Scan(l, src) {
 		tok := Token{Text: text[t.Start:t.End], Start: t.Start, End: t.End, Kind: t.Kind, Directive: t.InDirective}
-		if t.Kind == lex.Comment {
+		if t.Kind == source.Comment {
 			comments = append(comments, tok)
 		} else {
 			tokens = append(tokens, tok)
@@ -70,7 +70,7 @@ func closing(tokens []Token, open int) int {
 
 // directiveEnd returns the index just past the preprocessor line that starts at i.
 func directiveEnd(tokens []Token, i int) int {
-	for i++; i < len(tokens) && tokens[i].Directive && tokens[i].Kind != lex.Directive; {
+	for i++; i < len(tokens) && tokens[i].Directive && tokens[i].Kind != source.Directive; {
 		i++
 	}
 	return i

@@ -4,14 +4,14 @@ import (
 	"slices"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 	"github.com/patchbench/patchbench/mutate/internal/code"
 )
 
 // SplitCondition turns if (a && b) into nested ifs, and if (a || b) before a jump
 // into two in a row.
 func SplitCondition(p *Pass) []Proposal {
-	return p.each(func(n *syntax.Node) *Proposal {
+	return p.each(func(n *source.Node) *Proposal {
 		if !isIf(n) || p.condition(n) == nil || !code.IsLogical(code.Unparen(p.condition(n))) {
 			return nil
 		}
@@ -29,7 +29,7 @@ func SplitCondition(p *Pass) []Proposal {
 		case n.Child("initializer") != nil:
 			return refuse(declares)
 		}
-		guarded := func(test *syntax.Node, in string) string {
+		guarded := func(test *source.Node, in string) string {
 			return p.head("if", p.bare(test)) + p.block(in, p.contents(body, p.deeper(in)))
 		}
 		if code.Operator(test) == "&&" {
@@ -47,14 +47,14 @@ func SplitCondition(p *Pass) []Proposal {
 }
 
 // onlyLeaves reports whether body is one jump, which computes nothing.
-func (p *Pass) onlyLeaves(body *syntax.Node) bool {
+func (p *Pass) onlyLeaves(body *source.Node) bool {
 	list := statements(body)
 	return len(list) == 1 && jump(list[0]) != "" && p.Quiet(list[0]) && !p.Holds(list[0].Start, list[0].End, "[ * -> . / % + <<")
 }
 
 // NestElseIf turns else if into an if inside an else block.
 func NestElseIf(p *Pass) []Proposal {
-	return p.each(func(n *syntax.Node) *Proposal {
+	return p.each(func(n *source.Node) *Proposal {
 		if !isIf(n) || !isIf(alternative(n)) {
 			return nil
 		}
@@ -73,7 +73,7 @@ func NestElseIf(p *Pass) []Proposal {
 // ContinueToElse puts what follows if (c) continue under an else, or under the
 // opposite condition.
 func ContinueToElse(p *Pass) []Proposal {
-	return p.each(func(n *syntax.Node) *Proposal {
+	return p.each(func(n *source.Node) *Proposal {
 		if !isIf(n) || alternative(n) != nil {
 			return nil
 		}
@@ -96,7 +96,7 @@ func ContinueToElse(p *Pass) []Proposal {
 			return refuse(declares)
 		case len(p.Between(skip.Start, skip.End)) > 1 && p.Between(skip.Start, skip.End)[1].Text != ";" || labelled(loop):
 			return refuse(jumpsIn)
-		case slices.ContainsFunc(rest, func(s *syntax.Node) bool { return p.redeclares(s, n) }):
+		case slices.ContainsFunc(rest, func(s *source.Node) bool { return p.redeclares(s, n) }):
 			return refuse("a name would change its meaning in the new block")
 		case len(p.Between(statement(n).End, rest[0].Start)) > 0 || p.Hides(last(rest).End, loop.End):
 			return refuse(directive)
@@ -117,11 +117,11 @@ func ContinueToElse(p *Pass) []Proposal {
 
 // redeclares reports whether the statement s means something else in an inner
 // block that opens at n: a Go := that reuses a variable, or a Rust item.
-func (p *Pass) redeclares(s, n *syntax.Node) bool {
+func (p *Pass) redeclares(s, n *source.Node) bool {
 	if s.Kind != "short_var_declaration" {
 		return code.IsForeign(s)
 	}
-	return slices.ContainsFunc(s.Child("left").NamedChildren(), func(name *syntax.Node) bool {
+	return slices.ContainsFunc(s.Child("left").NamedChildren(), func(name *source.Node) bool {
 		v := p.VarAt(name.Start)
 		return v != nil && v.Uses[0].Start < n.Start
 	})

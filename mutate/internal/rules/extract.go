@@ -5,20 +5,19 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 	"github.com/patchbench/patchbench/mutate/internal/code"
 )
 
 // isTest reports whether n is a comparison or a logical expression, and so 0 or 1.
-func isTest(n *syntax.Node) bool {
+func isTest(n *source.Node) bool {
 	n = code.Unparen(n)
 	return code.IsComparison(n) || code.IsLogical(n) || code.Negated(n) != nil
 }
 
 // ExtractCondition moves the condition of an if into a function of its own.
 func ExtractCondition(p *Pass) []Proposal {
-	return p.each(func(n *syntax.Node) *Proposal {
+	return p.each(func(n *source.Node) *Proposal {
 		if !isIf(n) || p.condition(n) == nil || !isTest(p.condition(n)) {
 			return nil
 		}
@@ -95,7 +94,7 @@ func (p *Pass) noRoomForHelper() string {
 	return ""
 }
 
-func (p *Pass) helperName(test *syntax.Node) string {
+func (p *Pass) helperName(test *source.Node) string {
 	names := p.describe(test)
 	camel := p.Style.Camel
 	if p.is(lang.Go) {
@@ -116,7 +115,7 @@ func (p *Pass) helperName(test *syntax.Node) string {
 	return name
 }
 
-func (p *Pass) addHelper(proposal *Proposal, signature string, test *syntax.Node) *Proposal {
+func (p *Pass) addHelper(proposal *Proposal, signature string, test *source.Node) *Proposal {
 	body := p.bare(test)
 	switch in := p.indent(p.Node); p.Lang {
 	case lang.Go:
@@ -142,7 +141,7 @@ func (p *Pass) addHelper(proposal *Proposal, signature string, test *syntax.Node
 // IntroduceTemporary keeps the condition of an if in a new variable.
 func IntroduceTemporary(p *Pass) []Proposal {
 	oldC := p.oldC()
-	return p.each(func(n *syntax.Node) *Proposal {
+	return p.each(func(n *source.Node) *Proposal {
 		if !isIf(n) || p.condition(n) == nil || !isTest(p.condition(n)) || n.Field == "alternative" || n.Parent.Kind == "else_clause" {
 			return nil
 		}
@@ -167,7 +166,7 @@ func IntroduceTemporary(p *Pass) []Proposal {
 		}
 		proposal := &Proposal{NewName: name}
 		value := strings.ReplaceAll(p.bare(test), "\n", "\n"+p.Style.Indent)
-		if slices.ContainsFunc(p.Between(test.Start, test.End), func(t code.Token) bool { return t.Kind == lex.String }) {
+		if slices.ContainsFunc(p.Between(test.Start, test.End), func(t code.Token) bool { return t.Kind == source.String }) {
 			value = p.bare(test)
 		}
 		var assign string
@@ -193,14 +192,14 @@ func IntroduceTemporary(p *Pass) []Proposal {
 }
 
 // isZeroOrOne reports whether the C test n surely has the shape that the tree shows.
-func (p *Pass) isZeroOrOne(n *syntax.Node) bool {
+func (p *Pass) isZeroOrOne(n *source.Node) bool {
 	n = code.Unparen(n)
 	return p.Closed(n) && (!code.IsComparison(n) || p.isPlainComparison(n))
 }
 
 // ExpandAssignment turns x += y into x = x + y.
 func ExpandAssignment(p *Pass) []Proposal {
-	return p.each(func(n *syntax.Node) *Proposal {
+	return p.each(func(n *source.Node) *Proposal {
 		if n.Kind != "assignment_expression" && n.Kind != "assignment_statement" && n.Kind != "compound_assignment_expr" {
 			return nil
 		}

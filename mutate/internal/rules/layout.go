@@ -5,11 +5,11 @@ import (
 	"unicode"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 	"github.com/patchbench/patchbench/mutate/internal/code"
 )
 
-func (p *Pass) indent(n *syntax.Node) string { return code.IndentAt(p.Text, n.Start) }
+func (p *Pass) indent(n *source.Node) string { return code.IndentAt(p.Text, n.Start) }
 
 // deeper returns the indentation of the statements that one at indent governs.
 func (p *Pass) deeper(indent string) string { return indent + p.Style.BraceIndent + p.Style.Indent }
@@ -103,7 +103,7 @@ func (p *Pass) lines(start, end int, indent string) string {
 }
 
 // contents returns what a block holds, or a lone statement, as lines at indent.
-func (p *Pass) contents(n *syntax.Node, indent string) string {
+func (p *Pass) contents(n *source.Node, indent string) string {
 	if code.IsBlock(n) {
 		return p.lines(n.Start+1, n.End-1, indent)
 	}
@@ -111,14 +111,14 @@ func (p *Pass) contents(n *syntax.Node, indent string) string {
 }
 
 // operand writes n so that it stays whole beside any binary operator.
-func (p *Pass) operand(n *syntax.Node) string {
+func (p *Pass) operand(n *source.Node) string {
 	if p.isPrimary(n) {
 		return p.Src(n)
 	}
 	return "(" + p.Src(n) + ")"
 }
 
-func (p *Pass) isPrimary(n *syntax.Node) bool {
+func (p *Pass) isPrimary(n *source.Node) bool {
 	switch n.Kind {
 	case "identifier", "parenthesized_expression", "call_expression", "field_expression", "selector_expression",
 		"subscript_expression", "index_expression", "sizeof_expression", "nil", "null", "true", "false":
@@ -129,7 +129,7 @@ func (p *Pass) isPrimary(n *syntax.Node) bool {
 
 // bare writes n without brackets around the whole, unless they may be needed:
 // around an assignment, or a literal with braces.
-func (p *Pass) bare(n *syntax.Node) string {
+func (p *Pass) bare(n *source.Node) string {
 	if inner := code.Unparen(n); inner.Kind != "assignment_expression" && !strings.Contains(p.Src(n), "{") {
 		return p.Src(inner)
 	}
@@ -137,7 +137,7 @@ func (p *Pass) bare(n *syntax.Node) string {
 }
 
 // truthy reports whether !n, and n beside && or ||, surely use the built-in operators.
-func (p *Pass) truthy(n *syntax.Node) bool {
+func (p *Pass) truthy(n *source.Node) bool {
 	n = code.Unparen(n)
 	if code.IsLogical(n) && p.is(lang.CPP) {
 		return p.truthy(n.Child("left")) && p.truthy(n.Child("right"))
@@ -146,7 +146,7 @@ func (p *Pass) truthy(n *syntax.Node) bool {
 }
 
 // negate writes the opposite of a condition, or returns "" if it cannot.
-func (p *Pass) negate(test *syntax.Node) string {
+func (p *Pass) negate(test *source.Node) string {
 	n := code.Unparen(test)
 	if !p.truthy(n) {
 		return ""
@@ -159,7 +159,7 @@ func (p *Pass) negate(test *syntax.Node) string {
 	}
 	if code.IsComparison(n) && p.isPlainComparison(n) && !strings.Contains(p.Src(n), "{") {
 		left, op, right := n.Child("left"), n.Child("operator"), n.Child("right")
-		total := func(n *syntax.Node) bool { return p.Class(n) == code.Int || p.Class(n) == code.Pointer }
+		total := func(n *source.Node) bool { return p.Class(n) == code.Int || p.Class(n) == code.Pointer }
 		// With NaN, !(a < b) is not a >= b.
 		if equality := op.Kind == "==" || op.Kind == "!="; equality && (p.is(lang.C) || p.is(lang.Go)) || total(left) && total(right) {
 			opposite := map[string]string{"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}[op.Kind]
@@ -172,7 +172,7 @@ func (p *Pass) negate(test *syntax.Node) string {
 }
 
 // warnsAs reports whether a compiler would balk at left op right.
-func (p *Pass) warnsAs(left *syntax.Node, op string, right *syntax.Node) bool {
+func (p *Pass) warnsAs(left *source.Node, op string, right *source.Node) bool {
 	if p.is(lang.Rust) { // in "n as u8 < m", the bracket opens type arguments
 		return op == "<" && left.Kind != "parenthesized_expression" && p.Holds(left.Start, left.End, "as")
 	}
@@ -181,7 +181,7 @@ func (p *Pass) warnsAs(left *syntax.Node, op string, right *syntax.Node) bool {
 
 // isPlainComparison reports whether the tree surely shows the operands of the
 // comparison n. It may not: (T)&x == y parses as (T) & (x == y).
-func (p *Pass) isPlainComparison(n *syntax.Node) bool {
+func (p *Pass) isPlainComparison(n *source.Node) bool {
 	if op := code.Operator(n.Parent); op != "" && !code.IsLogical(n.Parent) || !p.Closed(n) ||
 		code.IsComparison(n.Child("left")) || code.IsComparison(n.Child("right")) {
 		return false

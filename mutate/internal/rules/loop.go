@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 	"github.com/patchbench/patchbench/mutate/internal/code"
 )
 
@@ -14,7 +14,7 @@ const skipsStep = "a continue would skip the step"
 // LoopForm turns a counting loop into a conditional one, and a conditional loop
 // into a counting or an endless one.
 func LoopForm(p *Pass) []Proposal {
-	return p.each(func(n *syntax.Node) *Proposal {
+	return p.each(func(n *source.Node) *Proposal {
 		switch {
 		case !code.IsLoop(n) || n.Kind == "do_statement" || n.Kind == "loop_expression":
 			return nil
@@ -35,7 +35,7 @@ func LoopForm(p *Pass) []Proposal {
 	})
 }
 
-func (p *Pass) goLoop(n *syntax.Node) *Proposal {
+func (p *Pass) goLoop(n *source.Node) *Proposal {
 	switch clause := n.NamedChildren()[0]; clause.Kind {
 	case "block":
 		return nil
@@ -49,9 +49,9 @@ func (p *Pass) goLoop(n *syntax.Node) *Proposal {
 }
 
 // forToWhile rewrites the C or Go loop n, whose three parts are in clause.
-func (p *Pass) forToWhile(n, clause *syntax.Node) *Proposal {
+func (p *Pass) forToWhile(n, clause *source.Node) *Proposal {
 	init, test, step, body := clause.Child("initializer"), clause.Child("condition"), clause.Child("update"), n.Child("body")
-	for _, part := range []*syntax.Node{init, test, step, body} {
+	for _, part := range []*source.Node{init, test, step, body} {
 		if part != nil && !p.Single(part) {
 			return refuse(macroShape)
 		}
@@ -107,7 +107,7 @@ func (p *Pass) onlyMeaning(v *code.Var) bool {
 }
 
 // stepCannotMove says why step means something else at the end of body than after it.
-func (p *Pass) stepCannotMove(step, body *syntax.Node) string {
+func (p *Pass) stepCannotMove(step, body *source.Node) string {
 	switch {
 	case step == nil:
 		return ""
@@ -133,7 +133,7 @@ func (p *Pass) stepCannotMove(step, body *syntax.Node) string {
 	return ""
 }
 
-func (p *Pass) whileToFor(n *syntax.Node) *Proposal {
+func (p *Pass) whileToFor(n *source.Node) *Proposal {
 	test, body := p.condition(n), n.Child("body")
 	if test == nil {
 		return refuse(declares)
@@ -157,7 +157,7 @@ func (p *Pass) whileToFor(n *syntax.Node) *Proposal {
 }
 
 // whileToEndless moves the test of a Go or Rust loop into its body.
-func (p *Pass) whileToEndless(n, test *syntax.Node, keyword string) *Proposal {
+func (p *Pass) whileToEndless(n, test *source.Node, keyword string) *Proposal {
 	if test == nil {
 		return refuse(declares)
 	}
@@ -175,7 +175,7 @@ func (p *Pass) whileToEndless(n, test *syntax.Node, keyword string) *Proposal {
 }
 
 // rangeToWhile rewrites the Rust loop for i in a..b.
-func (p *Pass) rangeToWhile(n *syntax.Node) *Proposal {
+func (p *Pass) rangeToWhile(n *source.Node) *Proposal {
 	over, body, v := n.Child("value"), n.Child("body"), p.VarOf(n.Child("pattern"))
 	if over.Kind != "range_expression" || len(over.Children) != 3 || over.Children[1].Kind != ".." || v == nil {
 		return refuse("the loop has no step")

@@ -7,8 +7,7 @@ import (
 	"unicode"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 	"github.com/patchbench/patchbench/mutate/internal/code"
 )
 
@@ -162,7 +161,7 @@ func (p *Pass) renamed(name string) string {
 }
 
 // describe names what a condition tests, after its first operand and operator.
-func (p *Pass) describe(test *syntax.Node) [][]string {
+func (p *Pass) describe(test *source.Node) [][]string {
 	n := code.Unparen(test)
 	compound := code.IsLogical(n)
 	for code.IsLogical(n) {
@@ -182,7 +181,7 @@ func (p *Pass) describe(test *syntax.Node) [][]string {
 	depth := 0
 	for _, t := range p.Between(subject.Start, subject.End) {
 		depth += strings.Count("[", t.Text) - strings.Count("]", t.Text)
-		if parts := words(t.Text); t.Kind == lex.Ident && depth == 0 && len(parts) > 0 && t.Text != strings.ToUpper(t.Text) {
+		if parts := words(t.Text); t.Kind == source.Ident && depth == 0 && len(parts) > 0 && t.Text != strings.ToUpper(t.Text) {
 			stem = parts[max(0, len(parts)-2):]
 		}
 	}

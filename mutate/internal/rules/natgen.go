@@ -6,7 +6,7 @@ import (
 	"unicode"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 	"github.com/patchbench/patchbench/mutate/internal/code"
 )
 
@@ -55,7 +55,7 @@ func (p *Pass) rename(name string, vars []*code.Var) *Proposal {
 
 // SwapBranches negates the condition of an if and swaps its two branches.
 func SwapBranches(p *Pass) []Proposal {
-	return p.each(func(n *syntax.Node) *Proposal {
+	return p.each(func(n *source.Node) *Proposal {
 		if !isIf(n) || alternative(n) == nil || isIf(alternative(n)) {
 			return nil
 		}
@@ -64,7 +64,7 @@ func SwapBranches(p *Pass) []Proposal {
 			return refuse(declares)
 		}
 		opposite := p.negate(test)
-		simple := func(n *syntax.Node) bool { return (n.Kind == "expression_statement" || jump(n) != "") && p.Single(n) }
+		simple := func(n *source.Node) bool { return (n.Kind == "expression_statement" || jump(n) != "") && p.Single(n) }
 		switch {
 		case opposite == "":
 			return refuse(unknownType)
@@ -88,13 +88,13 @@ func mirrored(op string) string { return strings.NewReplacer("<", ">", ">", "<")
 
 // SwapOperands mirrors a comparison.
 func SwapOperands(p *Pass) []Proposal {
-	return p.each(func(n *syntax.Node) *Proposal {
+	return p.each(func(n *source.Node) *Proposal {
 		if !code.IsComparison(n) {
 			return nil
 		}
 		left, op, right := n.Child("left"), n.Child("operator"), n.Child("right")
 		mirror := mirrored(op.Kind)
-		commutes := func(a, b *syntax.Node) bool { return p.Inert(a) && p.Quiet(b) || p.Constant(a) }
+		commutes := func(a, b *source.Node) bool { return p.Inert(a) && p.Quiet(b) || p.Constant(a) }
 		switch {
 		case !p.isPlainComparison(n):
 			return refuse(macroShape)
@@ -111,7 +111,7 @@ func SwapOperands(p *Pass) []Proposal {
 	})
 }
 
-func (p *Pass) inTemplateArguments(n *syntax.Node) bool {
+func (p *Pass) inTemplateArguments(n *source.Node) bool {
 	for n != p.Body && n.Kind != "template_argument_list" {
 		n = n.Parent
 	}
@@ -124,7 +124,7 @@ func DeadCode(p *Pass) []Proposal {
 	name := p.fresh("dead", p.Style.Camel,
 		around(nil, "pending", "extra", "skipped", "retries", "slack", "carry", "backlog", "padding", "deferred", "surplus"),
 		around([]string{"count"}, "pending *", "extra *", "skip *", "retry *"))
-	return p.each(func(n *syntax.Node) *Proposal {
+	return p.each(func(n *source.Node) *Proposal {
 		if !isList(n.Parent) || n.Field != "" || n.IsComment() || n == p.Body || n.Kind == "case_statement" || n.Kind == "label" {
 			return nil
 		}
@@ -150,7 +150,7 @@ func (p *Pass) isConstexpr() bool {
 	return p.is(lang.CPP) && p.Holds(0, p.Node.Child("declarator").Child("parameters").Start, "constexpr consteval") && p.Mentions("constexpr consteval")
 }
 
-func (p *Pass) deadCode(n *syntax.Node, name string) *Proposal {
+func (p *Pass) deadCode(n *source.Node, name string) *Proposal {
 	in, typ := p.indent(n), "int"
 	keyword, test := "if", name+[]string{" > 0", " != 0"}[p.pick("test", 2)]
 	body := name + " = 0"
@@ -189,7 +189,7 @@ func (p *Pass) deadCode(n *syntax.Node, name string) *Proposal {
 }
 
 // counterAt returns a C or C++ integer variable that a statement before n may add to.
-func (p *Pass) counterAt(n *syntax.Node) *code.Var {
+func (p *Pass) counterAt(n *source.Node) *code.Var {
 	if !p.Lang.IsC() || p.enclosing(n) != p.Body || p.Mentions("goto pragma") {
 		return nil
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 	"github.com/patchbench/patchbench/mutate/internal/code"
 )
 
@@ -52,14 +52,14 @@ func refuse(why string) *Proposal { return &Proposal{Refusal: why} }
 
 func rewrite(edits ...Edit) *Proposal { return &Proposal{Edits: edits} }
 
-func replace(n *syntax.Node, text string) Edit { return Edit{n.Start, n.End, text} }
+func replace(n *source.Node, text string) Edit { return Edit{n.Start, n.End, text} }
 
 func insert(at int, text string) Edit { return Edit{at, at, text} }
 
 // each offers every node of the body to site, which returns nil for one that is
 // not of its kind.
-func (p *Pass) each(site func(*syntax.Node) *Proposal) (all []Proposal) {
-	p.Body.Walk(func(n *syntax.Node) bool {
+func (p *Pass) each(site func(*source.Node) *Proposal) (all []Proposal) {
+	p.Body.Walk(func(n *source.Node) bool {
 		if !n.Named || code.IsForeign(n) || n.Kind == "token_tree" {
 			return false
 		}
@@ -112,12 +112,12 @@ func (p *Pass) pick(key string, n int) int {
 
 func (p *Pass) is(l lang.Language) bool { return p.Lang == l }
 
-func isIf(n *syntax.Node) bool {
+func isIf(n *source.Node) bool {
 	return n != nil && (n.Kind == "if_statement" || n.Kind == "if_expression")
 }
 
 // alternative returns what follows the else of an if, or nil.
-func alternative(n *syntax.Node) *syntax.Node {
+func alternative(n *source.Node) *source.Node {
 	alt := n.Child("alternative")
 	if alt != nil && alt.Kind == "else_clause" {
 		return alt.Children[len(alt.Children)-1]
@@ -127,7 +127,7 @@ func alternative(n *syntax.Node) *syntax.Node {
 
 // condition returns the expression that an if, while or switch tests, without the
 // statement's own brackets. It is nil if the test declares something or is constexpr.
-func (p *Pass) condition(n *syntax.Node) *syntax.Node {
+func (p *Pass) condition(n *source.Node) *source.Node {
 	c := n.Child("condition")
 	switch {
 	case c == nil || c.Kind == "let_condition" || c.Kind == "let_chain":
@@ -143,7 +143,7 @@ func (p *Pass) condition(n *syntax.Node) *syntax.Node {
 }
 
 // statement returns the statement that the Rust expression n is, or else n.
-func statement(n *syntax.Node) *syntax.Node {
+func statement(n *source.Node) *source.Node {
 	if n.Parent.Kind == "expression_statement" {
 		return n.Parent
 	}
@@ -151,18 +151,18 @@ func statement(n *syntax.Node) *syntax.Node {
 }
 
 // statements lists what a block or a case runs. Anything else is its own list.
-func statements(n *syntax.Node) []*syntax.Node {
+func statements(n *source.Node) []*source.Node {
 	if !isList(n) {
-		return []*syntax.Node{n}
+		return []*source.Node{n}
 	}
-	return slices.DeleteFunc(n.NamedChildren(), func(c *syntax.Node) bool { return c.Field != "" || c.Kind == "label" })
+	return slices.DeleteFunc(n.NamedChildren(), func(c *source.Node) bool { return c.Field != "" || c.Kind == "label" })
 }
 
-func isList(n *syntax.Node) bool {
+func isList(n *source.Node) bool {
 	return code.IsBlock(n) || n.Kind == "case_statement" || strings.HasSuffix(n.Kind, "_case")
 }
 
-func last(nodes []*syntax.Node) *syntax.Node {
+func last(nodes []*source.Node) *source.Node {
 	if len(nodes) == 0 {
 		return nil
 	}
@@ -170,7 +170,7 @@ func last(nodes []*syntax.Node) *syntax.Node {
 }
 
 // jump returns "break", "continue", "return", "goto" or "throw" if the statement n is one.
-func jump(n *syntax.Node) string {
+func jump(n *source.Node) string {
 	if n == nil {
 		return ""
 	}
@@ -185,7 +185,7 @@ func jump(n *syntax.Node) string {
 }
 
 // crowded says why no statement can be put before n, or returns "".
-func (p *Pass) crowded(n *syntax.Node) string {
+func (p *Pass) crowded(n *source.Node) string {
 	switch {
 	case !isList(n.Parent) || n.Field != "" || !code.StartsLine(p.Text, n.Start):
 		return notInBlock
@@ -199,9 +199,9 @@ func (p *Pass) crowded(n *syntax.Node) string {
 }
 
 // previous returns the named sibling before n, comments apart, or nil.
-func previous(n *syntax.Node) *syntax.Node {
+func previous(n *source.Node) *source.Node {
 	siblings := n.Parent.Children
-	i, _ := slices.BinarySearchFunc(siblings, n.Start, func(c *syntax.Node, at int) int { return c.Start - at })
+	i, _ := slices.BinarySearchFunc(siblings, n.Start, func(c *source.Node, at int) int { return c.Start - at })
 	for _, c := range slices.Backward(siblings[:i]) {
 		if c.Named && !c.IsComment() {
 			return c
@@ -210,12 +210,12 @@ func previous(n *syntax.Node) *syntax.Node {
 	return nil
 }
 
-func isAttribute(n *syntax.Node) bool { return strings.HasSuffix(n.Kind, "attribute_item") }
+func isAttribute(n *source.Node) bool { return strings.HasSuffix(n.Kind, "attribute_item") }
 
 // labelled reports whether control may enter n other than at its top.
-func labelled(n *syntax.Node) bool {
+func labelled(n *source.Node) bool {
 	found := false
-	n.Walk(func(c *syntax.Node) bool {
+	n.Walk(func(c *source.Node) bool {
 		found = found || c.Kind == "labeled_statement" || c.Kind == "case_statement" && c != n && c.Parent.Parent.Kind != "switch_statement"
 		return !found
 	})
@@ -223,7 +223,7 @@ func labelled(n *syntax.Node) bool {
 }
 
 // canDeclare reports whether a declaration may stand before the statement n.
-func (p *Pass) canDeclare(n *syntax.Node) bool {
+func (p *Pass) canDeclare(n *source.Node) bool {
 	if p.is(lang.Rust) {
 		return true
 	}
@@ -247,7 +247,7 @@ func (p *Pass) oldC() bool {
 }
 
 // enclosing returns the body of the innermost function or closure around n.
-func (p *Pass) enclosing(n *syntax.Node) *syntax.Node {
+func (p *Pass) enclosing(n *source.Node) *source.Node {
 	for ; n != p.Body; n = n.Parent {
 		if code.IsClosure(n.Parent) {
 			return n
@@ -257,7 +257,7 @@ func (p *Pass) enclosing(n *syntax.Node) *syntax.Node {
 }
 
 // declareAtTop returns an edit that puts a declaration among those that open body.
-func (p *Pass) declareAtTop(body *syntax.Node, before int, declaration string) (Edit, bool) {
+func (p *Pass) declareAtTop(body *source.Node, before int, declaration string) (Edit, bool) {
 	list := statements(body)
 	if !code.IsBlock(body) || len(list) == 0 || p.Lead(list[0]) < 0 || isAttribute(list[0]) {
 		return Edit{}, false

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/syntax"
+	"github.com/patchbench/patchbench/internal/source"
 	"github.com/patchbench/patchbench/mutate/internal/code"
 )
 
@@ -15,17 +15,17 @@ const notOneVariable = "the tests do not compare one local integer with distinct
 type arm struct {
 	tests      []string // none for the last else or the default
 	start, end int      // of its statements
-	body       *syntax.Node
+	body       *source.Node
 }
 
 // IfToSwitch turns an if chain into a switch or a match.
 func IfToSwitch(p *Pass) []Proposal {
-	return p.each(func(n *syntax.Node) *Proposal {
+	return p.each(func(n *source.Node) *Proposal {
 		if !isIf(n) || !isIf(alternative(n)) || n.Field == "alternative" || n.Parent.Kind == "else_clause" {
 			return nil
 		}
 		var arms []arm
-		var tests []*syntax.Node
+		var tests []*source.Node
 		link := n
 		for ; isIf(link); link = alternative(link) {
 			if p.condition(link) == nil || link.Child("initializer") != nil {
@@ -61,7 +61,7 @@ func IfToSwitch(p *Pass) []Proposal {
 	})
 }
 
-func (p *Pass) isPlainBool(n *syntax.Node) bool {
+func (p *Pass) isPlainBool(n *source.Node) bool {
 	n = code.Unparen(n)
 	if code.IsLogical(n) {
 		return p.isPlainBool(n.Child("left")) && p.isPlainBool(n.Child("right"))
@@ -73,11 +73,11 @@ func (p *Pass) isPlainBool(n *syntax.Node) bool {
 
 // sharedSubject returns the variable that all tests compare with constants, and
 // puts those in arms. It returns "" if there is none.
-func (p *Pass) sharedSubject(tests []*syntax.Node, arms []arm) string {
+func (p *Pass) sharedSubject(tests []*source.Node, arms []arm) string {
 	var subject *code.Var
 	seen := map[int64]bool{}
-	var read func(n *syntax.Node, into *arm) bool
-	read = func(n *syntax.Node, into *arm) bool {
+	var read func(n *source.Node, into *arm) bool
+	read = func(n *source.Node, into *arm) bool {
 		if n = code.Unparen(n); code.Operator(n) == "||" {
 			return read(n.Child("left"), into) && read(n.Child("right"), into)
 		} else if code.Operator(n) != "==" {
@@ -141,7 +141,7 @@ func (p *Pass) writeCase(in string, a arm, body string) string {
 	if a.tests != nil {
 		labels = in + "case " + strings.Join(a.tests, ":\n"+in+"case ") + ":"
 	}
-	var list []*syntax.Node
+	var list []*source.Node
 	if a.body != nil {
 		list = statements(a.body)
 	}
@@ -149,7 +149,7 @@ func (p *Pass) writeCase(in string, a arm, body string) string {
 		body += p.line(in+p.Style.Indent, "break")
 	}
 	// Braces keep the lifetimes of variables and of compound literals.
-	if slices.ContainsFunc(list, func(s *syntax.Node) bool { return p.MayDeclare(s) || p.Holds(s.Start, s.End, "{") }) {
+	if slices.ContainsFunc(list, func(s *source.Node) bool { return p.MayDeclare(s) || p.Holds(s.Start, s.End, "{") }) {
 		return labels + p.block(in, body) + "\n"
 	}
 	return labels + "\n" + body
@@ -157,7 +157,7 @@ func (p *Pass) writeCase(in string, a arm, body string) string {
 
 // SwitchToIf turns a switch or a match into an if chain.
 func SwitchToIf(p *Pass) []Proposal {
-	return p.each(func(n *syntax.Node) *Proposal {
+	return p.each(func(n *source.Node) *Proposal {
 		var arms []arm
 		var why string
 		switch n.Kind {
@@ -199,7 +199,7 @@ func SwitchToIf(p *Pass) []Proposal {
 
 const repeatsSubject = "the subject is not a plain local variable, and would be evaluated again"
 
-func (p *Pass) cArms(n *syntax.Node) (arms []arm, why string) {
+func (p *Pass) cArms(n *source.Node) (arms []arm, why string) {
 	subject, body := p.condition(n), n.Child("body")
 	switch {
 	case subject == nil || p.VarOf(subject) == nil || !p.Inert(subject):
@@ -226,7 +226,7 @@ func (p *Pass) cArms(n *syntax.Node) (arms []arm, why string) {
 		if len(list) == 0 && i < len(cases)-1 {
 			continue
 		}
-		colon := slices.IndexFunc(c.Children, func(t *syntax.Node) bool { return t.Kind == ":" })
+		colon := slices.IndexFunc(c.Children, func(t *source.Node) bool { return t.Kind == ":" })
 		open.start, open.end = c.Children[colon].End, p.withComment(c.End)
 		if len(list) == 1 && code.IsBlock(list[0]) {
 			open.start, open.end, list = list[0].Start+1, list[0].End-1, statements(list[0])
@@ -238,7 +238,7 @@ func (p *Pass) cArms(n *syntax.Node) (arms []arm, why string) {
 		} else if jump(end) == "" && i < len(cases)-1 {
 			return nil, "a case falls through"
 		}
-		if slices.ContainsFunc(list, func(s *syntax.Node) bool { return p.Jumps(s, "break") || p.Holds(s.Start, s.End, "case") }) {
+		if slices.ContainsFunc(list, func(s *source.Node) bool { return p.Jumps(s, "break") || p.Holds(s.Start, s.End, "case") }) {
 			return nil, breaks
 		}
 		if fallback {
@@ -252,7 +252,7 @@ func (p *Pass) cArms(n *syntax.Node) (arms []arm, why string) {
 	return arms, ""
 }
 
-func hasCompoundLiteral(n *syntax.Node) bool {
+func hasCompoundLiteral(n *source.Node) bool {
 	for c := range n.Preorder() {
 		if c.Kind == "compound_literal_expression" {
 			return true
@@ -261,7 +261,7 @@ func hasCompoundLiteral(n *syntax.Node) bool {
 	return false
 }
 
-func (p *Pass) goArms(n *syntax.Node) (arms []arm, why string) {
+func (p *Pass) goArms(n *source.Node) (arms []arm, why string) {
 	subject := n.Child("value")
 	switch {
 	case n.Child("initializer") != nil:
@@ -275,7 +275,7 @@ func (p *Pass) goArms(n *syntax.Node) (arms []arm, why string) {
 		if !isList(c) {
 			continue
 		}
-		colon := slices.IndexFunc(c.Children, func(t *syntax.Node) bool { return t.Kind == ":" })
+		colon := slices.IndexFunc(c.Children, func(t *source.Node) bool { return t.Kind == ":" })
 		a := arm{start: c.Children[colon].End, end: p.withComment(c.Children[colon].End)}
 		for _, s := range statements(c) {
 			if a.end = p.withComment(s.End); s.Kind == "fallthrough_statement" {
@@ -301,7 +301,7 @@ func (p *Pass) goArms(n *syntax.Node) (arms []arm, why string) {
 	return arms, ""
 }
 
-func (p *Pass) rustArms(n *syntax.Node) (arms []arm, why string) {
+func (p *Pass) rustArms(n *source.Node) (arms []arm, why string) {
 	subject := n.Child("value")
 	if p.VarOf(subject) == nil || p.Class(subject) != code.Int {
 		return nil, repeatsSubject

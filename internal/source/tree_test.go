@@ -1,4 +1,6 @@
-package syntax
+//go:build cgo
+
+package source
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package syntax
+package source
 
 /*
 #include <stdbool.h>

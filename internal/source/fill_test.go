@@ -1,4 +1,4 @@
-package lex
+package source
 
 import (
 	"strings"
@@ -22,7 +22,7 @@ func TestShortcutsAgreeWithToken(t *testing.T) {
 // checkShortcuts reads each token again, a byte at a time.
 func checkShortcuts(t interface{ Fatalf(string, ...any) }, l lang.Language, src []byte) {
 	s := scanner{lang: l, c: l.IsC(), src: src, keywords: keywordsOf(l), line: 1, lineStart: true}
-	var got [1]Token
+	var got [1]Lexeme
 	for slow := s; s.fill(got[:]) == 1; slow = s {
 		if s.inDirective || got[0].Kind == Comment {
 			continue // fill has no shortcut for these

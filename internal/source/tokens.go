@@ -1,29 +1,27 @@
-// Package tokens reads code as runs of spelled tokens whose brackets are matched.
-package tokens
+package source
 
 import (
 	"slices"
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
 )
 
 // A Token is a token with its spelling.
 type Token struct {
-	lex.Token
+	Lexeme
 	Text string
 	Pair int // for an opening bracket, how many tokens on its closer is; else 0
 }
 
 // IsWord reports whether t is an identifier or a keyword.
-func (t Token) IsWord() bool { return t.Kind == lex.Ident || t.Kind == lex.Keyword }
+func (t Token) IsWord() bool { return t.Kind == Ident || t.Kind == Keyword }
 
-// A Run is a run of tokens that may be read past either end.
-type Run []Token
+// Tokens is a run of tokens that may be read past either end.
+type Tokens []Token
 
 // At returns the token at i, or the zero Token.
-func (ts Run) At(i int) Token {
+func (ts Tokens) At(i int) Token {
 	if i < 0 || i >= len(ts) {
 		return Token{}
 	}
@@ -31,7 +29,7 @@ func (ts Run) At(i int) Token {
 }
 
 // Reads reports whether the tokens from i on are spelled so.
-func (ts Run) Reads(i int, texts ...string) bool {
+func (ts Tokens) Reads(i int, texts ...string) bool {
 	for n, text := range texts {
 		if ts.At(i+n).Text != text {
 			return false
@@ -41,10 +39,10 @@ func (ts Run) Reads(i int, texts ...string) bool {
 }
 
 // After returns the index past the token at i and, if it opens a bracket, past its closer.
-func (ts Run) After(i int) int { return min(i+ts.At(i).Pair+1, len(ts)) }
+func (ts Tokens) After(i int) int { return min(i+ts.At(i).Pair+1, len(ts)) }
 
 // Inside returns what lies within the bracket that opens at i.
-func (ts Run) Inside(i int) Run {
+func (ts Tokens) Inside(i int) Tokens {
 	if ts.At(i).Pair == 0 {
 		return nil
 	}
@@ -52,8 +50,8 @@ func (ts Run) Inside(i int) Run {
 }
 
 // Split cuts the run at commas outside brackets.
-func (ts Run) Split() []Run {
-	var parts []Run
+func (ts Tokens) Split() []Tokens {
+	var parts []Tokens
 	start := 0
 	for i := 0; i < len(ts); i = ts.After(i) {
 		if ts[i].Text == "," {
@@ -67,12 +65,12 @@ func (ts Run) Split() []Run {
 }
 
 // Has reports whether some token is spelled as one of texts.
-func (ts Run) Has(texts ...string) bool {
+func (ts Tokens) Has(texts ...string) bool {
 	return slices.ContainsFunc(ts, func(t Token) bool { return slices.Contains(texts, t.Text) })
 }
 
 // Texts returns the spelling of each token.
-func (ts Run) Texts() []string {
+func (ts Tokens) Texts() []string {
 	out := make([]string, len(ts))
 	for i, t := range ts {
 		out[i] = t.Text
@@ -80,14 +78,14 @@ func (ts Run) Texts() []string {
 	return out
 }
 
-func (ts Run) String() string { return strings.Join(ts.Texts(), " ") }
+func (ts Tokens) String() string { return strings.Join(ts.Texts(), " ") }
 
 // Paired matches brackets, each sort apart so that one unbalanced by #if spoils no other.
-func (ts Run) Paired() Run {
+func (ts Tokens) Paired() Tokens {
 	var open [3][]int
 	for i, t := range ts {
 		ts[i].Pair = 0
-		if t.Kind != lex.Operator {
+		if t.Kind != Operator {
 			continue
 		}
 		if n := strings.Index("([{", t.Text); n >= 0 {
@@ -104,23 +102,23 @@ func (ts Run) Paired() Run {
 // Unquoted returns the text between a literal's quotes, escapes and all.
 func (t Token) Unquoted() string {
 	first, last := strings.IndexAny(t.Text, "\"`<"), strings.LastIndexAny(t.Text, "\"`>")
-	if t.Kind != lex.String && t.Kind != lex.Header || first >= last {
+	if t.Kind != String && t.Kind != Header || first >= last {
 		return ""
 	}
 	return t.Text[first+1 : last]
 }
 
 // Lex returns the tokens of src, with each directive, less its #, and the comments set apart.
-func Lex(l lang.Language, src []byte) (code Run, directives []Run, comments Run) {
-	for t := range lex.Scan(l, src) {
-		token := Token{Token: t, Text: t.Text(src)}
-		if l == lang.Rust && t.Kind == lex.Ident {
+func Lex(l lang.Language, src []byte) (code Tokens, directives []Tokens, comments Tokens) {
+	for t := range Scan(l, src) {
+		token := Token{Lexeme: t, Text: t.Text(src)}
+		if l == lang.Rust && t.Kind == Ident {
 			token.Text = strings.TrimPrefix(token.Text, "r#")
 		}
 		switch last := len(directives) - 1; {
-		case t.Kind == lex.Comment:
+		case t.Kind == Comment:
 			comments = append(comments, token)
-		case t.Kind == lex.Directive:
+		case t.Kind == Directive:
 			directives = append(directives, nil)
 		case t.InDirective:
 			directives[last] = append(directives[last], token)

@@ -1,11 +1,12 @@
-package syntax
+//go:build cgo
+
+package source
 
 import (
 	"slices"
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lex"
 )
 
 // A Function is a definition of a function or method. Closures are part of the
@@ -67,7 +68,7 @@ func (t *Tree) Functions() []Function {
 			}
 		}
 		// After an #endif, "else if (x) {" can parse as a definition of "if".
-		if f.Name == "" || f.Body == nil || lex.IsKeyword(t.Language, f.Name) {
+		if f.Name == "" || f.Body == nil || IsKeyword(t.Language, f.Name) {
 			continue
 		}
 		f.Name = outer.prefix + f.Name

@@ -1,4 +1,4 @@
-package lex
+package source
 
 import (
 	"bytes"
@@ -56,7 +56,7 @@ func TestTokens(t *testing.T) {
 
 func TestDirectiveExtent(t *testing.T) {
 	var got []bool
-	for _, token := range Tokens(lang.C, []byte("a\n#b \\\n c /*\n*/ d\ne")) {
+	for _, token := range Lexemes(lang.C, []byte("a\n#b \\\n c /*\n*/ d\ne")) {
 		got = append(got, token.InDirective)
 	}
 	if want := []bool{false, true, true, true, true, true, false}; !slices.Equal(got, want) {
@@ -115,7 +115,7 @@ func BenchmarkScan(b *testing.B) {
 	var ours, theirs time.Duration
 	for b.Loop() {
 		for range 10 {
-			ours += timed(func() { Tokens(lang.Go, src) })
+			ours += timed(func() { Lexemes(lang.Go, src) })
 			theirs += timed(func() { goStarts(src) })
 		}
 	}

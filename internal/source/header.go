@@ -1,9 +1,9 @@
-package syntax
+//go:build cgo
+
+package source
 
 import (
 	"slices"
-
-	"github.com/patchbench/patchbench/internal/lex"
 )
 
 // maxHeader is how many tokens before a body are searched for its header.
@@ -12,7 +12,7 @@ const maxHeader = 400
 // A headerReader reads from tokens the C function headers that the parser could not.
 type headerReader struct {
 	tree   *Tree
-	tokens []lex.Token // without comments and directives; nil until needed
+	tokens []Lexeme // without comments and directives; nil until needed
 }
 
 func (h *headerReader) text(i int) string {
@@ -26,11 +26,11 @@ func (h *headerReader) text(i int) string {
 // or "" if there is none.
 func (h *headerReader) before(offset int) (name string, start int) {
 	if h.tokens == nil {
-		h.tokens = slices.DeleteFunc(lex.Tokens(h.tree.Language, h.tree.Source), func(t lex.Token) bool {
-			return t.Kind == lex.Comment || t.InDirective
+		h.tokens = slices.DeleteFunc(Lexemes(h.tree.Language, h.tree.Source), func(t Lexeme) bool {
+			return t.Kind == Comment || t.InDirective
 		})
 	}
-	brace, _ := slices.BinarySearchFunc(h.tokens, offset, func(t lex.Token, at int) int { return t.Start - at })
+	brace, _ := slices.BinarySearchFunc(h.tokens, offset, func(t Lexeme, at int) int { return t.Start - at })
 	oldStyle := h.text(brace-1) == ";"
 	at, depth, closing := -1, 0, 0
 search:
@@ -52,8 +52,8 @@ search:
 			}
 		case "(":
 			// Only an old-style parameter list is followed by a declaration.
-			declares := closing+1 < brace && h.tokens[closing+1].Kind != lex.Operator
-			if depth--; depth == 0 && at < 0 && h.tokens[i-1].Kind == lex.Ident && h.text(i-1) != "__attribute__" && (declares || !oldStyle) {
+			declares := closing+1 < brace && h.tokens[closing+1].Kind != Operator
+			if depth--; depth == 0 && at < 0 && h.tokens[i-1].Kind == Ident && h.text(i-1) != "__attribute__" && (declares || !oldStyle) {
 				at, oldStyle = i-1, false
 			}
 		}
@@ -65,10 +65,10 @@ search:
 	if h.text(at-1) == "~" {
 		name, at = "~"+name, at-1
 	}
-	for ; at >= 2 && h.text(at-1) == "::" && h.tokens[at-2].Kind == lex.Ident; at -= 2 {
+	for ; at >= 2 && h.text(at-1) == "::" && h.tokens[at-2].Kind == Ident; at -= 2 {
 		name = h.text(at-2) + "::" + name
 	}
-	for at > max(0, brace-maxHeader) && (h.tokens[at-1].Kind != lex.Operator || h.text(at-1) == "*" || h.text(at-1) == "&") {
+	for at > max(0, brace-maxHeader) && (h.tokens[at-1].Kind != Operator || h.text(at-1) == "*" || h.text(at-1) == "&") {
 		at--
 	}
 	return name, h.tokens[at].Start

@@ -1,4 +1,4 @@
-package lex
+package source
 
 import (
 	"bytes"
@@ -100,11 +100,11 @@ func (s *scanner) atNewline() bool {
 }
 
 // token reads any token, a byte at a time.
-func (s *scanner) token() Token {
+func (s *scanner) token() Lexeme {
 	start := s.pos
 	s.end, s.spliced = start, false
 	kind := s.read()
-	t := Token{Start: start, End: s.end, Line: s.line, Kind: kind, spliced: s.spliced}
+	t := Lexeme{Start: start, End: s.end, Line: s.line, Kind: kind, spliced: s.spliced}
 	if kind != Comment {
 		s.inContext(&t)
 	}
@@ -114,7 +114,7 @@ func (s *scanner) token() Token {
 }
 
 // inContext settles what depends on the tokens before t, and notes what the next one needs.
-func (s *scanner) inContext(t *Token) {
+func (s *scanner) inContext(t *Lexeme) {
 	text := t.Bytes(s.src)
 	header := false
 	switch {
@@ -225,7 +225,7 @@ func (s *scanner) word() Kind {
 	if next != '"' && next != '\'' && next != '#' || s.lang == lang.Go {
 		return Ident
 	}
-	switch string(Token{Start: start, End: s.end, spliced: s.spliced}.Bytes(s.src)) {
+	switch string(Lexeme{Start: start, End: s.end, spliced: s.spliced}.Bytes(s.src)) {
 	case "L", "u", "U", "u8":
 		if s.c && next != '#' {
 			return s.literal()

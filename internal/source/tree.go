@@ -1,11 +1,6 @@
-// Package syntax parses C, C++, Go and Rust with tree-sitter into plain Go
-// values. A Tree holds no C memory, needs no Close and is safe for concurrent
-// reading.
-//
-// Parse errors are normal in valid C and C++, because macros are not expanded.
-// They appear in the tree, as nodes of kind "ERROR" or marked Missing, and never
-// as an error from Parse.
-package syntax
+//go:build cgo
+
+package source
 
 import (
 	"context"
@@ -34,7 +29,8 @@ const timeLimit = time.Minute
 // ErrLimit is wrapped by the error for source too large or too slow to parse.
 var ErrLimit = errors.New("over the parser's limit")
 
-// A Tree is a parsed file or fragment.
+// A Tree is a parsed file or fragment. It holds no C memory, needs no Close and is
+// safe for concurrent reading.
 type Tree struct {
 	Language lang.Language
 	Source   []byte // as given to Parse; must not be modified

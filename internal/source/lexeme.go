@@ -1,7 +1,4 @@
-// Package lex splits C, C++, Go and Rust into tokens. It takes any bytes,
-// whole files or fragments, in linear time, and never fails: an unterminated
-// literal or comment runs as far as the language lets it.
-package lex
+package source
 
 import (
 	"bytes"
@@ -32,9 +29,9 @@ func (k Kind) String() string {
 	return [...]string{"invalid", "ident", "keyword", "number", "string", "char", "operator", "comment", "directive", "header", "lifetime"}[k]
 }
 
-// A Token is the bytes src[Start:End]. Only white space, line splices and a
+// A Lexeme is the bytes src[Start:End]. Only white space, line splices and a
 // byte order mark lie between tokens.
-type Token struct {
+type Lexeme struct {
 	Start, End int
 	Line       int // of the first byte, from 1
 	Kind       Kind
@@ -45,7 +42,7 @@ type Token struct {
 
 // Bytes returns the token's spelling without line splices. The result may
 // share memory with src.
-func (t Token) Bytes(src []byte) []byte {
+func (t Lexeme) Bytes(src []byte) []byte {
 	raw := src[t.Start:t.End:t.End]
 	if !t.spliced {
 		return raw
@@ -58,7 +55,7 @@ func (t Token) Bytes(src []byte) []byte {
 }
 
 // Text is like Bytes, but gives a digraph as the operator it stands for.
-func (t Token) Text(src []byte) string {
+func (t Lexeme) Text(src []byte) string {
 	text := t.Bytes(src)
 	if t.Kind == Operator || t.Kind == Directive {
 		switch string(text) {
@@ -81,17 +78,17 @@ func (t Token) Text(src []byte) string {
 
 // Scan yields the tokens of src, comments included, one at a time.
 // An unknown language is read as C.
-func Scan(l lang.Language, src []byte) iter.Seq[Token] {
+func Scan(l lang.Language, src []byte) iter.Seq[Lexeme] {
 	if !l.Valid() {
 		l = lang.C
 	}
-	return func(yield func(Token) bool) {
+	return func(yield func(Lexeme) bool) {
 		s := scanner{lang: l, c: l.IsC(), src: src, keywords: keywordsOf(l), line: 1, lineStart: true}
 		if bytes.HasPrefix(src, []byte("\xef\xbb\xbf")) {
 			s.pos = 3
 		}
 		// Batches start small, for a caller that wants only the first tokens.
-		var batch [64]Token
+		var batch [64]Lexeme
 		for size := 1; s.more(); size = min(2*size, len(batch)) {
 			for i := range s.fill(batch[:size]) {
 				if !yield(batch[i]) {
@@ -102,9 +99,9 @@ func Scan(l lang.Language, src []byte) iter.Seq[Token] {
 	}
 }
 
-// Tokens returns the tokens of src, comments included.
-func Tokens(l lang.Language, src []byte) []Token {
-	out := make([]Token, 0, len(src)/6)
+// Lexemes returns the tokens of src, comments included.
+func Lexemes(l lang.Language, src []byte) []Lexeme {
+	out := make([]Lexeme, 0, len(src)/6)
 	for t := range Scan(l, src) {
 		out = append(out, t)
 	}

@@ -1,4 +1,4 @@
-package lex
+package source
 
 import (
 	"bytes"
@@ -54,7 +54,7 @@ func skip(src []byte, i int, c class) int {
 // fill reads tokens into batch and returns how many there were. Most tokens are
 // words and short operators, outside directives and with no splice near. It reads
 // those itself, and leaves the rest to token.
-func (s *scanner) fill(batch []Token) (n int) {
+func (s *scanner) fill(batch []Lexeme) (n int) {
 	src, start := s.src, s.pos
 	for n < len(batch) && start < len(src) {
 		first, end, kind := src[start], start+1, Invalid
