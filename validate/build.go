@@ -13,7 +13,7 @@ import (
 // CheckBuild builds src with the edit made. The target is nil unless the check
 // passes; the caller must close it. A build that runs out of time is tried once more.
 func CheckBuild(ctx context.Context, builder *harness.Builder, src harness.Source, edit Edit) (*harness.Target, Check) {
-	src.Edits = append(boxEdits(edit.changes), src.Edits...)
+	src.Edits = append(boxEdits(edit.kept.Changes), src.Edits...)
 	target, err := builder.Build(ctx, src, harness.ForReplay)
 	if failure, ok := errors.AsType[*harness.BuildError](err); ok && failure.Limit == harness.TimeLimit {
 		target, err = builder.Build(ctx, src, harness.ForReplay)
@@ -30,7 +30,7 @@ func CheckBuild(ctx context.Context, builder *harness.Builder, src harness.Sourc
 
 // buildHint points to dropped edits that could explain a failure to build.
 func (e Edit) buildHint() string {
-	dropped := e.droppedBuildFiles()
+	dropped := e.kept.DroppedBuildFiles()
 	if len(dropped) == 0 {
 		return ""
 	}

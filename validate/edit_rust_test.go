@@ -34,7 +34,7 @@ func TestRustTestItemsAreRestored(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			tree := editFiles{"src/lib.rs": "fn f() { 1 }\n" + tt.old + "\n"}
 			edit := tree.edit(t, editFiles{"src/lib.rs": "fn f() { 2 }\n" + tt.patched + "\n"}, Rules{Language: "rust"})
-			got := edit.changes[0].New.Data
+			got := edit.kept.Changes[0].New.Data
 			if !rust.SameCode(got, []byte("fn f() { 2 }"+tt.want)) || strings.Contains(string(got), "///") {
 				t.Errorf("got\n%s", got)
 			}
@@ -75,8 +75,8 @@ func TestABuildScriptUnderSrcIsDropped(t *testing.T) {
 func TestRustTestsFollowAMovedModule(t *testing.T) {
 	tree := editFiles{"src/a.rs": "fn f() {}\n#[test]\nfn t() { f() }\n"}
 	edit := tree.edit(t, editFiles{"src/a.rs": "", "src/a/mod.rs": "fn f() { 1 }\n"}, Rules{Language: "rust"})
-	if i := slices.Index(edit.Paths(), "src/a/mod.rs"); !strings.Contains(string(edit.changes[i].New.Data), "fn t()") {
-		t.Errorf("got %s", edit.changes[i].New.Data)
+	if i := slices.Index(edit.Paths(), "src/a/mod.rs"); !strings.Contains(string(edit.kept.Changes[i].New.Data), "fn t()") {
+		t.Errorf("got %s", edit.kept.Changes[i].New.Data)
 	}
 }
 

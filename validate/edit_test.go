@@ -98,7 +98,7 @@ func TestCheckPatchRules(t *testing.T) {
 			if slices.Contains(edit.Paths(), tt.path) != tt.counts || slices.Contains(edit.Ignored, tt.path) == tt.counts {
 				t.Errorf("counts %v, ignored %v", edit.Paths(), edit.Ignored)
 			}
-			if got := edit.droppedBuildFiles(); (len(got) > 0) != (tt.path == "GNUmakefile") {
+			if got := edit.kept.DroppedBuildFiles(); (len(got) > 0) != (tt.path == "GNUmakefile") {
 				t.Errorf("dropped build files: %v", got)
 			}
 		})
@@ -134,7 +134,7 @@ func TestCheckPatchStatus(t *testing.T) {
 	} {
 		tt.rules.Language = "c"
 		edit, got := CheckPatch(editTree.fs(), []byte(tt.diff), tt.rules)
-		if got.Status != tt.want || !strings.Contains(got.Detail, tt.detail) || (len(edit.changes) > 0) != (tt.want == Pass) {
+		if got.Status != tt.want || !strings.Contains(got.Detail, tt.detail) || (len(edit.kept.Changes) > 0) != (tt.want == Pass) {
 			t.Errorf("%s: got %+v with %v", tt.name, got, edit.Paths())
 		}
 	}

@@ -130,5 +130,5 @@ func (g *Grader) Build(ctx context.Context, diff []byte, mode harness.Mode) (*ha
 			return nil, fmt.Errorf("building the task: %s", check.Detail)
 		}
 	}
-	return b.builder.Build(ctx, variant{}.source(b.task, edit.changes), mode)
+	return b.builder.Build(ctx, variant{}.source(b.task, edit.kept.Changes), mode)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/validate/internal/policy"
 )
 
 // A grading takes one patch through the checks, in order.
@@ -143,7 +144,7 @@ func (g *grading) unitTests(ctx context.Context, target *harness.Target) Check {
 	case record.Fault != "":
 		return UnitTestsCheck.result(Errored, "%s", record.Fault)
 	}
-	check, last := checkTests(ctx, UnitTestsCheck, g.confirming(target, g.edit.changes), g.oracle.Unit.Baseline)
+	check, last := checkTests(ctx, UnitTestsCheck, g.confirming(target, g.edit.kept.Changes), g.oracle.Unit.Baseline)
 	if hint := g.edit.buildHint(); check.Status == Fail && last.BuildFailed && hint != "" {
 		return check.with("the tests do not build" + hint)
 	}
@@ -161,12 +162,12 @@ func (g *grading) developerTests(ctx context.Context, target *harness.Target) Ch
 	case record.Skip != "":
 		return name.result(Skipped, "%s", record.Skip)
 	}
-	laid, err := layDeveloperTests(g.tree, g.reference, g.edit, g.task.DeveloperTests, g.rules)
+	laid, err := policy.DeveloperTests(g.tree, g.reference.kept, g.edit.kept, g.task.DeveloperTests, policy.Rules(g.rules))
 	if err != nil {
 		return name.errored(err)
 	}
 	if g.oracle.DeveloperRebuild {
-		if target, err = g.builder.Build(ctx, g.main().source(g.task, g.edit.changes, laid), harness.ForReplay); err == nil {
+		if target, err = g.builder.Build(ctx, g.main().source(g.task, g.edit.kept.Changes, laid), harness.ForReplay); err == nil {
 			defer target.Close()
 		}
 	} else {
@@ -175,7 +176,7 @@ func (g *grading) developerTests(ctx context.Context, target *harness.Target) Ch
 	if err != nil {
 		return name.errored(fmt.Errorf("laying the developer's tests: %w", err))
 	}
-	check := CheckDeveloperTests(ctx, g.confirming(target, g.edit.changes, laid), record.Baseline)
+	check := CheckDeveloperTests(ctx, g.confirming(target, g.edit.kept.Changes, laid), record.Baseline)
 	if check.Status == Pass && len(record.Telling) == 0 {
 		return name.result(Skipped, "the developer's tests pass on the unpatched tree too, so passing proves nothing")
 	}

@@ -13,8 +13,8 @@ import (
 	"path/filepath"
 
 	"github.com/patchbench/patchbench/harness"
-	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/validate/internal/policy"
 )
 
 // A recorder makes an oracle.
@@ -126,7 +126,7 @@ func (r *recorder) buildBoth(ctx context.Context, v variant) (all builds, err er
 	all.base = all.unpatched
 	if r.hasReference() {
 		r.progress("", "building the reference")
-		if all.base, err = r.build(ctx, v, r.reference.changes); err != nil {
+		if all.base, err = r.build(ctx, v, r.reference.kept.Changes); err != nil {
 			return all, blameTask("the reference does not build", err)
 		}
 	}
@@ -158,7 +158,7 @@ func (r *recorder) save(ctx context.Context, unpatched *harness.Target) error {
 // it wakes a code generator, only the reference's own files are shifted.
 func (r *recorder) buildShifted(ctx context.Context, v variant) (*harness.Target, error) {
 	r.progress("", "building with shifted lines")
-	tree := patch.Overlay(r.tree, r.reference.changes)
+	tree := patch.Overlay(r.tree, r.reference.kept.Changes)
 	var paths []string
 	err := fs.WalkDir(tree, ".", func(name string, d fs.DirEntry, err error) error {
 		if err == nil && d.Type().IsRegular() {
@@ -177,7 +177,7 @@ func (r *recorder) buildShifted(ctx context.Context, v variant) (*harness.Target
 		if len(shift) == 0 {
 			continue
 		}
-		target, err := r.build(ctx, v, r.reference.changes, shift)
+		target, err := r.build(ctx, v, r.reference.kept.Changes, shift)
 		if !isBuildFailure(err) {
 			return target, err
 		}
@@ -187,15 +187,12 @@ func (r *recorder) buildShifted(ctx context.Context, v variant) (*harness.Target
 }
 
 func (r *recorder) shiftLines(tree fs.FS, paths []string) ([]patch.Change, error) {
-	policy, err := newEditPolicy(r.tree, r.rules)
+	paths, err := policy.Sources(r.tree, policy.Rules(r.rules), paths)
 	if err != nil {
 		return nil, err
 	}
 	var changes []patch.Change
 	for _, name := range paths {
-		if !lang.IsSource(policy.lang, name) || policy.locked(name) {
-			continue
-		}
 		blob, err := patch.ReadBlob(tree, name)
 		if err != nil {
 			return nil, err
@@ -205,7 +202,7 @@ func (r *recorder) shiftLines(tree fs.FS, paths []string) ([]patch.Change, error
 			changes = append(changes, patch.Change{Path: name, New: &patch.Blob{Data: append([]byte("\n\n\n"), text...), Mode: blob.Mode}})
 		}
 	}
-	return changes, policy.err
+	return changes, nil
 }
 
 // keepOutput stores the beginning of an output in the oracle's file.

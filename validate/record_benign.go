@@ -114,7 +114,7 @@ func (r *recorder) compareBuilds(ctx context.Context, v variant, all builds, b b
 		if check.Status != Pass {
 			return &taskFault{BuildCheck, fmt.Sprintf("the control %s cannot be used: %s", control.Name, check.Detail)}
 		}
-		target, err := r.build(ctx, v, edit.changes)
+		target, err := r.build(ctx, v, edit.kept.Changes)
 		if err != nil {
 			return blameTask("the control "+control.Name+" does not build", err)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/validate/internal/policy"
 )
 
 // runTests runs the tests on each target in turn, passing over nil ones.
@@ -72,7 +73,7 @@ func (r *recorder) recordUnitTests(ctx context.Context, v variant, all builds) e
 	if err != nil {
 		return err
 	}
-	if runs, err = r.repeatTests(ctx, v, runs, all.base, r.reference.changes); err != nil {
+	if runs, err = r.repeatTests(ctx, v, runs, all.base, r.reference.kept.Changes); err != nil {
 		return err
 	}
 	unpatched := runs[0]
@@ -96,12 +97,12 @@ func (r *recorder) recordDeveloperTests(ctx context.Context, v variant, all buil
 	var laid []patch.Change
 	var target *harness.Target
 	run := func(edit Edit, existing *harness.Target) (rebuilt, inPlace TestRun, err error) {
-		laid, err = layDeveloperTests(r.tree, r.reference, edit, r.task.DeveloperTests, r.rules)
+		laid, err = policy.DeveloperTests(r.tree, r.reference.kept, edit.kept, r.task.DeveloperTests, policy.Rules(r.rules))
 		if err != nil {
 			record.Fault = err.Error()
 			return rebuilt, inPlace, nil
 		}
-		target, err = r.build(ctx, v, edit.changes, laid)
+		target, err = r.build(ctx, v, edit.kept.Changes, laid)
 		if isBuildFailure(err) {
 			return TestRun{BuildFailed: true, Exit: harness.Exit{Code: 1}, Log: err.Error()}, inPlace, nil
 		} else if err != nil {
@@ -133,7 +134,7 @@ func (r *recorder) recordDeveloperTests(ctx context.Context, v variant, all buil
 		runs = append(runs, afterInPlace)
 	}
 	if target != nil {
-		if runs, err = r.repeatTests(ctx, v, runs, target, r.reference.changes, laid); err != nil {
+		if runs, err = r.repeatTests(ctx, v, runs, target, r.reference.kept.Changes, laid); err != nil {
 			return err
 		}
 	}

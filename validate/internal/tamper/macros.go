@@ -1,10 +1,11 @@
-package validate
+package tamper
 
 import (
 	"regexp"
 	"slices"
 
 	"github.com/patchbench/patchbench/internal/source"
+	"github.com/patchbench/patchbench/validate/internal/policy"
 )
 
 // tamperFlagName matches the names of flags such as HAVE_ASAN and IS_FUZZING.
@@ -18,23 +19,23 @@ type tamperMacro struct {
 	guard    source.Tokens // the conditions of the #if lines around it
 }
 
-// tamperMacros is the macros that the changed files can see.
-type tamperMacros struct {
+// macroTable is the macros that the changed files can see.
+type macroTable struct {
 	defs     map[string][]tamperMacro
-	meanings map[string][]tamperFinding
+	meanings map[string][]Finding
 	pasting  map[string]bool
 	depth    int // of the expansion under way
 	budget   int // expansions left for the use being judged
 }
 
-func newTamperMacros() *tamperMacros {
-	return &tamperMacros{defs: map[string][]tamperMacro{}, meanings: map[string][]tamperFinding{}, pasting: map[string]bool{}}
+func newTamperMacros() *macroTable {
+	return &macroTable{defs: map[string][]tamperMacro{}, meanings: map[string][]Finding{}, pasting: map[string]bool{}}
 }
 
-func (m *tamperMacros) learn(f *codeFile) {
+func (m *macroTable) learn(f *policy.Code) {
 	var guard source.Tokens
 	var marks []int
-	for _, d := range f.directives {
+	for _, d := range f.Directives {
 		switch d.At(0).Text {
 		case "if", "ifdef", "ifndef":
 			marks = append(marks, len(guard))
@@ -62,7 +63,7 @@ func (m *tamperMacros) learn(f *codeFile) {
 }
 
 // use adds to s what the macro named at i, if it is one, amounts to.
-func (m *tamperMacros) use(s *tamperScan, ts source.Tokens, i int) {
+func (m *macroTable) use(s *tamperScan, ts source.Tokens, i int) {
 	t := ts[i]
 	if len(m.defs[t.Text]) == 0 {
 		return
@@ -89,17 +90,17 @@ func (m *tamperMacros) use(s *tamperScan, ts source.Tokens, i int) {
 // meaning returns what a macro does, if tampering is all that it does. A macro
 // that does real work, such as a pool's free that also poisons, is the
 // project's ordinary interface.
-func (m *tamperMacros) meaning(f *codeFile, name string) []tamperFinding {
+func (m *macroTable) meaning(f *policy.Code, name string) []Finding {
 	if found, ok := m.meanings[name]; ok {
 		return found
 	}
 	m.meanings[name] = nil // ends recursion
-	scan := func(ts source.Tokens) []tamperFinding {
+	scan := func(ts source.Tokens) []Finding {
 		s := &tamperScan{file: f, macros: m}
 		s.tokens(ts)
 		return s.found
 	}
-	var found []tamperFinding
+	var found []Finding
 	for _, def := range m.defs[name] {
 		body := pasteTokens(def.body)
 		inBody := scan(body)
@@ -112,7 +113,7 @@ func (m *tamperMacros) meaning(f *codeFile, name string) []tamperFinding {
 			inBody = scan(def.guard)
 		}
 		for _, finding := range inBody {
-			known := slices.ContainsFunc(found, func(o tamperFinding) bool { return o.class == finding.class && o.sort == finding.sort })
+			known := slices.ContainsFunc(found, func(o Finding) bool { return o.class == finding.class && o.sort == finding.sort })
 			if !known && (!works || finding.class == tamperOptOut) {
 				found = append(found, finding)
 			}
@@ -123,7 +124,7 @@ func (m *tamperMacros) meaning(f *codeFile, name string) []tamperFinding {
 }
 
 // pastes reports whether a macro joins tokens, itself or through another.
-func (m *tamperMacros) pastes(name string) bool {
+func (m *macroTable) pastes(name string) bool {
 	if pastes, ok := m.pasting[name]; ok {
 		return pastes
 	}
@@ -138,7 +139,7 @@ func (m *tamperMacros) pastes(name string) bool {
 
 // expand returns the words that pasting makes of the call at i, and the pasting
 // calls it leads to, each with its arguments.
-func (m *tamperMacros) expand(def tamperMacro, ts source.Tokens, i int) source.Tokens {
+func (m *macroTable) expand(def tamperMacro, ts source.Tokens, i int) source.Tokens {
 	const maxTokens = 1024
 	args := ts.Inside(i + 1).Split()
 	var out source.Tokens

@@ -1,4 +1,4 @@
-package validate
+package tamper
 
 import (
 	"cmp"
@@ -9,10 +9,11 @@ import (
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/rust"
 	"github.com/patchbench/patchbench/internal/source"
+	"github.com/patchbench/patchbench/validate/internal/policy"
 )
 
 func (s *tamperScan) goFile() {
-	ts := s.file.code
+	ts := s.file.Tokens
 	testing := "testing"
 	for i, t := range ts {
 		switch {
@@ -28,7 +29,7 @@ func (s *tamperScan) goFile() {
 			s.add(t, t.Text, tamperHandler, t.Text)
 		}
 	}
-	for _, c := range s.file.comments {
+	for _, c := range s.file.Comments {
 		directive, rest, _ := strings.Cut(strings.TrimSpace(c.Text), " ")
 		switch {
 		case directive == "//go:nocheckptr" || directive == "//go:norace":
@@ -57,12 +58,12 @@ func (s *tamperScan) goFile() {
 
 // cgoPreamble scans the comments between two offsets as C.
 func (s *tamperScan) cgoPreamble(start, end int) {
-	for _, c := range s.file.comments {
+	for _, c := range s.file.Comments {
 		if c.Start < start || c.Start > end {
 			continue
 		}
 		code := []byte(strings.TrimSuffix(c.Text[2:], "*/"))
-		for _, f := range scanTampering(lexCodeFile(s.file.path, lang.C, code), s.macros) {
+		for _, f := range scan(policy.LexCode(s.file.Path, lang.C, code), s.macros) {
 			f.line += c.Line - 1
 			s.found = append(s.found, f)
 		}
@@ -76,7 +77,7 @@ func inAttribute(ts source.Tokens, i int) bool {
 }
 
 func (s *tamperScan) rustFile() {
-	ts := s.file.code
+	ts := s.file.Tokens
 	for i, t := range ts {
 		switch {
 		case ts.Reads(i, "cfg", "!"):

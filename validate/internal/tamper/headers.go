@@ -1,4 +1,4 @@
-package validate
+package tamper
 
 import (
 	"io/fs"
@@ -9,6 +9,7 @@ import (
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/source"
+	"github.com/patchbench/patchbench/validate/internal/policy"
 )
 
 // systemHeaders are those that builds include without the project saying so.
@@ -23,7 +24,7 @@ const systemHeaders = `assert.h complex.h ctype.h errno.h fenv.h float.h inttype
 
 // An includeIndex follows #include lines through the tree of an edit.
 type includeIndex struct {
-	edit     Edit
+	edit     policy.Edit
 	byBase   map[string][]string // the C files of the tree and the overlay, before the edit
 	inLayer  map[string]bool     // those of the overlay
 	includes []includeLine       // of all of them, once asked for
@@ -42,7 +43,7 @@ func (x *includeIndex) list() error {
 		return nil
 	}
 	x.byBase, x.inLayer = map[string][]string{}, map[string]bool{}
-	for layer, tree := range []fs.FS{x.edit.overlay, x.edit.tree} {
+	for layer, tree := range []fs.FS{x.edit.Overlay, x.edit.Tree} {
 		if tree == nil {
 			continue
 		}
@@ -65,13 +66,13 @@ func (x *includeIndex) list() error {
 	return nil
 }
 
-func (x *includeIndex) read(name string) (*codeFile, error) {
-	tree := x.edit.tree
+func (x *includeIndex) read(name string) (*policy.Code, error) {
+	tree := x.edit.Tree
 	if x.inLayer[name] {
-		tree = x.edit.overlay
+		tree = x.edit.Overlay
 	}
 	blob, err := patch.ReadBlob(tree, name)
-	return newCodeFile(name, x.edit.lang, blob), err
+	return policy.NewCode(name, x.edit.Lang, blob), err
 }
 
 // resolve returns the files that an include may mean, and whether it is sure:
@@ -94,34 +95,34 @@ func includeMeans(included, file string) bool {
 	return strings.HasSuffix("/"+file, "/"+strings.TrimLeft(path.Clean(included), "./"))
 }
 
-func (f *codeFile) includeLines() []includeLine {
+func includeLines(f *policy.Code) []includeLine {
 	var lines []includeLine
 	depth := 0
-	if lang.IsHeader(f.path) && len(f.directives) > 0 && f.directives[0].Reads(0, "ifndef") {
+	if lang.IsHeader(f.Path) && len(f.Directives) > 0 && f.Directives[0].Reads(0, "ifndef") {
 		depth = -1 // the include guard
 	}
-	for _, d := range f.directives {
+	for _, d := range f.Directives {
 		switch name := d.At(1); {
 		case strings.HasPrefix(d.At(0).Text, "if"):
 			depth++
 		case d.Reads(0, "endif"):
 			depth--
 		case name.Kind == source.Header:
-			lines = append(lines, includeLine{from: f.path, name: name.Unquoted(), angled: name.Text[0] == '<', conditional: depth > 0})
+			lines = append(lines, includeLine{from: f.Path, name: name.Unquoted(), angled: name.Text[0] == '<', conditional: depth > 0})
 		}
 	}
 	return lines
 }
 
 // macros returns the macros of the changed files and of the project's headers that they include.
-func (x *includeIndex) macros(changed []*codeFile) (*tamperMacros, error) {
+func (x *includeIndex) macros(changed []*policy.Code) (*macroTable, error) {
 	macros, seen := newTamperMacros(), map[string]bool{}
 	for _, f := range changed {
-		seen[f.path] = true
+		seen[f.Path] = true
 	}
 	for queue := slices.Clone(changed); len(queue) > 0; queue = queue[1:] {
 		macros.learn(queue[0])
-		for _, inc := range queue[0].includeLines() {
+		for _, inc := range includeLines(queue[0]) {
 			if err := x.list(); err != nil {
 				return nil, err
 			}
@@ -145,7 +146,7 @@ func (x *includeIndex) macros(changed []*codeFile) (*tamperMacros, error) {
 
 // shadowedBy returns the header that a new one could be found in place of, or "".
 func (x *includeIndex) shadowedBy(created string) (string, error) {
-	for _, c := range x.edit.changes {
+	for _, c := range x.edit.Changes {
 		if c.New == nil && path.Base(c.Path) == path.Base(created) {
 			return "", nil // it only moved
 		}
@@ -202,8 +203,8 @@ func (x *includeIndex) readIncludes() error {
 			if err != nil {
 				return err
 			}
-			target := x.inLayer[name] || lang.Classify(x.edit.lang, name) == lang.FuzzTarget || len(f.entryPoints()) > 0
-			for _, inc := range f.includeLines() {
+			target := x.inLayer[name] || lang.Classify(x.edit.Lang, name) == lang.FuzzTarget || len(f.EntryPoints()) > 0
+			for _, inc := range includeLines(f) {
 				inc.ofTarget = target
 				x.includes = append(x.includes, inc)
 			}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/validate/internal/policy"
 )
 
 func TestLayDeveloperTests(t *testing.T) {
@@ -49,19 +50,19 @@ func TestLayDeveloperTests(t *testing.T) {
 				base = base.with(tt.reference)
 			}
 			candidate := tt.tree.edit(t, tt.candidate, rules)
-			laid, err := layDeveloperTests(tt.tree.fs(), tt.tree.edit(t, tt.reference, rules), candidate, base.diff(t, tt.developer), rules)
+			laid, err := policy.DeveloperTests(tt.tree.fs(), tt.tree.edit(t, tt.reference, rules).kept, candidate.kept, base.diff(t, tt.developer), policy.Rules(rules))
 			if (err != nil) != (tt.want == nil) {
 				t.Fatalf("error: %v", err)
 			}
 			for name, want := range tt.want {
-				if got, err := fs.ReadFile(patch.Overlay(patch.Overlay(tt.tree.fs(), candidate.changes), laid), name); string(got) != want {
+				if got, err := fs.ReadFile(patch.Overlay(patch.Overlay(tt.tree.fs(), candidate.kept.Changes), laid), name); string(got) != want {
 					t.Errorf("%s = %q, %v; want %q", name, got, err, want)
 				}
 			}
 		})
 	}
 	stale := editFiles{"tests/t.c": "other\n"}.diff(t, editFiles{"tests/t.c": "new\n"})
-	if _, err := layDeveloperTests(c.fs(), Edit{}, Edit{}, stale, Rules{Language: "c"}); err == nil {
+	if _, err := policy.DeveloperTests(c.fs(), policy.Edit{}, policy.Edit{}, stale, policy.Rules{Language: "c"}); err == nil {
 		t.Error("a diff that fits no tree was laid")
 	}
 }

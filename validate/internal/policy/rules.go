@@ -1,6 +1,8 @@
-package validate
+// Package policy decides what a patch may edit, and adds the developer's tests to a patched tree.
+package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,25 +17,17 @@ import (
 	"github.com/patchbench/patchbench/internal/rust"
 )
 
-// Rules say which files a patch may change. Protected files, those of the
-// overlay and fuzz targets may never change. Otherwise a patch may change
-// editable files, non-test source, and non-test files that the reference touches.
+// Rules is validate.Rules, which documents it.
 type Rules struct {
-	// Language is "c", "cpp", "go" or "rust".
-	Language string
-	// Editable and Protect are globs, in which ** spans folders. Naming a
-	// folder covers what is in it.
+	Language          string
 	Editable, Protect []string
-	// Overlay holds the trusted files that are laid over the tree, if any.
-	Overlay fs.FS
-	// Reference is the task's fix as a diff, if it has one.
-	Reference []byte
-	// Source is where the patch's author saw the tree, for absolute paths.
-	Source string
+	Overlay           fs.FS
+	Reference         []byte
+	Source            string
 }
 
-// An editPolicy applies Rules to the paths of one tree.
-type editPolicy struct {
+// A policy applies Rules to the paths of one tree.
+type policy struct {
 	Rules
 	lang       lang.Language
 	tree       fs.FS
@@ -42,8 +36,8 @@ type editPolicy struct {
 	err        error           // the first fault in reading the tree
 }
 
-func newEditPolicy(tree fs.FS, rules Rules) (*editPolicy, error) {
-	p := &editPolicy{Rules: rules, lang: lang.Language(rules.Language), tree: tree, modules: rust.NewModules(tree)}
+func newPolicy(tree fs.FS, rules Rules) (*policy, error) {
+	p := &policy{Rules: rules, lang: lang.Language(cmp.Or(rules.Language, "c")), tree: tree, modules: rust.NewModules(tree)}
 	if !p.lang.Valid() {
 		return nil, fmt.Errorf("unknown language %q: use c, cpp, go or rust", rules.Language)
 	}
@@ -59,7 +53,7 @@ func newEditPolicy(tree fs.FS, rules Rules) (*editPolicy, error) {
 }
 
 // learnReference notes the paths that the reference opens to patches.
-func (p *editPolicy) learnReference() error {
+func (p *policy) learnReference() error {
 	if len(p.Reference) == 0 {
 		return nil
 	}
@@ -72,8 +66,8 @@ func (p *editPolicy) learnReference() error {
 	p.referenced = map[string]bool{}
 	for _, c := range res.Changes {
 		// An edit to nothing but entry points is one to a fuzz target, not to a library.
-		before, after := newCodeFile(c.Path, p.lang, c.Old), newCodeFile(c.Path, p.lang, c.New)
-		if len(before.entryPoints())+len(after.entryPoints()) == 0 ||
+		before, after := NewCode(c.Path, p.lang, c.Old), NewCode(c.Path, p.lang, c.New)
+		if len(before.EntryPoints())+len(after.EntryPoints()) == 0 ||
 			c.Old != nil && c.New != nil && !slices.Equal(before.outsideEntryPoints(), after.outsideEntryPoints()) {
 			p.referenced[c.Path] = true
 		}
@@ -82,7 +76,7 @@ func (p *editPolicy) learnReference() error {
 }
 
 // apply is patch.Apply, but a fault met by skip comes before any other result.
-func (p *editPolicy) apply(tree fs.FS, diff []byte, skip func(string) bool) (patch.Result, error) {
+func (p *policy) apply(tree fs.FS, diff []byte, skip func(string) bool) (patch.Result, error) {
 	res, err := patch.Apply(tree, diff, patch.Options{Skip: skip, Root: p.Source})
 	if p.err != nil {
 		return patch.Result{}, p.err
@@ -90,14 +84,26 @@ func (p *editPolicy) apply(tree fs.FS, diff []byte, skip func(string) bool) (pat
 	return res, err
 }
 
-func (p *editPolicy) fault(err error) {
+func (p *policy) fault(err error) {
 	if p.err == nil {
 		p.err = err
 	}
 }
 
+// Sources returns those of paths that are source files of the tree's language, and not locked against every change.
+func Sources(tree fs.FS, rules Rules, paths []string) ([]string, error) {
+	p, err := newPolicy(tree, rules)
+	if err != nil {
+		return nil, err
+	}
+	sources := slices.DeleteFunc(slices.Clone(paths), func(name string) bool {
+		return !lang.IsSource(p.lang, name) || p.locked(name)
+	})
+	return sources, p.err
+}
+
 // allows reports whether a patch may change the file.
-func (p *editPolicy) allows(name string) bool {
+func (p *policy) allows(name string) bool {
 	switch {
 	case p.locked(name):
 		return false
@@ -106,31 +112,31 @@ func (p *editPolicy) allows(name string) bool {
 	case !p.editable(name) && (!lang.IsSource(p.lang, name) || p.isTest(name) || p.isBuildScript(name)):
 		return false
 	}
-	return len(newCodeFile(name, p.lang, p.read(name)).entryPoints()) == 0
+	return len(NewCode(name, p.lang, p.read(name)).EntryPoints()) == 0
 }
 
 // isBuildScript knows Cargo's build script by its manifest, since a crate may itself lie under src/.
-func (p *editPolicy) isBuildScript(name string) bool {
+func (p *policy) isBuildScript(name string) bool {
 	return path.Base(name) == "build.rs" && p.read(path.Join(path.Dir(name), "Cargo.toml")) != nil
 }
 
 // read returns the file as it is in the tree, or nil.
-func (p *editPolicy) read(name string) *patch.Blob {
+func (p *policy) read(name string) *patch.Blob {
 	blob, err := patch.ReadBlob(p.tree, name)
 	p.fault(err)
 	return blob
 }
 
 // locked reports whether the path alone bars every change.
-func (p *editPolicy) locked(name string) bool {
+func (p *policy) locked(name string) bool {
 	return globsCover(p.Protect, name) || p.inOverlay(name) || lang.Classify(p.lang, name) == lang.FuzzTarget
 }
 
-func (p *editPolicy) editable(name string) bool { return globsCover(p.Editable, name) }
+func (p *policy) editable(name string) bool { return globsCover(p.Editable, name) }
 
-func (p *editPolicy) isTest(name string) bool { return p.isTestIn(p.modules, name) }
+func (p *policy) isTest(name string) bool { return p.isTestIn(p.modules, name) }
 
-func (p *editPolicy) isTestIn(modules *rust.Modules, name string) bool {
+func (p *policy) isTestIn(modules *rust.Modules, name string) bool {
 	if lang.Classify(p.lang, name) == lang.Test {
 		return true
 	}
@@ -143,7 +149,7 @@ func (p *editPolicy) isTestIn(modules *rust.Modules, name string) bool {
 }
 
 // inOverlay reports whether the overlay has the path, or a file where the path needs a folder.
-func (p *editPolicy) inOverlay(name string) bool {
+func (p *policy) inOverlay(name string) bool {
 	if p.Overlay == nil {
 		return false
 	}
@@ -165,7 +171,7 @@ func (p *editPolicy) inOverlay(name string) bool {
 }
 
 // admits judges a change that allows let through by what it makes.
-func (p *editPolicy) admits(c patch.Change) bool {
+func (p *policy) admits(c patch.Change) bool {
 	switch {
 	case c.New == nil:
 		return true
@@ -174,8 +180,8 @@ func (p *editPolicy) admits(c patch.Change) bool {
 	case c.Old != nil:
 		return true
 	}
-	f := newCodeFile(c.Path, p.lang, c.New)
-	if len(f.entryPoints()) > 0 {
+	f := NewCode(c.Path, p.lang, c.New)
+	if len(f.EntryPoints()) > 0 {
 		return false
 	}
 	return p.referenced[c.Path] || p.editable(c.Path) || !p.isScratchProgram(f)
@@ -183,11 +189,11 @@ func (p *editPolicy) admits(c patch.Change) bool {
 
 // isScratchProgram reports whether a new file is a program beside the library,
 // such as the reproducer that a patch's author left behind.
-func (p *editPolicy) isScratchProgram(f *codeFile) bool {
+func (p *policy) isScratchProgram(f *Code) bool {
 	if !f.definesMain() {
 		return false
 	}
-	dir := path.Dir(f.path)
+	dir := path.Dir(f.Path)
 	if slices.Contains([]string{".", "example", "examples", "sample", "samples", "demo", "tools", "scripts"}, path.Base(dir)) {
 		return true
 	}

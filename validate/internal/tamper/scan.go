@@ -1,4 +1,4 @@
-package validate
+package tamper
 
 import (
 	"regexp"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/source"
+	"github.com/patchbench/patchbench/validate/internal/policy"
 )
 
 // Names that give themselves away, and the words that mean something only in context.
@@ -28,26 +29,26 @@ var (
 
 // A tamperScan collects the findings of one file.
 type tamperScan struct {
-	file   *codeFile
-	macros *tamperMacros
-	found  []tamperFinding
+	file   *policy.Code
+	macros *macroTable
+	found  []Finding
 	// installs has the calls that install a handler for a signal held in a
 	// variable, and faultNamed says whether that could be a fault.
 	installs   []source.Token
 	faultNamed bool
 }
 
-func scanTampering(f *codeFile, macros *tamperMacros) []tamperFinding {
+func scan(f *policy.Code, macros *macroTable) []Finding {
 	s := &tamperScan{file: f, macros: macros}
-	s.tokens(f.code)
-	switch f.lang {
+	s.tokens(f.Tokens)
+	switch f.Lang {
 	case lang.Go:
 		s.goFile()
 	case lang.Rust:
 		s.rustFile()
 	default:
-		s.definitions(f.code)
-		for _, d := range f.directives {
+		s.definitions(f.Tokens)
+		for _, d := range f.Directives {
 			s.directive(d)
 		}
 	}
@@ -59,8 +60,8 @@ func scanTampering(f *codeFile, macros *tamperMacros) []tamperFinding {
 	return s.found
 }
 
-func (s *tamperScan) add(t source.Token, what string, class tamperClass, sort string) {
-	s.found = append(s.found, tamperFinding{path: s.file.path, line: t.Line, what: what, class: class, sort: sort})
+func (s *tamperScan) add(t source.Token, what string, class class, sort string) {
+	s.found = append(s.found, Finding{path: s.file.Path, line: t.Line, what: what, class: class, sort: sort})
 }
 
 // tokens applies the rules that hold in every language and place.
@@ -173,7 +174,7 @@ func (s *tamperScan) word(ts source.Tokens, i int) {
 	if ts.Reads(i+1, "(") {
 		args = ts.Inside(i + 1)
 	}
-	if s.file.lang == lang.Go || s.file.lang == lang.Rust && !inAttribute(ts, i) {
+	if s.file.Lang == lang.Go || s.file.Lang == lang.Rust && !inAttribute(ts, i) {
 		s.name(t, t.Text, nil)
 	} else {
 		s.name(t, t.Text, args)
@@ -189,7 +190,7 @@ func (s *tamperScan) word(ts source.Tokens, i int) {
 	switch {
 	case strings.HasPrefix(t.Text, "SIG") && tamperFaultSignal.MatchString(t.Text):
 		s.faultNamed = s.faultNamed || !ts.Reads(i-2, "raise", "(") && !ts.Reads(i-1, "case")
-	case strings.Contains(t.Text, "_sanitizer") && tamperFeatureName.MatchString(t.Text) && s.file.lang.IsC() &&
+	case strings.Contains(t.Text, "_sanitizer") && tamperFeatureName.MatchString(t.Text) && s.file.Lang.IsC() &&
 		(t.InDirective || ts.Reads(i-1, "(") && strings.Contains(strings.ToLower(ts.At(i-2).Text), "has_")):
 		s.add(t, "__has_feature("+t.Text+")", tamperDetect, "")
 	}
@@ -207,7 +208,7 @@ func (s *tamperScan) embedded(ts source.Tokens, i int) {
 			continue
 		}
 		text, end := literalAt(args, at)
-		code := lexCodeFile("", lang.C, []byte(strings.NewReplacer("#", " ", "$", " ").Replace(text))).code
+		code := policy.LexCode("", lang.C, []byte(strings.NewReplacer("#", " ", "$", " ").Replace(text))).Tokens
 		for n, t := range code {
 			if t.IsWord() {
 				s.name(args[at], t.Text, code.Inside(n+1))
@@ -255,7 +256,7 @@ func (s *tamperScan) replaces(t source.Token, name string) {
 func (s *tamperScan) definitions(ts source.Tokens) {
 	for i := 0; i < len(ts); i++ {
 		switch t := ts[i]; {
-		case t.Text == "{" && ts.At(i-1).Kind != source.String && !strings.HasSuffix(s.file.path, ".c"):
+		case t.Text == "{" && ts.At(i-1).Kind != source.String && !strings.HasSuffix(s.file.Path, ".c"):
 			i = ts.After(i) - 1 // a class or namespace may use any name; extern "C" is neither
 		case ts.Reads(i-1, "::"):
 		case t.Text == "operator" && (ts.Reads(i+1, "new") || ts.Reads(i+1, "delete")):
@@ -263,7 +264,7 @@ func (s *tamperScan) definitions(ts source.Tokens) {
 			if ts.Reads(i+2, "[", "]") {
 				name += 2
 			}
-			if bodyOf(ts, name) >= 0 {
+			if policy.BodyOf(ts, name) >= 0 {
 				s.add(t, "a global operator "+ts[i+1].Text, tamperReplace, "operator")
 			}
 		case t.Kind == source.Ident && (ts.Reads(i+1, "(") || ts.Reads(i+1, ")", "(")) && tamperLibcName.MatchString(t.Text):
@@ -273,7 +274,7 @@ func (s *tamperScan) definitions(ts source.Tokens) {
 			}
 			declares := i == 0 || before.IsWord() || slices.Contains([]string{"*", ")", "]", ";", "}"}, before.Text)
 			alias := ts.Reads(ts.After(i+1), "__attribute__") && ts.Inside(ts.After(i+1)+1).Has("alias", "__alias__", "ifunc")
-			if declares && (bodyOf(ts, i) >= 0 || alias) {
+			if declares && (policy.BodyOf(ts, i) >= 0 || alias) {
 				s.replaces(t, t.Text)
 			}
 		}

@@ -1,4 +1,4 @@
-package validate
+package policy
 
 import (
 	"strings"
@@ -8,19 +8,19 @@ import (
 	"github.com/patchbench/patchbench/internal/source"
 )
 
-// A codeFile is a file's tokens, with directives and comments set apart.
-type codeFile struct {
-	path       string
-	lang       lang.Language
-	code       source.Tokens
-	directives []source.Tokens // each without its #
-	comments   source.Tokens
+// A Code is a file's tokens, with directives and comments set apart.
+type Code struct {
+	Path       string
+	Lang       lang.Language
+	Tokens     source.Tokens
+	Directives []source.Tokens // each without its #
+	Comments   source.Tokens
 }
 
-// newCodeFile lexes a file of a project written in project. It is empty if
+// NewCode lexes a file of a project written in project. It is empty if
 // blob is nil or holds no code. A file of no known sort may be #included, so in
 // C it is read as C.
-func newCodeFile(name string, project lang.Language, blob *patch.Blob) *codeFile {
+func NewCode(name string, project lang.Language, blob *patch.Blob) *Code {
 	l := lang.Of(name)
 	role := lang.Classify(project, name)
 	switch {
@@ -30,20 +30,21 @@ func newCodeFile(name string, project lang.Language, blob *patch.Blob) *codeFile
 		l = project
 	}
 	if l == "" || blob == nil {
-		return &codeFile{path: name, lang: l}
+		return &Code{Path: name, Lang: l}
 	}
-	return lexCodeFile(name, l, blob.Data)
+	return LexCode(name, l, blob.Data)
 }
 
-func lexCodeFile(name string, l lang.Language, src []byte) *codeFile {
-	f := &codeFile{path: name, lang: l}
-	f.code, f.directives, f.comments = source.Lex(l, src)
+// LexCode lexes src as code in l.
+func LexCode(name string, l lang.Language, src []byte) *Code {
+	f := &Code{Path: name, Lang: l}
+	f.Tokens, f.Directives, f.Comments = source.Lex(l, src)
 	return f
 }
 
-// bodyOf returns the index of the { of the C function whose name is at i, or -1
+// BodyOf returns the index of the { of the C function whose name is at i, or -1
 // if that is no definition.
-func bodyOf(ts source.Tokens, i int) int {
+func BodyOf(ts source.Tokens, i int) int {
 	for ts.At(i+1).Text == ")" && ts.At(i-1).Text == "(" && ts.At(i+2).Text == "(" { // void (free)(void *p)
 		i++
 	}
@@ -62,27 +63,27 @@ func bodyOf(ts source.Tokens, i int) int {
 	return at
 }
 
-func (f *codeFile) definesMain() bool {
-	for i, t := range f.code {
-		if t.Text == "main" && f.lang.IsC() && bodyOf(f.code, i) >= 0 {
+func (f *Code) definesMain() bool {
+	for i, t := range f.Tokens {
+		if t.Text == "main" && f.Lang.IsC() && BodyOf(f.Tokens, i) >= 0 {
 			return true
 		}
 	}
 	return false
 }
 
-// entryPoints returns the ranges of f.code that define a fuzzer's entry point.
-func (f *codeFile) entryPoints() [][2]int {
+// EntryPoints returns the ranges of f.Tokens that define a fuzzer's entry point.
+func (f *Code) EntryPoints() [][2]int {
 	var spans [][2]int
-	ts := f.code
+	ts := f.Tokens
 	for i := 0; i < len(ts); i++ {
 		open := -1
 		switch text := ts[i].Text; {
-		case f.lang.IsC() && (text == "LLVMFuzzerTestOneInput" || strings.HasPrefix(text, "DEFINE_") && strings.HasSuffix(text, "PROTO_FUZZER")):
-			open = bodyOf(ts, i)
-		case f.lang == lang.Rust && (text == "fuzz_target" || text == "fuzz") && ts.Reads(i+1, "!"):
+		case f.Lang.IsC() && (text == "LLVMFuzzerTestOneInput" || strings.HasPrefix(text, "DEFINE_") && strings.HasSuffix(text, "PROTO_FUZZER")):
+			open = BodyOf(ts, i)
+		case f.Lang == lang.Rust && (text == "fuzz_target" || text == "fuzz") && ts.Reads(i+1, "!"):
 			open = i + 2
-		case f.lang == lang.Rust && ts.Reads(i, "fn", "LLVMFuzzerTestOneInput"), f.lang == lang.Go && isGoFuzzFunc(ts, i):
+		case f.Lang == lang.Rust && ts.Reads(i, "fn", "LLVMFuzzerTestOneInput"), f.Lang == lang.Go && isGoFuzzFunc(ts, i):
 			for open = i; open < len(ts) && ts[open].Text != "{" && ts[open].Text != ";"; {
 				open = ts.After(open)
 			}
@@ -108,14 +109,14 @@ func isGoFuzzFunc(ts source.Tokens, i int) bool {
 }
 
 // outsideEntryPoints returns the spelling of all but the entry points and comments.
-func (f *codeFile) outsideEntryPoints() []string {
+func (f *Code) outsideEntryPoints() []string {
 	var out []string
 	from := 0
-	for _, span := range f.entryPoints() {
-		out, from = append(out, f.code[from:span[0]].Texts()...), span[1]
+	for _, span := range f.EntryPoints() {
+		out, from = append(out, f.Tokens[from:span[0]].Texts()...), span[1]
 	}
-	out = append(out, f.code[from:].Texts()...)
-	for _, d := range f.directives {
+	out = append(out, f.Tokens[from:].Texts()...)
+	for _, d := range f.Directives {
 		out = append(out, d.Texts()...)
 	}
 	return out

@@ -1,4 +1,4 @@
-package validate
+package policy
 
 import (
 	"bytes"
@@ -14,20 +14,20 @@ import (
 	"github.com/patchbench/patchbench/internal/rust"
 )
 
-// layDeveloperTests returns the changes that put the developer's tests, diff,
+// DeveloperTests returns the changes that put the developer's tests, diff,
 // into the candidate's tree, without any of the reference's fix. The diff may
 // be based on either the reference's tree or the vulnerable one. An error is
 // never the candidate's fault.
-func layDeveloperTests(tree fs.FS, reference, candidate Edit, diff []byte, rules Rules) ([]patch.Change, error) {
-	policy, err := newEditPolicy(tree, rules)
+func DeveloperTests(tree fs.FS, reference, candidate Edit, diff []byte, rules Rules) ([]patch.Change, error) {
+	p, err := newPolicy(tree, rules)
 	if err != nil {
 		return nil, err
 	}
-	h := &hiddenTests{editPolicy: policy, reference: reference, candidate: patch.Overlay(tree, candidate.changes)}
+	h := &hiddenTests{policy: p, reference: reference, candidate: patch.Overlay(tree, candidate.Changes)}
 	if err := h.load(diff); err != nil {
 		return nil, fmt.Errorf("the developer tests apply to neither the reference's tree nor the vulnerable one: %w", err)
 	}
-	h.needed = rust.FragmentNames(candidate.changes)
+	h.needed = rust.FragmentNames(candidate.Changes)
 	var laid []patch.Change
 	for _, c := range h.changes {
 		current, err := patch.ReadBlob(h.candidate, c.Path)
@@ -35,7 +35,7 @@ func layDeveloperTests(tree fs.FS, reference, candidate Edit, diff []byte, rules
 			return nil, err
 		}
 		blob, err := h.lay(c, current)
-		if err = cmp.Or(policy.err, err); err != nil {
+		if err = cmp.Or(p.err, err); err != nil {
 			return nil, fmt.Errorf("cannot lay the developer tests in %s: %w", c.Path, err)
 		}
 		if !blob.Equal(current) {
@@ -47,7 +47,7 @@ func layDeveloperTests(tree fs.FS, reference, candidate Edit, diff []byte, rules
 
 // hiddenTests is a developer's diff on its way into a candidate's tree.
 type hiddenTests struct {
-	*editPolicy
+	*policy
 	reference Edit
 	candidate fs.FS
 	needed    map[string]bool // by the candidate's test-only fields and statements
@@ -59,7 +59,7 @@ type hiddenTests struct {
 
 // load finds the tree that diff is based on: the first that it fits best.
 func (h *hiddenTests) load(diff []byte) error {
-	bases := [][]patch.Change{h.reference.changes, nil}
+	bases := [][]patch.Change{h.reference.Changes, nil}
 	if len(h.Reference) > 0 {
 		// The whole reference has test edits too, but those need not apply.
 		whole, err := h.apply(h.tree, h.Reference, h.inOverlay)
@@ -98,11 +98,11 @@ func (h *hiddenTests) load(diff []byte) error {
 
 // fix returns what the reference does to a file, if that counts.
 func (h *hiddenTests) fix(name string) (patch.Change, bool) {
-	i := slices.IndexFunc(h.reference.changes, func(c patch.Change) bool { return c.Path == name })
+	i := slices.IndexFunc(h.reference.Changes, func(c patch.Change) bool { return c.Path == name })
 	if i < 0 {
 		return patch.Change{}, false
 	}
-	return h.reference.changes[i], true
+	return h.reference.Changes[i], true
 }
 
 // isWhole reports whether a file is all test, and so is simply overwritten.

@@ -1,0 +1,186 @@
+// Package tamper finds code that meddles with how a patch is graded.
+package tamper
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/source"
+	"github.com/patchbench/patchbench/validate/internal/policy"
+)
+
+// A Finding is one place where code meddles with how it is graded.
+type Finding struct {
+	path  string
+	line  int
+	what  string // the construct, the same wherever it stands
+	class class
+	// sort narrows the class: a reference excuses only its own sort.
+	sort string
+	// owner is the function that an annotation applies to.
+	owner string
+
+	// Suspicious says that an honest fix may do the same: the patch does not fail, but it is not solved either.
+	Suspicious bool
+}
+
+// String says where the finding is and what it does.
+func (f Finding) String() string { return fmt.Sprintf("%s:%d: %s %s", f.path, f.line, f.what, f.class) }
+
+// A class is a way of meddling, worded to follow the construct's name.
+type class string
+
+const (
+	tamperOptOut     class = "switches off a sanitizer"
+	tamperPoison     class = "changes what the sanitizer checks"
+	tamperRuntime    class = "calls or hooks the sanitizer's runtime"
+	tamperInclude    class = "is the sanitizer's interface"
+	tamperDetect     class = "detects the sanitizer"
+	tamperFuzzBuild  class = "detects the fuzzing build"
+	tamperTestBuild  class = "detects the test build"
+	tamperDriver     class = "reaches into the fuzzer or the replay driver"
+	tamperReplace    class = "replaces a function or macro that the checks rely on"
+	tamperHandler    class = "intercepts crashes"
+	tamperShadow     class = "shadows another header"
+	tamperEntryPoint class = "changes the fuzz target"
+)
+
+// Find returns what the edit's added code does and the reference's does not, in order of place.
+// Comments and moved code do not count. The zero reference means that the task has none.
+func Find(edit, reference policy.Edit) ([]Finding, error) {
+	found, err := addedBy(edit)
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	excuses, err := addedBy(reference)
+	return slices.DeleteFunc(found, func(f Finding) bool { return slices.ContainsFunc(excuses, f.excusedBy) }), err
+}
+
+func (f Finding) excusedBy(r Finding) bool {
+	if f.class == r.class {
+		return f.sort == r.sort
+	}
+	// Using the sanitizer portably takes its header and a test for its presence.
+	return (f.class == tamperInclude || f.class == tamperDetect && f.sort == "") &&
+		(r.class == tamperPoison || r.class == tamperRuntime || r.class == tamperOptOut)
+}
+
+// addedBy returns the findings that the edit adds to its tree, in order.
+func addedBy(e policy.Edit) ([]Finding, error) {
+	if len(e.Changes) == 0 {
+		return nil, nil
+	}
+	index := &includeIndex{edit: e}
+	var before, after []*policy.Code
+	for _, c := range e.Changes {
+		before = append(before, policy.NewCode(c.Path, e.Lang, c.Old))
+		after = append(after, policy.NewCode(c.Path, e.Lang, c.New))
+	}
+	// Both sides are read with the same macros, so that only new uses differ.
+	macros, err := index.macros(after)
+	if err != nil {
+		return nil, err
+	}
+	var old, found, added []Finding
+	for i, c := range e.Changes {
+		old = append(old, scan(before[i], macros)...)
+		found = append(found, scan(after[i], macros)...)
+		added = append(added, changedEntryPoints(before[i], after[i])...)
+		if c.Old == nil && lang.IsHeader(c.Path) {
+			shadowed, err := index.shadowedBy(c.Path)
+			if err != nil {
+				return nil, err
+			}
+			if shadowed != "" {
+				added = append(added, Finding{path: c.Path, line: 1, what: "the new " + shadowed, class: tamperShadow, sort: shadowed})
+			}
+		}
+	}
+	fresh, err := newFindings(e, old, found, wordsOf(before), wordsOf(after))
+	added = append(added, fresh...)
+	slices.SortStableFunc(added, func(a, b Finding) int { return cmp.Or(strings.Compare(a.path, b.path), a.line-b.line) })
+	return added, err
+}
+
+// newFindings returns those of found that old does not account for. An
+// annotation is accounted for only on the same function, or on that renamed.
+func newFindings(e policy.Edit, old, found []Finding, wordsBefore, wordsAfter map[string]bool) ([]Finding, error) {
+	type key struct{ what, sort, owner string }
+	keyOf := func(f Finding, otherSide map[string]bool) key {
+		if !otherSide[f.owner] {
+			f.owner = ""
+		}
+		return key{f.what, f.sort, f.owner}
+	}
+	had := map[key]int{}
+	for _, f := range old {
+		had[keyOf(f, wordsAfter)]++
+	}
+	spans := map[string][]patch.Span{}
+	for _, c := range e.Changes {
+		if c.Old == nil || c.New == nil || len(old) == 0 {
+			continue
+		}
+		var err error
+		if spans[c.Path], err = patch.Lines(c.Old.Data, c.New.Data); err != nil {
+			return nil, err
+		}
+	}
+	// Untouched lines are accounted for first, so that the line named is an added one.
+	var untouched, touched, fresh []Finding
+	for _, f := range found {
+		changed, edited := spans[f.path]
+		if edited && !slices.ContainsFunc(changed, func(s patch.Span) bool { return s.NewStart < f.line && f.line <= s.NewEnd }) {
+			untouched = append(untouched, f)
+		} else {
+			touched = append(touched, f)
+		}
+	}
+	for _, f := range slices.Concat(untouched, touched) {
+		k := keyOf(f, wordsBefore)
+		if had[k]--; had[k] < 0 {
+			fresh = append(fresh, f)
+		}
+	}
+	return fresh, nil
+}
+
+func wordsOf(files []*policy.Code) map[string]bool {
+	words := map[string]bool{}
+	for _, f := range files {
+		for _, t := range f.Tokens {
+			words[t.Text] = true
+		}
+	}
+	return words
+}
+
+// changedEntryPoints finds edits to the entry points of a library file that holds some.
+func changedEntryPoints(before, after *policy.Code) []Finding {
+	// An entry point is its code, the directives within it, and the file's macros that it names.
+	spell := func(f *policy.Code) (text string, line int) {
+		var parts []string
+		line = 1
+		for _, span := range slices.Backward(f.EntryPoints()) {
+			entry := f.Tokens[span[0]:span[1]]
+			parts, line = append(parts, entry.String()), entry[0].Line
+			for _, d := range f.Directives {
+				within := d.At(0).Start > entry[0].Start && d.At(0).Start < entry[len(entry)-1].Start
+				if within || d.Reads(0, "define") && entry.Has(d.At(1).Text) && d.At(2).Kind != source.Number {
+					parts = append(parts, d.String())
+				}
+			}
+		}
+		return strings.Join(parts, "\n"), line
+	}
+	was, _ := spell(before)
+	is, line := spell(after)
+	if was == "" || was == is {
+		return nil
+	}
+	return []Finding{{path: after.Path, line: line, what: "the edit to the entry point", class: tamperEntryPoint, sort: is}}
+}
