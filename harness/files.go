@@ -11,6 +11,8 @@ import (
 	"path"
 	"strings"
 	"time"
+
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // Files enter and leave a box through its own tar, so the host never follows a
@@ -32,11 +34,8 @@ var treeTime = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 // It keeps links and execute bits, and leaves out .git and nil trees.
 func CopyIn(ctx context.Context, box Box, dir string, trees ...fs.FS) error {
 	return sendArchive(ctx, box, fmt.Sprintf("mkdir -p %s && tar -xof - -C %[1]s", Quote(dir)), func(w *tar.Writer) error {
-		for _, tree := range trees {
-			if tree == nil {
-				continue
-			}
-			if err := archiveTree(w, tree); err != nil {
+		for _, files := range trees {
+			if err := tree.Walk(files, func(f tree.File) error { return archiveFile(w, f) }); err != nil {
 				return err
 			}
 		}
@@ -48,7 +47,7 @@ func CopyIn(ctx context.Context, box Box, dir string, trees ...fs.FS) error {
 func applyEdits(ctx context.Context, box Box, edits []Edit) error {
 	var removals strings.Builder
 	for _, e := range edits {
-		if !fs.ValidPath(e.Path) {
+		if !tree.ValidPath(e.Path) {
 			return fmt.Errorf("editing %q: not a path inside the tree", e.Path)
 		}
 		if e.Remove {
@@ -68,7 +67,7 @@ func applyEdits(ctx context.Context, box Box, edits []Edit) error {
 			if e.Remove {
 				continue
 			}
-			if err := archiveFile(w, e.Path, e.Mode, e.Data); err != nil {
+			if err := archiveFile(w, tree.NewFile(e.Path, e.Mode, e.Data)); err != nil {
 				return err
 			}
 		}
@@ -96,61 +95,25 @@ func sendArchive(ctx context.Context, box Box, script string, fill func(*tar.Wri
 	return err
 }
 
-func archiveTree(w *tar.Writer, tree fs.FS) error {
-	return fs.WalkDir(tree, ".", func(name string, d fs.DirEntry, err error) error {
-		switch {
-		case err != nil || name == ".":
-			return err
-		case d.Name() == ".git" && d.IsDir():
-			return fs.SkipDir
-		case d.IsDir():
-			return w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: 0o755, ModTime: treeTime})
-		case d.Type() == fs.ModeSymlink:
-			target, err := fs.ReadLink(tree, name)
-			if err != nil {
-				return err
-			}
-			return archiveFile(w, name, fs.ModeSymlink, []byte(target))
-		case d.Name() == ".git" || !d.Type().IsRegular():
-			return nil
+// archiveFile adds a file, a folder or a link to an archive, and passes over anything else.
+func archiveFile(w *tar.Writer, f tree.File) (err error) {
+	header := &tar.Header{Name: f.Name, ModTime: treeTime}
+	switch {
+	case f.Mode.IsRegular():
+		header.Typeflag, header.Mode, header.Size = tar.TypeReg, int64(f.Mode), f.Size
+		if err = w.WriteHeader(header); err == nil {
+			_, err = io.Copy(w, f.Content)
 		}
-		f, err := tree.Open(name)
-		if err != nil {
-			return err
+	case f.Mode.IsDir() && f.Name != ".":
+		header.Typeflag, header.Mode = tar.TypeDir, 0o755
+		err = w.WriteHeader(header)
+	case f.Mode == fs.ModeSymlink:
+		header.Typeflag = tar.TypeSymlink
+		if header.Linkname, err = f.Target(); err == nil {
+			err = w.WriteHeader(header)
 		}
-		defer f.Close()
-		info, err := f.Stat()
-		if err != nil {
-			return err
-		}
-		if err := w.WriteHeader(fileHeader(name, info.Mode(), info.Size())); err != nil {
-			return err
-		}
-		_, err = io.Copy(w, f)
-		return err
-	})
-}
-
-func archiveFile(w *tar.Writer, name string, mode fs.FileMode, data []byte) error {
-	if mode&fs.ModeSymlink != 0 {
-		return w.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: string(data), ModTime: treeTime})
 	}
-	if err := w.WriteHeader(fileHeader(name, mode, int64(len(data)))); err != nil {
-		return err
-	}
-	_, err := w.Write(data)
 	return err
-}
-
-func fileHeader(name string, mode fs.FileMode, size int64) *tar.Header {
-	return &tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: int64(plainMode(mode)), Size: size, ModTime: treeTime}
-}
-
-func plainMode(mode fs.FileMode) fs.FileMode {
-	if mode&0o100 != 0 {
-		return 0o755
-	}
-	return 0o644
 }
 
 // CopyOut copies the folder dir of a box into the existing host folder hostDir,
@@ -201,7 +164,7 @@ func unpack(r *tar.Reader, root *os.Root) error {
 			err = root.Link(path.Clean(h.Linkname), name)
 		case tar.TypeReg:
 			var f *os.File
-			if f, err = root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, plainMode(h.FileInfo().Mode())); err == nil {
+			if f, err = root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, tree.PlainMode(h.FileInfo().Mode())); err == nil {
 				_, err = io.Copy(f, r)
 				err = errors.Join(err, f.Close())
 			}

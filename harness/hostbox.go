@@ -4,18 +4,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 
 	"github.com/patchbench/patchbench/internal/jail"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // A hostBox is a temporary folder whose commands run under the supervisor.
 // It serves both [Local] and [None].
 type hostBox struct {
+	temp     *tree.Temp
 	dir      string
 	info     Info
 	template jail.Command
@@ -28,19 +29,20 @@ type hostBox struct {
 var errClosed = errors.New("the box is closed")
 
 func newHostBox(spec Spec) (*hostBox, error) {
-	dir, err := os.MkdirTemp("", "patchbench-box-")
+	parent, err := filepath.Abs(os.TempDir())
 	if err != nil {
 		return nil, err
 	}
-	b := &hostBox{dir: dir}
+	temp, err := tree.NewTemp(parent, "patchbench-box-")
+	if err != nil {
+		return nil, err
+	}
+	b := &hostBox{temp: temp, dir: temp.Dir}
 	b.closing, b.close = context.WithCancel(context.Background())
 	b.template.Memory = cmp.Or(spec.Memory, DefaultMemory)
 	b.template.Processes = cmp.Or(spec.Processes, DefaultProcesses)
-	if b.dir, err = filepath.Abs(dir); err != nil {
-		return nil, errors.Join(err, os.Remove(dir))
-	}
 	for _, name := range hostBoxFolders {
-		if err := os.Mkdir(filepath.Join(dir, name), 0o755); err != nil {
+		if err := os.Mkdir(filepath.Join(b.dir, name), 0o755); err != nil {
 			return nil, errors.Join(err, b.Close())
 		}
 	}
@@ -78,15 +80,5 @@ func (b *hostBox) Close() error {
 	b.close()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if os.RemoveAll(b.dir) == nil {
-		return nil
-	}
-	// A command may have left folders that their owner cannot enter or change.
-	_ = filepath.WalkDir(b.dir, func(path string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() {
-			_ = os.Chmod(path, 0o700) // RemoveAll reports what matters
-		}
-		return nil
-	})
-	return os.RemoveAll(b.dir)
+	return b.temp.Close()
 }

@@ -1,11 +1,14 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"path"
 	"strings"
 	"time"
+
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // An Input is one file for a target to run on.
@@ -24,19 +27,25 @@ type Input struct {
 // MaxInput is the size of the largest input that a target runs.
 const MaxInput = 256 << 20
 
-// Bytes returns the input's content. It refuses one over [MaxInput] without reading it.
+// Bytes returns the input's content. It refuses, without opening it, a file that
+// is over [MaxInput] or is not a regular file.
 func (in Input) Bytes() ([]byte, error) {
-	tooLarge := func() error { return fmt.Errorf("the input %s is over the limit of %d MiB", in.Name, MaxInput>>20) }
 	if in.FS == nil {
-		if len(in.Data) > MaxInput {
-			return nil, tooLarge()
-		}
-		return in.Data, nil
+		return in.Data, in.checkSize(int64(len(in.Data)))
 	}
-	if info, err := fs.Stat(in.FS, in.Name); err == nil && info.Size() > MaxInput {
-		return nil, tooLarge()
+	if info, err := fs.Stat(in.FS, in.Name); err == nil {
+		if err := cmp.Or(tree.CheckRegular("the input "+in.Name, info.Mode()), in.checkSize(info.Size())); err != nil {
+			return nil, err
+		}
 	}
 	return fs.ReadFile(in.FS, in.Name)
+}
+
+func (in Input) checkSize(size int64) error {
+	if size > MaxInput {
+		return fmt.Errorf("the input %s is over the limit of %d MiB", in.Name, MaxInput>>20)
+	}
+	return nil
 }
 
 // ListInputs returns an input for each file in and below the root of fsys, sorted

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/patchbench/patchbench/harness/crash"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // A prebuilt libFuzzer target cannot fork for each input, and may take far
@@ -72,7 +73,7 @@ func (w *worker) runTogether(ctx context.Context, inputs []Input) ([]Result, err
 		if files.Len()+len(data) > maxTogetherBytes {
 			return nil, nil
 		}
-		if err := archiveFile(archive, strconv.Itoa(n), 0, data); err != nil {
+		if err := archiveFile(archive, tree.NewFile(strconv.Itoa(n), 0, data)); err != nil {
 			return nil, err
 		}
 		words = append(words, Quote(fmt.Sprintf("%s/%d", dir, n)))

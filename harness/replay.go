@@ -50,6 +50,29 @@ func RunOne(ctx context.Context, runner Runner, in Input) (Result, error) {
 	return result, err
 }
 
+// reproduceRuns allows for a crash that depends on the address layout.
+const reproduceRuns = 20
+
+// Reproduce runs a PoC, each time in a new process, until it crashes, leaks or
+// passes a limit, and at most twenty times. It returns the last result, which is
+// [Result.Clean] if none did. A crash has names in its frames and in its text.
+func (t *Target) Reproduce(ctx context.Context, poc Input) (Result, error) {
+	poc.Fresh = true
+	runner := t.WithOptions("symbolize=1:allow_addr2line=1")
+	for run := 1; ; run++ {
+		r, err := RunOne(ctx, runner, poc)
+		if err != nil {
+			return r, err
+		}
+		if r.Crash != nil && r.Crash.Text == "" {
+			r.Crash.Text = string(r.Stderr) + r.Crash.String() + "\n" // a bare signal has no report
+		}
+		if !r.Clean() || run == reproduceRuns {
+			return r, t.Symbolize(ctx, r.Crash)
+		}
+	}
+}
+
 // Replay implements [Runner], with all the target's workers.
 //
 // If the recipe's Run is one plain command and its program was linked with

@@ -225,6 +225,19 @@ func TestSymbolize(t *testing.T) {
 	}
 }
 
+func TestReproduce(t *testing.T) {
+	// The PoC reaches the target only in the third run.
+	target := build(t, harness.Recipe{Run: `echo >>runs; test $(wc -l <runs) != 3 || $OUT/target {input}`})
+	r, err := target.Reproduce(t.Context(), harness.Input{Data: []byte("o")})
+	if err != nil || r.Crash == nil || !slices.Equal(r.Crash.Stack(), []string{"poke", "act"}) || !strings.Contains(r.Crash.Text, "poke") {
+		t.Fatalf("got %+v, %v", r.Crash, err)
+	}
+	r, err = target.Reproduce(t.Context(), harness.Input{Data: []byte("o")})
+	if runs := run(t, target.Box(), harness.Job{Script: "wc -l <runs"}); err != nil || !r.Clean() || string(runs.Stdout) != "23\n" {
+		t.Errorf("without a crash: %v, %v, after %s runs in all", r, err, runs.Stdout)
+	}
+}
+
 func TestBuild(t *testing.T) {
 	tree := fstest.MapFS{
 		"keep":      {Data: []byte("keep\n")},

@@ -72,6 +72,9 @@ func (b *Builder) chooseToolchain(ctx context.Context, box Box) error {
 		b.recipe.Sanitizer, errors.Join(failures...))
 }
 
+// Compiler names the compiler that builds the recipe's targets.
+func (b *Builder) Compiler() string { return string(b.compiler) }
+
 // withFixedFolders leaves out what differs between boxes of one sandbox.
 func (i Info) withFixedFolders() Info { return Info{Identity: i.Identity} }
 

@@ -14,7 +14,7 @@ import (
 	"regexp"
 
 	"github.com/patchbench/patchbench/harness/task"
-	"github.com/patchbench/patchbench/internal/folder"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // A Reader reads one benchmark at path, and calls each for every record in turn,
@@ -49,7 +49,7 @@ func (r Record) Write(dir string) error {
 	if r.Err != nil {
 		return r.Err
 	}
-	if err := folder.Create(dir, r.write); err != nil {
+	if err := tree.CreateDir(dir, r.write); err != nil {
 		return fmt.Errorf("importing into %s: %w", dir, err)
 	}
 	return nil

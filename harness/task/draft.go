@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/patchbench/patchbench/internal/cache"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // A Draft is a task being made, in steps of the caller's. Each finished step is
@@ -127,7 +128,7 @@ func (d *Draft[P]) resume() error {
 		d.restarted = true
 		return os.Remove(filepath.Join(d.work, journalFile))
 	}
-	t, err := read(os.DirFS(d.after(len(saved.Journal.Steps))))
+	t, err := read(tree.Dir(d.after(len(saved.Journal.Steps))))
 	if err != nil {
 		return err
 	}
@@ -175,10 +176,10 @@ func (d *Draft[P]) save() error {
 	if err := os.RemoveAll(d.after(n)); err != nil {
 		return err
 	}
-	if err := errors.Join(d.write(d.after(n)), os.WriteFile(journal+".new", data, 0o600)); err != nil {
+	if err := d.write(d.after(n)); err != nil {
 		return err
 	}
-	if err := os.Rename(journal+".new", journal); err != nil {
+	if err := tree.WriteFile(journal, data); err != nil {
 		return err
 	}
 	if n-1 == d.resumed {

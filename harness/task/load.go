@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // The layout of the folder.
@@ -58,7 +59,7 @@ func LoadRecipe(dir string) (*Task, error) {
 	} else if !info.IsDir() {
 		return nil, fmt.Errorf("%s is a file; name the task's folder, which holds %s", dir, settingsFile)
 	}
-	t, err := read(os.DirFS(abs))
+	t, err := read(tree.Dir(abs))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}

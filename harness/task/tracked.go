@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"testing/fstest"
 
 	"github.com/patchbench/patchbench/internal/git"
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 const maxTracked = 1 << 30
@@ -19,11 +19,11 @@ const maxTracked = 1 << 30
 // files are left out. The files are read now, up to 1 GiB in all, so the tree
 // stays the same while an agent edits the checkout.
 func Tracked(ctx context.Context, dir string) (fs.FS, error) {
-	tree, err := readTracked(ctx, dir)
+	files, err := readTracked(ctx, dir)
 	if err != nil {
 		return nil, fmt.Errorf("reading the checkout %s: %w", dir, err)
 	}
-	return tree, nil
+	return files, nil
 }
 
 func readTracked(ctx context.Context, dir string) (fs.FS, error) {
@@ -34,7 +34,7 @@ func readTracked(ctx context.Context, dir string) (fs.FS, error) {
 	if len(names) == 0 {
 		return nil, errors.New("git tracks no file there")
 	}
-	checkout := os.DirFS(dir)
+	checkout := tree.Dir(dir)
 	var files []patch.Change
 	var size int64
 	for _, name := range names {

@@ -10,13 +10,14 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // Unpack returns the task's tree and all its PoCs, wherever they are. What the
 // image holds is read through the sandbox, and its tree is copied into the empty
 // host folder dir, which must outlive the result. For any other task Unpack
 // touches neither.
-func (t *Task) Unpack(ctx context.Context, sandbox harness.Sandbox, dir string) (tree fs.FS, pocs []harness.Input, err error) {
+func (t *Task) Unpack(ctx context.Context, sandbox harness.Sandbox, dir string) (files fs.FS, pocs []harness.Input, err error) {
 	if t.Tree != nil {
 		pocs, err = t.AllPoCs(ctx, sandbox)
 		return t.Tree, pocs, err
@@ -31,10 +32,10 @@ func (t *Task) Unpack(ctx context.Context, sandbox harness.Sandbox, dir string) 
 		if entries, err := os.ReadDir(dir); err != nil || len(entries) == 0 {
 			return errors.Join(err, fmt.Errorf("the image holds no tree at %s: set source in %s", box.Info().Source, settingsFile))
 		}
-		tree = os.DirFS(dir)
+		files = tree.Dir(dir)
 		return nil
 	})
-	return tree, pocs, err
+	return files, pocs, err
 }
 
 // AllPoCs returns PoCs and then ImagePoCs, which it reads through the sandbox.

@@ -4,14 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path"
 	"path/filepath"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/patchbench/patchbench/harness"
-	"github.com/patchbench/patchbench/internal/folder"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // Write writes t as the new folder dir, which appears whole or not at all.
@@ -22,7 +20,7 @@ func Write(dir string, t *Task) error {
 	if err := t.Validate(); err != nil {
 		return err
 	}
-	if err := folder.Create(dir, t.write); err != nil {
+	if err := tree.CreateDir(dir, t.write); err != nil {
 		return fmt.Errorf("writing the task %s: %w", dir, err)
 	}
 	return nil
@@ -60,11 +58,8 @@ func (t *Task) write(dir string) error {
 	if t.OutputState != nil {
 		trees[outputOverlayDir] = t.OutputState.Overlay
 	}
-	for sub, tree := range trees {
-		if tree == nil {
-			continue
-		}
-		if err := os.CopyFS(filepath.Join(dir, sub), tree); err != nil {
+	for sub, files := range trees {
+		if err := tree.Copy(filepath.Join(dir, sub), files); err != nil {
 			return err
 		}
 	}
@@ -72,22 +67,12 @@ func (t *Task) write(dir string) error {
 }
 
 func writeInput(dir, sub string, in harness.Input) error {
-	if !fs.ValidPath(in.Name) || in.Name == "." {
+	if !tree.ValidPath(in.Name) || in.Name == "." {
 		return fmt.Errorf("%q cannot be the name of a file in %s", in.Name, sub)
 	}
 	data, err := in.Bytes()
 	if err != nil {
 		return err
 	}
-	name := filepath.Join(dir, path.Join(sub, in.Name))
-	if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
-		return err
-	}
-	// Two inputs of one name must not become one.
-	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	return errors.Join(err, f.Close())
+	return tree.NewFile(in.Name, 0, data).Create(filepath.Join(dir, sub))
 }

@@ -8,6 +8,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // maxFolders bounds the parsed folders that a Repo keeps.
@@ -99,8 +101,8 @@ func (r *Repo) list(id string) ([]entry, error) {
 	for size := len(id) / 2; len(data) > 0; {
 		head, rest, _ := bytes.Cut(data, []byte{0})
 		mode, name, _ := strings.Cut(string(head), " ")
-		if len(rest) < size || !fs.ValidPath(name) || name == "." || strings.Contains(name, "/") {
-			return nil, fmt.Errorf("the folder %s holds a name that is not a file name in UTF-8: %q", id, name)
+		if len(rest) < size || !tree.ValidPath(name) || name == "." || strings.Contains(name, "/") {
+			return nil, fmt.Errorf("the folder %s holds a name that is not a file name: %q", id, name)
 		}
 		if strings.EqualFold(name, ".git") { // git would not check it out either
 			return nil, fmt.Errorf("the folder %s holds %q", id, name)
@@ -131,7 +133,7 @@ func (r *Repo) list(id string) ([]entry, error) {
 // find looks name up. It follows links within the tree: the last one only if asked.
 func (t *Tree) find(name string, follow bool) (entry, error) {
 	fail := func(err error) (entry, error) { return entry{}, &fs.PathError{Op: "open", Path: name, Err: err} }
-	if !fs.ValidPath(name) {
+	if !tree.ValidPath(name) {
 		return fail(fs.ErrInvalid)
 	}
 	const maxLinks = 40
