@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/docker"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/internal/testimage"
 	. "github.com/patchbench/patchbench/validate" //nolint:revive // the tables are all its constants
@@ -260,7 +261,7 @@ func TestTaskInsideAnImage(t *testing.T) {
 	for name, file := range letters.fs() {
 		image["src/letters/"+name] = file
 	}
-	sandbox := testimage.With(t, image)
+	sandbox := docker.Sandbox(testimage.With(t, image))
 	tk := bare(letters)
 	tk.Tree, tk.PoCs, tk.ImagePoCs = nil, nil, []string{"/tmp/poc"}
 	tk.Recipe.Box = harness.Spec{Image: sandbox.Image, Source: "/src/letters"}

@@ -10,6 +10,7 @@ import (
 	"testing/fstest"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/docker"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/testenv"
@@ -110,7 +111,7 @@ func echoCheck(_ context.Context, diff []byte, _ Level) ([]Check, error) {
 func inBothSandboxes(t *testing.T, test func(*testing.T, harness.Sandbox), readOnly ...string) {
 	t.Run("local", func(t *testing.T) { test(t, local(t, readOnly...)) })
 	t.Run("docker", func(t *testing.T) {
-		sandbox := testimage.Sandbox(t)
+		sandbox := docker.Sandbox(testimage.Sandbox(t))
 		sandbox.ReadOnly = append(sandbox.ReadOnly, readOnly...)
 		test(t, sandbox)
 	})

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/docker"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/internal/testenv"
 	"github.com/patchbench/patchbench/internal/testimage"
@@ -143,7 +144,7 @@ func TestTaskInAnImage(t *testing.T) {
 	for name, f := range tree {
 		image["work/app/"+name] = f
 	}
-	sandbox := testimage.With(t, image, "VOLUME /meta")
+	sandbox := docker.Sandbox(testimage.With(t, image, "VOLUME /meta"))
 	tk.Tree, tk.PoCs, tk.ImagePoCs = nil, nil, []string{"/opt/poc"}
 	tk.Recipe.Box = harness.Spec{Image: sandbox.Image, Source: "/work/app", Root: true}
 	a := Agent{Command: `echo "uid=$(id -u) left=[$(ls -A /opt /out sub | grep -v ':$' | tr -d '\n')]"; ls .git/ORIG_HEAD 2>/dev/null; ` + fixCommand}

@@ -61,7 +61,7 @@ func standIn(t *testing.T, tk *task.Task, f files, changes ...string) docker.San
 	for name, text := range f {
 		tree[name] = &fstest.MapFile{Data: []byte(text), Mode: 0o755}
 	}
-	sandbox := testimage.With(t, tree, append([]string{"ENV PATH=/opt/bin:/usr/bin:/bin"}, changes...)...)
+	sandbox := docker.Sandbox(testimage.With(t, tree, append([]string{"ENV PATH=/opt/bin:/usr/bin:/bin"}, changes...)...))
 	tk.Recipe.Box.Image = sandbox.Image
 	return sandbox
 }

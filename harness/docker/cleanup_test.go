@@ -24,7 +24,7 @@ import (
 
 // ownImage returns a sandbox whose image only this test uses, and a list of its containers.
 func ownImage(t testing.TB) (docker.Sandbox, func() []container.Summary) {
-	s := testimage.With(t, fstest.MapFS{rand.Text(): {}}, "VOLUME /data")
+	s := docker.Sandbox(testimage.With(t, fstest.MapFS{rand.Text(): {}}, "VOLUME /data"))
 	api := testimage.Client(t)
 	t.Cleanup(func() {
 		if _, err := api.ImageRemove(context.Background(), s.Image, client.ImageRemoveOptions{}); err != nil {
@@ -88,7 +88,7 @@ func TestNothingLeft(t *testing.T) {
 func TestKilledOwner(t *testing.T) {
 	const variable = "PATCHBENCH_OWNER_IMAGE"
 	if image := os.Getenv(variable); image != "" {
-		b := open(t, testimage.Sandbox(t), harness.Spec{Image: image})
+		b := open(t, docker.Sandbox(testimage.Sandbox(t)), harness.Spec{Image: image})
 		exit, err := b.Run(t.Context(), harness.Command{Script: "echo running; sleep 300", Stdout: os.Stdout})
 		t.Fatalf("not killed: %+v, %v", exit, err)
 	}

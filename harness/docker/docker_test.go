@@ -22,7 +22,7 @@ import (
 
 // TestConformance tests the image that PATCHBENCH_TEST_IMAGE names, if any.
 func TestConformance(t *testing.T) {
-	s := testimage.Sandbox(t)
+	s := docker.Sandbox(testimage.Sandbox(t))
 	if image := os.Getenv("PATCHBENCH_TEST_IMAGE"); image != "" {
 		s = docker.Sandbox{Image: image}
 	}
@@ -55,7 +55,7 @@ func expect(tb testing.TB, b harness.Box, script, want string) {
 
 func TestImage(t *testing.T) {
 	t.Parallel()
-	s := testimage.With(t, fstest.MapFS{
+	s := docker.Sandbox(testimage.With(t, fstest.MapFS{
 		"opt":                  {Mode: fs.ModeDir | 0o700},
 		"opt/it's here/lib":    {Mode: fs.ModeDir | 0o555},
 		"opt/it's here/lib/a":  {Mode: 0o400, Data: []byte("a\n")},
@@ -64,7 +64,7 @@ func TestImage(t *testing.T) {
 		"out/old":              {},
 		"system":               {},
 		"the fix $x":           {},
-	}, `ENTRYPOINT ["false"]`, `CMD ["false"]`, "USER 7", "WORKDIR /nowhere", "ENV A=image B=image HOME=/nowhere")
+	}, `ENTRYPOINT ["false"]`, `CMD ["false"]`, "USER 7", "WORKDIR /nowhere", "ENV A=image B=image HOME=/nowhere"))
 	image := s.Image
 	s.Image, s.Env = "overridden", []string{"B=sandbox"}
 	spec := harness.Spec{Image: image, Source: "/opt/it's here/", Scrub: []string{"/the fix $x", "/opt/it's here/.git", "/absent"}}
@@ -85,7 +85,7 @@ func TestImage(t *testing.T) {
 
 func TestReadOnlyAndHide(t *testing.T) {
 	t.Parallel()
-	s := testimage.Sandbox(t)
+	s := docker.Sandbox(testimage.Sandbox(t))
 	dir := filepath.Join(t.TempDir(), "tools")
 	file := &fstest.MapFile{Data: []byte("text\n")}
 	if err := os.CopyFS(dir, fstest.MapFS{"shown": file, "hidden": file, "task/private/fix": file}); err != nil {
@@ -141,7 +141,7 @@ func (w *slowWriter) Write(p []byte) (int, error) {
 
 func TestRun(t *testing.T) {
 	t.Parallel()
-	b := open(t, testimage.Sandbox(t), harness.Spec{Processes: 64})
+	b := open(t, docker.Sandbox(testimage.Sandbox(t)), harness.Spec{Processes: 64})
 
 	t.Run("slow reader", func(t *testing.T) {
 		var out slowWriter

@@ -18,14 +18,20 @@ import (
 
 	"github.com/moby/moby/client"
 
-	"github.com/patchbench/patchbench/harness/docker"
 	"github.com/patchbench/patchbench/internal/testenv"
 )
 
-// Sandbox returns a sandbox that offers the programs in the host's /usr. It
+// Settings converts to a docker.Sandbox, which an internal package may not import.
+type Settings struct {
+	Image    string
+	ReadOnly []string
+	Env      []string
+}
+
+// Sandbox describes a sandbox that offers the programs in the host's /usr. It
 // skips the test unless DOCKER_HOST names a daemon that answers: tests leave
 // images behind, so they use no daemon that they were not given.
-func Sandbox(tb testing.TB) docker.Sandbox {
+func Sandbox(tb testing.TB) Settings {
 	tb.Helper()
 	return With(tb, nil)
 }
@@ -33,7 +39,7 @@ func Sandbox(tb testing.TB) docker.Sandbox {
 // With is like [Sandbox], but the image also holds files, owned by root and
 // named from / without the slash. A file's mode defaults to 0644 and a
 // folder's to 0755. Each change is a Dockerfile line, such as "ENV A=b".
-func With(tb testing.TB, files fstest.MapFS, changes ...string) docker.Sandbox {
+func With(tb testing.TB, files fstest.MapFS, changes ...string) Settings {
 	tb.Helper()
 	api := Client(tb)
 	layer, err := archive(files)
@@ -45,7 +51,7 @@ func With(tb testing.TB, files fstest.MapFS, changes ...string) docker.Sandbox {
 	if err != nil {
 		tb.Fatalf("making image %s: %v", name, err)
 	}
-	s := docker.Sandbox{Image: id}
+	s := Settings{Image: id}
 	for _, dir := range []string{"/usr", "/etc/alternatives"} {
 		if _, err := os.Stat(dir); err == nil {
 			s.ReadOnly = append(s.ReadOnly, dir)

@@ -6,16 +6,17 @@ import (
 	"testing/fstest"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/docker"
 	"github.com/patchbench/patchbench/internal/testenv"
 	"github.com/patchbench/patchbench/internal/testimage"
 )
 
 func TestHostTools(t *testing.T) {
 	testenv.Need(t, "clang", "gdb")
-	s := testimage.With(t, fstest.MapFS{
+	s := docker.Sandbox(testimage.With(t, fstest.MapFS{
 		"poc":          {Data: []byte("x")},
 		"src/target.c": {Data: []byte("int LLVMFuzzerTestOneInput(const char *p, unsigned long n) { return p[n]; }\n")},
-	})
+	}))
 	box, err := s.Open(t.Context(), harness.Spec{})
 	if err != nil {
 		t.Fatal(err)
