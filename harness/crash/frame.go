@@ -29,6 +29,53 @@ func firstStack(lines []string) []Frame {
 	return frames
 }
 
+// stackTitles are the lines with which the sanitizers introduce a further stack.
+var stackTitles = []struct {
+	pattern *regexp.Regexp
+	role    Role
+}{
+	{regexp.MustCompile(`^freed by thread |value was created by a heap deallocation`), Freed},
+	{regexp.MustCompile(`allocated by (?:main )?thread|is located in stack of thread|value was created by `), Allocated},
+	{regexp.MustCompile(`value was stored to memory at`), Stored},
+	{regexp.MustCompile(`^\s*Previous (?:atomic )?(?:read|write) `), PreviousAccess},
+	{regexp.MustCompile(`^\s*(?:Thread T\d+ .*created by |Goroutine \d+ .*created at:)`), ThreadCreated},
+}
+
+// relatedStacks finds the titled stacks of a report. read is given the lines
+// from below a title to the next blank line or title.
+func relatedStacks(lines []string, read func([]string) []Frame) []Stack {
+	var stacks []Stack
+	role, start := Role(""), 0
+	for i := 0; i <= len(lines); i++ {
+		next := Role("")
+		if i < len(lines) && lines[i] != "" {
+			next = roleOf(lines[i])
+			if next == "" {
+				continue
+			}
+		}
+		if role != "" {
+			if frames := read(lines[start:i]); len(frames) > 0 {
+				stacks = append(stacks, Stack{role, frames})
+			}
+		}
+		role, start = next, i+1
+	}
+	return stacks
+}
+
+func roleOf(line string) Role {
+	if strings.HasPrefix(strings.TrimSpace(line), "#") {
+		return "" // most lines are frames
+	}
+	for _, title := range stackTitles {
+		if title.pattern.MatchString(line) {
+			return title.role
+		}
+	}
+	return ""
+}
+
 // parseFrame reads "function file:line:column (module+0xoffset)", any part of
 // which may be missing.
 func parseFrame(text string) Frame {

@@ -11,7 +11,7 @@ import (
 
 func FuzzParse(f *testing.F) {
 	for i, name := range []string{"gcc-leak", "clang-ubsan", "gcc-ubsan-bare", "gcc-race", "gcc-segv", "go-index", "go-race", "go-recovered",
-		"rust-short", "rust-bare", "rust-recurse", "startup-ptrace", "startup-gcc-shadow"} {
+		"rust-short", "rust-bare", "rust-recurse", "rust-alloc", "gcc-double", "startup-ptrace", "startup-gcc-shadow"} {
 		f.Add(load(f, name), uint8(i))
 	}
 	f.Add([]byte("==1== ERROR: libFuzzer: deadly signal\n #0 0x1 (/t+0x1)\n #1 0x2 (/lib/libc.so.6+0x2)\n #2 0x3 (/t+0x3)\n"), uint8(0))
@@ -21,6 +21,7 @@ func FuzzParse(f *testing.F) {
 	crashes := [][]byte{
 		[]byte("==1==ERROR: AddressSanitizer: SEGV on unknown address\n #0 0x1 in ring_put bugs.c:9\n #1 0x2 in run bugs.c:30\n"),
 		load(f, "gcc-ubsan-bare"), load(f, "go-index"), load(f, "go-race"), load(f, "rust-bare"),
+		load(f, "rust-alloc-bare"),
 	}
 	f.Fuzz(func(t *testing.T, log []byte, which uint8) {
 		// No output hides the crash that follows it.

@@ -17,7 +17,12 @@ var goKinds = []kindRule{
 	{"runtime error: slice bounds out of range", "slice-bounds-out-of-range"},
 	{"nil pointer dereference", "nil-dereference"},
 	{"integer divide by zero", "divide-by-zero"},
-	{"runtime error: makeslice", "allocation-size-too-big"},
+	{"runtime error: makeslice", kindTooBig},
+	{"runtime error: growslice", kindTooBig},
+	{"runtime error: allocation size out of range", kindTooBig},
+	{"panic: makechan: size out of range", kindTooBig},
+	{"panic: bytes.Buffer: too large", kindTooBig},
+	{"Repeat output length overflow", kindTooBig},
 	{"interface conversion:", "type-assertion"},
 	{"assignment to entry in nil map", "nil-map-write"},
 	{"panic: test timed out", KindTimeout},
@@ -59,13 +64,16 @@ func goMessage(line string) string {
 	return ""
 }
 
+var goStackPrinters = []string{"runtime/debug.Stack", "runtime/pprof.writeGoroutineStacks"}
+
 // report reads the goroutine that starts at lines[header]. It returns nil for
 // one that the program printed itself, which a real one may yet follow.
 func (t *traceback) report(lines []string, header int) *Report {
 	frames, n := goFrames(lines[header+1:])
-	logged := len(frames) > 0 && (frames[0].Function == "runtime/debug.Stack" || frames[0].Function == "runtime/pprof.writeGoroutineStacks")
+	logged := len(frames) > 0 && slices.Contains(goStackPrinters, frames[0].Function)
 	// What the testing package recovers from is a crash all the same.
-	if logged && !slices.ContainsFunc(frames, func(f Frame) bool { return strings.HasPrefix(f.Function, "testing.tRunner.func") }) {
+	inTestCleanup := func(f Frame) bool { return strings.HasPrefix(f.Function, "testing.tRunner.func") }
+	if logged && !slices.ContainsFunc(frames, inTestCleanup) {
 		return nil
 	}
 	signal, _, _ := strings.Cut(t.message, ":")
@@ -102,6 +110,16 @@ func goRaceReport(lines []string) *Report {
 		return nil
 	}
 	frames, n := goFrames(lines[2:])
-	return &Report{Tool: Go, Kind: "data-race", Message: lines[1], Frames: frames,
-		Text: reportText(lines[:2+n], len(lines[0])-len(header))}
+	end := 2 + n
+	// Each further stack is a blank line, a title and its frames.
+	for end+1 < len(lines) && lines[end] == "" && roleOf(lines[end+1]) != "" {
+		_, n = goFrames(lines[end+2:])
+		end += 2 + n
+	}
+	related := relatedStacks(lines[2:end], func(lines []string) []Frame {
+		frames, _ := goFrames(lines)
+		return frames
+	})
+	return &Report{Tool: Go, Kind: "data-race", Message: lines[1], Frames: frames, Related: related,
+		Text: reportText(lines[:end], len(lines[0])-len(header))}
 }

@@ -15,7 +15,7 @@ import (
 // A log that mentions no tool costs a few substring searches and no allocation.
 func Parse(log []byte) *Report {
 	if !containsAny(log, "Sanitizer", "runtime error: ", "libFuzzer: ", "goroutine ", "panicked at ",
-		"has overflowed its stack", "WARNING: DATA RACE") {
+		"has overflowed its stack", "WARNING: DATA RACE", "memory allocation of ") {
 		return nil
 	}
 	report, _ := scan(cleanLines(log))
@@ -43,7 +43,8 @@ var startupFailure = regexp.MustCompile(strings.Join([]string{
 	`FATAL: ` + sanitizers,
 	`ERROR: ` + sanitizers + ` failed to (?:allocate|deallocate|mmap)`,
 	sanitizers + `:? CHECK failed`,
-	sanitizers + `: (?:failed to intercept|ERROR: (?:expected '='|Flag parsing failed)|failed to (?:read|parse) suppressions)`,
+	sanitizers + `: failed to (?:intercept|(?:read|parse) suppressions)`,
+	sanitizers + `: ERROR: (?:expected '='|Flag parsing failed)`,
 	`error while loading shared libraries: (?:lib(?:a|l|t|ub)san\.so|libclang_rt\.)`,
 }, "|"))
 
@@ -63,7 +64,7 @@ func scan(lines []string) (report *Report, failure string) {
 		switch {
 		case strings.HasSuffix(line, "Sanitizer:DEADLYSIGNAL") && toolName.MatchString(line):
 			signals = append(signals, line)
-		case pending.message != "" && strings.HasPrefix(strings.TrimSpace(line), "goroutine ") && goroutineHeader.MatchString(line):
+		case pending.message != "" && strings.Contains(line, "goroutine ") && goroutineHeader.MatchString(line):
 			r = pending.report(lines, i)
 		default:
 			r = reportAt(lines[i:])
@@ -97,7 +98,8 @@ func scan(lines []string) (report *Report, failure string) {
 }
 
 func mentionsRuntime(line string) bool {
-	return strings.Contains(line, "Sanitizer") || strings.Contains(line, "==") || strings.Contains(line, "shared libraries")
+	return strings.Contains(line, "Sanitizer") || strings.Contains(line, "==") ||
+		strings.Contains(line, "shared libraries")
 }
 
 // reportAt reads the report that starts in the first line, if one does.
@@ -110,6 +112,7 @@ func reportAt(lines []string) *Report {
 		{"libFuzzer: ", sanitizerReport},
 		{": runtime error: ", undefinedReport},
 		{"thread '", rustReport},
+		{"memory allocation of ", rustAllocationReport},
 		{"WARNING: DATA RACE", goRaceReport},
 	} {
 		if strings.Contains(lines[0], reader.marker) {

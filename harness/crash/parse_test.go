@@ -52,6 +52,11 @@ var signatures = map[string]string{
 	"rust-bare":       "index-out-of-range|ring.rs:6",
 	"rust-short":      "index-out-of-range|ring::Ring::index|ring::peek|ring::peek",
 	"rust-full":       "index-out-of-range|ring::Ring::index|ring::peek|ring::peek",
+	"rust-alloc":      "allocation-size-too-big|grow::filled|grow::run",
+	"rust-alloc-bare": "allocation-size-too-big",
+	"rust-map":        "allocation-size-too-big|grow::run",
+	"go-oom":          "out-of-memory",
+	"go-buffer":       "allocation-size-too-big|main.main",
 	"rust-recurse":    "stack-overflow",
 }
 
@@ -130,6 +135,41 @@ func TestFields(t *testing.T) {
 	}
 }
 
+func TestRelatedStacks(t *testing.T) {
+	for name, want := range map[string]string{
+		"cc-double":   "freed in ring_drop; allocated in ring_new",
+		"cc-overflow": "allocated in ring_new",
+		"cc-race":     "previous-access in bump; thread-created in run; thread-created in run",
+		"go-race":     "previous-access in main.bump; thread-created in main.main",
+		"cc-segv":     "",
+		"cc-leak":     "",
+	} {
+		for _, name := range logsNamed(name) {
+			var got []string
+			for _, stack := range crash.Parse(load(t, name)).Related {
+				top := append(crash.ProjectFrames(stack.Frames), stack.Frames[0])[0]
+				got = append(got, string(stack.Role)+" in "+top.Function)
+			}
+			if strings.Join(got, "; ") != want {
+				t.Errorf("%s: got %q, want %q", name, got, want)
+			}
+		}
+	}
+}
+
+func TestFailedAllocationHasASite(t *testing.T) {
+	modest := bytes.Replace(load(t, "rust-alloc"), []byte("1125899906842624"), []byte("4294967296"), 1)
+	for want, log := range map[string][]byte{
+		"allocation-size-too-big in grow::filled (grow.rs:3)": load(t, "rust-alloc"),
+		"out-of-memory in grow::filled (grow.rs:3)":           modest,
+		"out-of-memory in main.filled (g.go:8)":               load(t, "go-oom"),
+	} {
+		if got := crash.Parse(log).String(); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestErrorWinsOverLeakAndStartupFailure(t *testing.T) {
 	for _, other := range []string{"gcc-leak", "startup-ptrace"} {
 		a, b := string(load(t, other)), string(load(t, "gcc-ubsan-bare"))
@@ -147,6 +187,7 @@ func TestNoFalseReports(t *testing.T) {
 		"Sanitizer: ok", "ERROR: HTMLSanitizer: bad tag", "FATAL: HTMLSanitizer has no policy", "panic: no config\nexit status 2",
 		"panic: runtime error: index out of range [1] with length 0", "fatal error: x.h: No such file", "the worker panicked at noon",
 		"goroutine 1 [running]:\nmain.main()\n\t/a/main.go:3 +0x1", "==1==WARNING: ASan doesn't fully support makecontext/swapcontext functions",
+		"memory allocation of 64 bytes failed\ntrying less\n",
 		"==1== libFuzzer: run interrupted; exiting", "WARNING: ThreadSanitizer: memory layout is incompatible, possibly due to high-entropy ASLR.",
 		string(load(t, "gcc-warning")), string(load(t, "clang-warning")), string(load(t, "go-recovered")),
 	} {

@@ -44,6 +44,7 @@ const (
 	kindDeadlySignal = "deadly-signal"
 	kindTargetExited = "fuzz-target-exited"
 	kindPanic        = "panic"
+	kindTooBig       = "allocation-size-too-big"
 
 	signatureFrames = 3
 )
@@ -58,7 +59,28 @@ type Report struct {
 	Frames  []Frame `json:"frames,omitempty"`  // as printed, innermost first; for a leak, the first allocation listed
 	Leaked  int     `json:"leaked,omitempty"`  // directly leaked objects
 	Text    string  `json:"text,omitempty"`    // the report as valid UTF-8, without colours or carriage returns
+
+	// Related holds the report's other stacks, in the order printed.
+	Related []Stack `json:"related,omitempty"`
 }
+
+// Stack is a stack that explains a crash, such as the one that freed the memory.
+type Stack struct {
+	Role   Role    `json:"role"`
+	Frames []Frame `json:"frames"` // as printed, innermost first
+}
+
+// Role says what happened at a [Stack].
+type Role string
+
+// The roles of a report's other stacks.
+const (
+	Freed          Role = "freed"           // the memory was freed
+	Allocated      Role = "allocated"       // the memory was allocated, on the heap or in a function's frame
+	Stored         Role = "stored"          // the uninitialised value was copied
+	PreviousAccess Role = "previous-access" // the other half of a data race
+	ThreadCreated  Role = "thread-created"  // a thread that took part was started
+)
 
 // Frame is one entry of a stack. What the log does not give is zero.
 type Frame struct {

@@ -2,6 +2,7 @@ package crash
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -9,8 +10,9 @@ var (
 	// Before Rust 1.73 the message came first, in quotes.
 	rustHeader = regexp.MustCompile(`thread '.*?' (?:\(\d+\) )?` +
 		`(?:has overflowed its stack|panicked at (?:'(.*)', (.+?):(\d+):\d+$|(.+?):(\d+):\d+:$|'(.*)))`)
-	rustFrame    = regexp.MustCompile(`^\s+\d+: +(?:0x[0-9a-f]+ - )?(.+)`)
-	rustPosition = regexp.MustCompile(`^\s+at (.+?):(\d+)(?::\d+)?$`)
+	rustAllocation = regexp.MustCompile(`memory allocation of (\d+) bytes failed$`)
+	rustFrame      = regexp.MustCompile(`^\s+\d+: +(?:0x[0-9a-f]+ - )?(.+)`)
+	rustPosition   = regexp.MustCompile(`^\s+at (.+?):(\d+)(?::\d+)?$`)
 )
 
 var rustKinds = []kindRule{
@@ -22,8 +24,10 @@ var rustKinds = []kindRule{
 	{"with overflow", "integer-overflow"},
 	{"attempt to divide by zero", "divide-by-zero"},
 	{"with a divisor of zero", "divide-by-zero"},
+	{"capacity overflow", kindTooBig},
+	{"null pointer dereference", "null-dereference"},
+	{"misaligned pointer dereference", "misaligned-address"},
 	{"::unwrap()` on", "unwrap"},
-	{"capacity overflow", "allocation-size-too-big"},
 	{"unsafe precondition", "unsafe-precondition"},
 	{"assertion ", "assertion"},
 }
@@ -60,6 +64,33 @@ func rustReport(lines []string) *Report {
 	return r
 }
 
+// maxAllocation is the largest request that AddressSanitizer tries to meet.
+// Drawing the same line gives one bug the same kind in Rust and in C.
+const maxAllocation = 1 << 40
+
+// rustAllocationReport reads the abort that follows a failed allocation. Any
+// program may print those words and go on, so Rust's next line must be there too.
+func rustAllocationReport(lines []string) *Report {
+	m := rustAllocation.FindStringSubmatch(lines[0])
+	if m == nil || len(lines) < 2 {
+		return nil
+	}
+	r := &Report{Tool: Rust, Kind: KindOutOfMemory, Message: m[0]}
+	if size, err := strconv.ParseUint(m[1], 10, 64); err != nil || size > maxAllocation {
+		r.Kind = kindTooBig
+	}
+	n := 0
+	switch {
+	case lines[1] == "stack backtrace:":
+		r.Frames, n = rustFrames(lines[2:])
+	case !strings.HasPrefix(lines[1], "note: run with `RUST_BACKTRACE=1`"):
+		return nil
+	}
+	r.Text = reportText(lines[:2+n], len(lines[0])-len(m[0]))
+	return r
+}
+
+// rustFrames reads a backtrace, and counts the lines used.
 func rustFrames(lines []string) (frames []Frame, n int) {
 	for ; n < len(lines); n++ {
 		if m := rustFrame.FindStringSubmatch(lines[n]); m != nil {

@@ -27,7 +27,7 @@ var sanitizerKinds = []kindRule{
 	{"attempting double-free", "double-free"},
 	{"attempting free on address", "bad-free"},
 	{"attempting to call malloc_usable_size", "bad-malloc_usable_size"},
-	{"requested allocation size", "allocation-size-too-big"},
+	{"requested allocation size", kindTooBig},
 	{"calloc parameters overflow", "calloc-overflow"},
 	{"reallocarray parameters overflow", "reallocarray-overflow"},
 	{"invalid alignment requested", "invalid-allocation-alignment"},
@@ -63,6 +63,7 @@ func sanitizerReport(lines []string) *Report {
 
 	body := lines[:reportEnd(lines)]
 	r.Frames = firstStack(body[1:])
+	r.Related = relatedStacks(body[1:], firstStack)
 	r.Text = reportText(body, strings.Index(lines[0], match[0]))
 	for _, line := range body[1:] {
 		if frameLine.MatchString(line) {

@@ -58,7 +58,8 @@ var (
 	runtimeModule = regexp.MustCompile(`^(?:lib(?:c|m|dl|rt|pthread|gcc_s|stdc\+\+|c\+\+|c\+\+abi|unwind|(?:a|l|t|ub|hwa)san)(?:-[\d.]+)?\.so` +
 		`|libclang_rt\.|libstd-[0-9a-f]+\.so|ld-linux|ld-musl|linux-vdso)`)
 	runtimeFile = regexp.MustCompile(`(?:^|/)(?:libsanitizer|compiler-rt|sysdeps|libstdc\+\+-v3|include/c\+\+|libfuzzer-sys-[\d.]+)/` +
-		`|^/rustc/|/rustlib/src/|^/usr/include/(?:[\w-]+/)?bits/|^(?:[amtl]san|ubsan|sanitizer)_\w+\.cpp\.o$|^_testmain\.go$`)
+		`|^/rustc/|^/rust/deps/|/rustlib/src/|^/usr/include/(?:[\w-]+/)?bits/` +
+		`|^(?:[amtl]san|ubsan|sanitizer)_\w+\.cpp\.o$|^_testmain\.go$`)
 	runtimeFunction = regexp.MustCompile(`^(?:_{2,3}(?:interceptor|asan|hwasan|lsan|msan|tsan|ubsan|sanitizer|libc|GI|pthread|cxa|cxxabiv1|gnu_cxx|assert|isoc\d+|rust|rustc|fortify|chk|stack_chk|restore)(?:_|::)` +
 		`|__(?:mem|str|stp|wcs|v?[fs]?n?printf)\w*_(?:chk|sse|ssse|avx|evex|erms|internal)|_IO_|_Unwind_|_dl_|(?:std|fuzzer|libfuzzer_sys)::|operator (?:new|delete))`)
 	rustRuntime = regexp.MustCompile(`^(?:core|alloc|test)(?:::|$)`)
