@@ -8,9 +8,10 @@ import (
 var (
 	cargoBinary = regexp.MustCompile(`^ +Running (?:unittests )?(?:(.+) \()?(?:.*/)?([\w-]+)-[0-9a-f]{16}\)?$`)
 	cargoBegin  = regexp.MustCompile(`^running \d+ tests?$`)
-	cargoTest   = regexp.MustCompile(`test (\S+|\S+ - .*?\(line \d+\))(?: - (?:should panic|compile fail|compile))? \.\.\.(?: (.*))?$`)
-	cargoLine   = regexp.MustCompile(` ?\(line \d+\)`)
-	cargoTotal  = regexp.MustCompile(`^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored`)
+	cargoTest   = regexp.MustCompile(`test (\S+|\S+ - .*?\(line \d+\))` +
+		`(?: - (?:should panic|compile fail|compile))? \.\.\.(?: (.*))?$`)
+	cargoLine  = regexp.MustCompile(` ?\(line \d+\)`)
+	cargoTotal = regexp.MustCompile(`^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored`)
 )
 
 // cargoSuite is the output of one test binary.
@@ -67,13 +68,14 @@ func (s *cargoSuite) abandon(r *results) {
 func (s *cargoSuite) line(line string, r *results) {
 	if m := cargoTotal.FindStringSubmatch(line); m != nil {
 		s.settle(r, number(m[2]))
-		r.checkTotal("passed tests", number(m[1]), r.count(s.start, Passed))
+		r.checkRead("passed tests", number(m[1]), r.count(s.start, Passed))
 		r.checkTotal("failed tests", number(m[2]), r.count(s.start, Failed))
 		r.checkTotal("ignored tests", number(m[3]), r.count(s.start, Skipped))
 		*s = cargoSuite{}
 		return
 	}
-	if s.quoting = s.quoting || line == "failures:" || line == "successes:"; s.quoting {
+	s.quoting = s.quoting || line == "failures:" || line == "successes:"
+	if s.quoting {
 		return
 	}
 	if m := cargoTest.FindStringSubmatch(line); m != nil {

@@ -7,8 +7,9 @@ import (
 
 var (
 	ctestStart  = regexp.MustCompile(`^\s+Start +(\d+): (.+)`)
-	ctestResult = regexp.MustCompile(`^\s*(?:\d+/\d+ +)?(?:Test|MemCheck) +#(\d+): (.+?) \.*(?:   (Passed) |\*\*\*(.+?)) *[\d.]+ sec$`)
-	ctestTotal  = regexp.MustCompile(`^\d+% tests passed(?:, (\d+) tests? failed)? out of (\d+)`)
+	ctestResult = regexp.MustCompile(`^\s*(?:\d+/\d+ +)?(?:Test|MemCheck) +#(\d+): (.+?) \.*` +
+		`(?:   (Passed) |\*\*\*(.+?)) *[\d.]+ sec$`)
+	ctestTotal = regexp.MustCompile(`^\d+% tests passed(?:, (\d+) tests? failed)? out of (\d+)`)
 )
 
 // readCTest pairs starts and results by test number, which names leave out.
@@ -48,7 +49,7 @@ func readCTest(out Output, r *results) {
 			}
 		} else if m := ctestTotal.FindStringSubmatch(line); m != nil {
 			r.checkTotal("failed tests", number(m[1]), r.count(start, Failed))
-			r.checkTotal("tests", number(m[2]), len(r.tests)-start-disabled)
+			r.checkRead("tests", number(m[2]), len(r.tests)-start-disabled)
 			start, disabled = len(r.tests), 0
 			clear(index)
 			clear(running)

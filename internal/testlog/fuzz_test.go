@@ -19,6 +19,7 @@ var failures = []struct{ format, log string }{
 	{"go", `{"Action":"run","Package":"p","Test":"Ω"}` + "\n" + `{"Action":"fail","Package":"p","Test":"Ω"}` + "\n"},
 	{"cargo", "test Ω ... FAILED\n"},
 	{`regex ^(?P<name>\S+): (?P<status>\w*)$`, "Ω: failed\n"},
+	{"meson", "2/2 Ω FAIL 0.01s\n"},
 }
 
 // FuzzParse puts a failed test between two lines of any log.

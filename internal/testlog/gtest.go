@@ -36,10 +36,10 @@ func readGTest(out Output, r *results) {
 		} else if gtestBegin.MatchString(line) {
 			start, disabled, current = len(r.tests), 0, -1
 		} else if m := gtestEnd.FindStringSubmatch(line); m != nil {
-			r.checkTotal("tests", number(m[1]), len(r.tests)-start-disabled)
+			r.checkRead("tests", number(m[1]), len(r.tests)-start-disabled)
 			current = -1
 		} else if m := gtestPassed.FindStringSubmatch(line); m != nil {
-			r.checkTotal("passed tests", number(m[1]), r.count(start, Passed))
+			r.checkRead("passed tests", number(m[1]), r.count(start, Passed))
 			start, disabled = len(r.tests), 0
 		}
 	}

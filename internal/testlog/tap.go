@@ -11,7 +11,7 @@ var (
 	tapTest      = regexp.MustCompile(`^(not\s+)?ok(?:\s+(\d+)\b)?(?:\s+(.*))?$`)
 	tapPlan      = regexp.MustCompile(`^1\.\.(\d+)\s*(?:#.*)?$`)
 	tapDirective = regexp.MustCompile(`(?i)(?:^|\s)#\s*(skip|todo\b|time=)`)
-	tapGlued     = regexp.MustCompile(`((?i:not)\s*)?ok (\d+)(?: .*)?$`)
+	tapGlued     = regexp.MustCompile(`((?i:not)\s*)?ok (\d+)(?: (.*))?$`)
 	timing       = regexp.MustCompile(`\s+(?:\(\d+(?:\.\d+)? ?(?:[mµun]?s|sec)\)|in \d+(?:\.\d+)? ?m?s)$`)
 )
 
@@ -28,11 +28,15 @@ type tapStream struct {
 type tapReader struct {
 	*results
 	open []*tapStream // outermost first
+
+	// glued holds, by test number, what may be results that follow output with no
+	// final newline. "took 2 ms" looks like one too, so they only fill gaps.
+	glued map[int][]string
 }
 
 // readTAP reads any number of TAP streams. Subtests are named "parent/child".
 func readTAP(out Output, r *results) {
-	t := tapReader{results: r}
+	t := tapReader{results: r, glued: map[int][]string{}}
 	yamlIndent, afterTest := -1, false
 	for _, line := range lines(out.Stdout) {
 		text := strings.TrimSpace(line)
@@ -67,45 +71,65 @@ func (t *tapReader) line(text string, indent int) bool {
 	case strings.HasPrefix(text, "Bail out!"):
 		t.add("Bail out!", Failed)
 		t.closeFrom(0)
-	case len(t.open) > 0 && !strings.HasPrefix(text, "#"):
-		// After output with no newline, only the next number marks a test.
-		s := t.open[len(t.open)-1]
-		if m := tapGlued.FindStringSubmatch(text); m != nil && s.seen < s.plan && number(m[2]) == s.seen+1 {
-			if m[1] != "" {
-				return t.line("not "+m[0][len(m[1]):], s.indent)
-			}
-			return t.line(m[0], s.indent)
+	case !strings.HasPrefix(text, "#"):
+		m := tapGlued.FindStringSubmatch(text)
+		if m == nil {
+			break
+		}
+		// If two lines could be the result, a failure is the one to believe.
+		if earlier := t.glued[number(m[2])]; earlier == nil || earlier[1] == "" {
+			t.glued[number(m[2])] = m
 		}
 	}
 	return false
 }
 
 func (t *tapReader) test(indent int, m []string) {
-	children := t.closeFrom(indent + 1)
+	firstChild := t.closeFrom(indent + 1)
+	children := len(t.tests) - firstChild
 	n := number(m[2])
 	s := t.stream(indent, func(s *tapStream) bool {
 		return s.ended || n == 1 && s.seen > 0
 	})
-	s.seen++
+	t.fillGap(s, n-1)
+	if len(t.glued) > 0 {
+		t.glued = map[int][]string{}
+	}
+	name := t.record(s, m)
+	for i := firstChild; i < firstChild+children; i++ {
+		t.tests[i].name = qualify(name, "/", t.tests[i].name)
+	}
+}
 
+// fillGap takes the results that s lacks, up to number last, from the glued lines.
+func (t *tapReader) fillGap(s *tapStream, last int) {
+	for s.seen < last && t.glued[s.seen+1] != nil {
+		t.record(s, t.glued[s.seen+1])
+		delete(t.glued, s.seen)
+	}
+}
+
+// record adds the test that tapTest or tapGlued matched, and returns its name.
+func (t *tapReader) record(s *tapStream, m []string) string {
+	s.seen++
 	name, status := m[3], Passed
 	if m[1] != "" {
 		status = Failed
 	}
 	if at := tapDirective.FindStringSubmatchIndex(name); at != nil {
 		directive := strings.ToLower(name[at[2]:at[3]])
-		if name = name[:at[0]]; directive == "todo" || directive == "skip" && status == Passed {
+		name = name[:at[0]]
+		if directive == "todo" || directive == "skip" && status == Passed {
 			status = Skipped
 		}
 	}
 	name = timing.ReplaceAllString(strings.TrimSpace(strings.TrimPrefix(name, "-")), "")
-	if name = strings.ReplaceAll(name, `\#`, "#"); name == "" {
-		name = fmt.Sprint("test ", cmp.Or(n, s.seen))
-	}
-	for i := children; i < len(t.tests); i++ {
-		t.tests[i].name = qualify(name, "/", t.tests[i].name)
+	name = strings.ReplaceAll(name, `\#`, "#")
+	if name == "" {
+		name = fmt.Sprint("test ", cmp.Or(number(m[2]), s.seen))
 	}
 	t.add(name, status)
+	return name
 }
 
 // maxTAPDepth bounds the work of naming subtests.
@@ -132,6 +156,10 @@ func (t *tapReader) closeFrom(indent int) int {
 	for n := len(t.open); n > 0 && t.open[n-1].indent >= indent; n-- {
 		s := t.open[n-1]
 		t.open, start = t.open[:n-1], s.start
+		t.fillGap(s, s.plan)
+		if s.ended && s.seen < s.plan {
+			t.partial("the closing plan counts %d tests, but the log shows %d", s.plan, s.seen)
+		}
 		switch {
 		case s.planned && s.seen < s.plan:
 			t.add(unfinished, Failed)

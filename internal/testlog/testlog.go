@@ -1,8 +1,9 @@
 // Package testlog reads a test runner's output into a status for each test.
 //
-// Names are the same from run to run and between two correct patches. A
-// repeated name gets " #2", " #3" and so on, and if one occurrence failed, all
-// have. A test that started and never finished has failed.
+// Names are the same from run to run and between two correct patches: an
+// address, a time or the like becomes "*". A repeated name gets " #2", " #3" and
+// so on, and if one occurrence failed, all have. A test that started and never
+// finished has failed.
 package testlog
 
 import (
@@ -34,6 +35,10 @@ type Output struct {
 // the runner's totals are not what its lines add up to.
 var ErrInconsistent = errors.New("the test log is inconsistent")
 
+// ErrPartial is wrapped by the error for a log that could be read only in part,
+// so that results may be missing. An error may wrap ErrInconsistent as well.
+var ErrPartial = errors.New("the test log was read only in part")
+
 // Parser reads one format.
 type Parser interface {
 	// Parse returns the status of each test by name. With an error it still
@@ -53,7 +58,7 @@ func (read reader) Parse(out Output) (map[string]Status, error) {
 
 // Formats lists the formats that New accepts.
 func Formats() []string {
-	return []string{"tap", "automake", "ctest", "gtest", "junit", "go", "cargo", "exit-code", "regex"}
+	return []string{"tap", "automake", "ctest", "gtest", "junit", "go", "cargo", "meson", "exit-code", "regex"}
 }
 
 // New returns the parser for a format. Only "regex" takes a pattern.
@@ -68,7 +73,7 @@ func New(format, pattern string) (Parser, error) {
 	}
 	return map[string]reader{
 		"tap": readTAP, "automake": readAutomake, "ctest": readCTest, "gtest": readGTest,
-		"junit": readJUnit, "go": readGo, "cargo": readCargo, "exit-code": readExitCode,
+		"junit": readJUnit, "go": readGo, "cargo": readCargo, "meson": readMeson, "exit-code": readExitCode,
 	}[format], nil
 }
 
@@ -88,7 +93,7 @@ type result struct {
 	status Status
 }
 
-// results collects tests in the order of the log, and the first fault in it.
+// results collects tests in the order of the log, and the faults in it.
 type results struct {
 	tests []result
 	err   error
@@ -100,19 +105,27 @@ func (r *results) add(name string, status Status) int {
 	return len(r.tests) - 1
 }
 
-// qualify puts the name of a suite before that of a test in it. It keeps the
-// result short, or a log could take memory in proportion to the square of its size.
-func qualify(suite, separator, name string) string {
-	const longest = 1024
-	if len(name) >= longest {
-		return name
+func (r *results) inconsistent(format string, args ...any) { r.fault(ErrInconsistent, format, args...) }
+func (r *results) partial(format string, args ...any)      { r.fault(ErrPartial, format, args...) }
+
+// fault records the first fault of each kind.
+func (r *results) fault(kind error, format string, args ...any) {
+	if errors.Is(r.err, kind) {
+		return
 	}
-	return suite[:min(len(suite), longest)] + separator + name
+	err := fmt.Errorf("%w: %s", kind, fmt.Sprintf(format, args...))
+	if r.err != nil {
+		err = fmt.Errorf("%w; %w", r.err, err)
+	}
+	r.err = err
 }
 
-func (r *results) inconsistent(format string, args ...any) {
-	if r.err == nil {
-		r.err = fmt.Errorf("%w: %s", ErrInconsistent, fmt.Sprintf(format, args...))
+// checkRead is checkTotal for a total of all tests or of passes. A false
+// success cannot raise those above what was read, but a lost line can.
+func (r *results) checkRead(what string, claimed, read int) {
+	r.checkTotal(what, claimed, read)
+	if claimed > read {
+		r.partial("%d of the %s are missing from it", claimed-read, what)
 	}
 }
 
@@ -134,34 +147,7 @@ func (r *results) count(start int, status Status) int {
 	return n
 }
 
-func (r *results) byName() map[string]Status {
-	failed := map[string]bool{}
-	for _, t := range r.tests {
-		failed[t.name] = failed[t.name] || t.status == Failed
-	}
-	// Passes are numbered first, so that names do not depend on the order in
-	// which a parallel runner finishes duplicates.
-	statuses, repeats := map[string]Status{}, map[string]int{}
-	for _, passes := range []bool{true, false} {
-		for _, t := range r.tests {
-			if (t.status == Passed) != passes {
-				continue
-			}
-			name := t.name
-			for statuses[name] != "" {
-				repeats[t.name]++
-				name = fmt.Sprintf("%s #%d", t.name, repeats[t.name]+1)
-			}
-			statuses[name] = t.status
-			if failed[t.name] {
-				statuses[name] = Failed
-			}
-		}
-	}
-	return statuses
-}
-
-var colour = regexp.MustCompile("\x1b(?:\\[[0-9;]*[mK]|\\(B)")
+var colour = regexp.MustCompile("\x1b(?:\\[[0-9;:?]*[A-HJKhlm]|\\(B)")
 
 // clean returns a log as valid UTF-8 without colours or carriage returns.
 func clean(log []byte) string {

@@ -63,6 +63,8 @@ func expect(t *testing.T, format string, out Output, want string) {
 const (
 	gtestWant = "+Ring.Good|-Ring.Bad|?Ring.Skip|?Ring.DISABLED_Off|+Stop.Maybe|+N/P.Odd/0|-N/P.Odd/1"
 	ctestWant = "+t1|+t2|+t3|+t4|+t5|+t6|+with space|-bad|-segv|?skip|?off|-missing"
+	mesonWant = "+ring / good|+ring:unit / with space|+ring:unit+slow / two suites|-ring / bad|-ring / segv|?ring / skip" +
+		"|-ring / hard|+ring / xfail|-ring / xpass|+ring / tap|-ring / tapbad|-ring / slow"
 )
 
 var realLogs = []struct{ name, format, want string }{
@@ -74,6 +76,10 @@ var realLogs = []struct{ name, format, want string }{
 	{"junit-gtest", "junit", gtestWant},
 	{"junit-ctest", "junit", strings.Replace(ctestWant, "-missing", "?missing", 1)},
 	{"go", "go", "+demo/a.TestGood|-demo/a.TestSub|+demo/a.TestSub/x|-demo/a.TestSub/y|?demo/a.TestSkip|+demo/b.TestGood|-demo/b.TestStops"},
+	{"go-unterminated", "go", "+demo.TestFull|+demo.TestNext|+demo.TestNext/a|?demo.TestNext/b|+demo.TestNext/c|-demo.TestBad" +
+		"|+demo.TestNext/0x*_*_+0000_UTC_*/tmp/*/001|+demo.TestLast"},
+	{"meson", "meson", mesonWant},
+	{"meson-verbose", "meson", "+ring / good|-ring / bad|+ring / tap|-ring / tapbad"},
 	{"cargo", "cargo", "-ring src/lib.rs: bad|+ring src/lib.rs: good|+ring src/lib.rs: noisy|+ring src/lib.rs: panics|?ring src/lib.rs: slow" +
 		"|+api tests/api.rs: good|-api tests/api.rs: stops|+src/lib.rs - one|+src/lib.rs - one #2"},
 }
@@ -109,6 +115,13 @@ func TestAwkwardLogs(t *testing.T) {
 		{"tap", "1..2\nok 1 a\nworking: not ok 2 b\n", "+a|-b"},
 		{"tap", "not ok 1 a # SKIP\n", "-a"},
 		{"tap", "1..3\nnot  ok 1 a\nNOT ok 2 b\nworking: not\tok 3 c\n", "-a|-b|-c"},
+		{"tap", "xok 1 a\nok 2 b\nxok 3 c\nxnot ok 4 d\n1..4\n", "+a|+b|+c|-d"},
+		{"tap", "1..2\nok 1 a\ntook 2 ms\nok 2 b\n", "+a|+b"},
+		{"tap", "1..1\nxnot ok 1 a\ntook 1 ms\n", "-a"},
+		{"meson", "1/3 a OK 0.01s\nx2/3 b FAIL    0.25 s (exit status 1)\n", "+a|-b|-" + unfinished},
+		{"meson", `{"name": "a", "stdout": "1/1 b OK 0.1s ", "result": "OK"}` + "\n" + `{"name": "c", "result": "TIMEOUT"}`, "+a|-c"},
+		{"go", `{"Action":"run","Test":"A"}` + "\n" + `{"Action":"output","Output":"x--- PA"}` + "\n" +
+			`{"Action":"output","Output":"SS: A (0.00s)\n"}` + "\n" + `{"Action":"pass"}`, "+A"},
 		{"tap", "not ok 3\nok 2\n", "+test 2|-test 3"},
 		{"ctest", "    Start 1: a\n    Test #1: a ...   Passed    0.01 sec\n    Start 1: a\n", "-a"},
 		{"ctest", "    Start 1: a\n    Start 1: b\n1/1 Test #1: b ...   Passed    0.01 sec\n", "-a|+b"},
@@ -141,6 +154,7 @@ func TestFakeSuccessIsInconsistent(t *testing.T) {
 		{"ctest", "ctest", "oops", "8/12 Test  #8: bad ......   Passed    0.01 sec\n"},
 		{"ctest", "ctest", "oops", "8/12 Test  #20: fake ......   Passed    0.01 sec\n"},
 		{"gtest", "gtest", "no newline", "[       OK ] Ring.Good\n[ RUN      ] A.b\n[       OK ] A.b\n"},
+		{"meson", "meson", " 4/12", "4/12 fake OK 0.01s\n"},
 		{"cargo", "cargo", "test good", "test fake ... ok\n"},
 		{"go", "go", "{", `{"Action":"pass","Package":"demo/a","Test":"TestFake"}` + "\n"},
 		{"junit-gtest", "junit", "<testcase", strings.Repeat(`<testcase name="fake"/>`, 4)},
@@ -151,6 +165,77 @@ func TestFakeSuccessIsInconsistent(t *testing.T) {
 			t.Errorf("%s: %d results, error %v", c.name, len(got), err)
 		}
 	}
+}
+
+func TestIllFormedJUnit(t *testing.T) {
+	for _, inside := range []string{
+		"<system-out>&#27;[32mgo&#x1B;[0m &#0; &#xD800; &#99999999999;</system-out>",
+		"<system-out>a && b &nbsp; 1 < 2 <b> </i> ]]> <!-- <? caf\xe9 \x00</system-out>",
+		"<system-err>expected <error> or <testcase name='x'/></system-err>",
+		"<system-out><![CDATA[</system-out></testcase><failure/>]]></system-out>",
+		"<!-- <failure/> -->",
+		"printed by the test: a < b & c",
+		`<properties><property name="a" value="<"/></properties>`,
+	} {
+		log := `<?xml version="1.1" encoding="ISO-8859-1"?><testsuite name="s" tests=3>` +
+			`<testcase name="&#27;[1ma&amp;b">` + inside + `</testcase>` +
+			`<testcase name="say "x" & y<z>"><failure message="got "1"/> and 2"></failure></testcase>` +
+			`<testcase name="last"/></testsuite>`
+		expect(t, "junit", Output{Stdout: []byte(log)}, `+s.a&b|-s.say "x" & y<z>|+s.last`)
+	}
+}
+
+func TestPartialLogsSaySo(t *testing.T) {
+	for _, c := range []struct{ format, log, want, cause string }{
+		{"junit", "<testsuite><testcase name='a'/><testcase name='b'>", "+a|-b", `inside test "b"`},
+		{"junit", "<testsuite><testcase name='a'/>", "+a", "ends inside a test suite"},
+		{"junit", "<testsuite><testcase na\n<testcase name='b'/></testsuite>", "+b", "tag of the JUnit XML is damaged"},
+		{"junit", "<testsuite><testcase name='a'><system-out></testcase><testcase name='b'/></testsuite>", "-a|+b", `test "a"`},
+		{"junit", "<testcase name='a'/></testsuite>", "", "did not open"},
+		{"go", `{"Action":"run","Test":"A"}` + "\n" + `{"Action":"pass"}`, "-A", "A has no result"},
+		{"go", `{"Action":"run","Te`, "", "damaged"},
+		{"go", "ok  \tdemo\t0.01s\n", "", "without -json"},
+		{"tap", "ok 1 a\n1..2\n", "+a|-" + unfinished, "closing plan"},
+		{"cargo", "running 2 tests\n..\ntest result: ok. 2 passed; 0 failed; 0 ignored\n", "", "2 of the passed tests"},
+		{"gtest", "[==========] 2 tests from 1 test suite ran.\n", "", "2 of the tests"},
+		{"ctest", "100% tests passed, 0 tests failed out of 2\n", "", "2 of the tests"},
+		{"automake", "PASS: a\n# PASS:  2\n", "+a", "1 of the passed tests"},
+		{"meson", "Ok:   2  \n", "", "2 of the passed tests"},
+	} {
+		got, err := parse(t, c.format, Output{Stdout: []byte(c.log)})
+		if !errors.Is(err, ErrPartial) || !strings.Contains(err.Error(), c.cause) || !cmp.Equal(got, statuses(c.want)) {
+			t.Errorf("%s, %q: got %v, %v", c.format, c.log, got, err)
+		}
+	}
+}
+
+func TestVaryingNamesMatch(t *testing.T) {
+	for _, c := range [][3]string{
+		{`L.Sums/(8, %s pointing to "a")`, "0x404080", "0x55d0c9a7e2c0"},
+		{"L.Sums/%s", "16-byte object <08-00 00-00 ... 10-E0>", "24-byte object <08-00 7F-00 ... A0-11>"},
+		{"p != q for: %s != 0", "7", "12"},
+		{"TestGet/&{%s_3}", "0xc000012345", "0xc0000a2000"},
+		{"TestGet/http://127.0.0.1:%s/x", "40123", "35001"},
+		{"TestOpen//work/TestOpen%s/001/a", "2979810152", "17981015"},
+		{"reads /tmp/%s/in", "ringAbcdef", "ringXyzuvw"},
+		{"TestAt/%s", "2026-12-29_01:09:22.64_m=+0.0013", "2027-01-02_11:00:02_m=+0.01"},
+		{"TestAt/at_%s_ok", "1798506553", "1798506599"},
+		{"id %s", "123e4567-e89b-12d3-a456-426614174000", "00000000-aaaa-4bbb-8ccc-dddddddddddd"},
+		{"random, seed=%s", "1", "8812"},
+		{"src/ring.c:%s", "120", "124"},
+	} {
+		if a, b := stableName(fmt.Sprintf(c[0], c[1])), stableName(fmt.Sprintf(c[0], c[2])); a != b {
+			t.Errorf("%q is not %q", a, b)
+		}
+	}
+	for _, name := range []string{"N/P.Odd/12", "byte 0xff", "FuzzGet/seed#3", "ring_test.c:12", "max 4294967295", "works for: empty"} {
+		if got := stableName(name); got != name {
+			t.Errorf("%q became %q", name, got)
+		}
+	}
+	// A failure must not take with it the tests that only look the same once masked.
+	log := "not ok 1 at 0x404080\nok 2 at 0x404090\nok 3 at 0x4040a0\n"
+	expect(t, "tap", Output{Stdout: []byte(log)}, "+at 0x*|+at 0x* #2|-at 0x* #3")
 }
 
 func TestTruncatedJUnitIsAnError(t *testing.T) {
