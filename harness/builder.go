@@ -10,6 +10,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/patchbench/patchbench/harness/observe"
 	"github.com/patchbench/patchbench/internal/cache"
 )
 
@@ -58,7 +59,11 @@ func NewBuilder(ctx context.Context, recipe Recipe, opts Options) (*Builder, err
 }
 
 // Fingerprint identifies the sandbox, its toolchain and the harness's own tools, for cache keys.
-func (b *Builder) Fingerprint() string { return b.fingerprint }
+func (b *Builder) Fingerprint() string {
+	var key cache.Key
+	key.AddText(b.fingerprint, string(b.recipe.Observe), observe.Version())
+	return key.String()
+}
 
 // A Source is a tree to build.
 type Source struct {
@@ -111,7 +116,10 @@ func (b *Builder) Stage(ctx context.Context, src Source, mode Mode) (*Target, er
 	}
 	recipe := b.recipe
 	recipe.Build = recipe.buildPrefix(mode) + recipe.Build
-	return newTarget(box, recipe, recipe.environment(box.Info(), compiler, mode), b.workers), nil
+	t := newTarget(box, recipe, recipe.environment(box.Info(), compiler, mode), b.workers)
+	t.observation.mode, t.observation.overlay = mode, src.Overlay
+	t.observation.noteEdits(src.Edits)
+	return t, nil
 }
 
 func (b *Builder) furnish(ctx context.Context, box Box, src Source, mode Mode) error {
@@ -135,9 +143,8 @@ func (b *Builder) furnish(ctx context.Context, box Box, src Source, mode Mode) e
 	return applyEdits(ctx, box, src.Edits)
 }
 
-// Build runs the recipe's build command on the target's tree as it is now.
-func (t *Target) Build(ctx context.Context) error {
-	out, err := t.Exec(ctx, Job{Script: t.recipe.Build, Timeout: t.recipe.Timeouts.Build})
+func (t *Target) runBuild(ctx context.Context, script string) error {
+	out, err := t.Exec(ctx, Job{Script: script, Timeout: t.recipe.Timeouts.Build})
 	switch {
 	case err != nil || out.OK():
 		return err

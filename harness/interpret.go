@@ -15,10 +15,7 @@ import (
 
 // interpret makes a result of the runner's answer.
 func (w *worker) interpret(h response, output, stderr, log []byte) (Result, error) {
-	// Which worker ran an input must not show in its output.
-	if dir := []byte(w.dir()); bytes.Contains(output, dir) {
-		output = bytes.ReplaceAll(output, dir, []byte("/scratch/w000"))
-	}
+	output = w.withoutSlot(output)
 	r := Result{
 		Exit:   Exit{Code: int(h.Code), Limit: runnerLimits[h.Limit]},
 		Output: output, NoOutput: h.NoOutput != 0, Stderr: stderr,
@@ -56,6 +53,14 @@ func (w *worker) interpret(h response, output, stderr, log []byte) (Result, erro
 		r.Crash = &crash.Report{Kind: r.Exit.String(), Text: lastLines(stderr)}
 	}
 	return r, nil
+}
+
+// withoutSlot hides which worker ran an input.
+func (w *worker) withoutSlot(text []byte) []byte {
+	if dir := []byte(w.dir()); bytes.Contains(text, dir) {
+		return bytes.ReplaceAll(text, dir, []byte("/scratch/w000"))
+	}
+	return text
 }
 
 // ErrCannotRun is wrapped by the error of a replay whose program is missing or cannot be loaded.

@@ -34,7 +34,7 @@ func (r Recipe) withLibFuzzerFlags() string {
 
 // inputsPerProcess says how many inputs a worker takes at a time.
 func (r Recipe) inputsPerProcess(inputs, workers int) int {
-	if !r.LibFuzzer || r.Output != "" {
+	if !r.LibFuzzer || r.Output != "" || r.Observe == ObserveOn {
 		return 1
 	}
 	return max(1, min(maxTogether, (inputs+workers-1)/workers))

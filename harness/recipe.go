@@ -28,6 +28,8 @@ type Recipe struct {
 	// itself, as an image's own build does. Many inputs then share a process
 	// while they neither print nor fail, and results have no processor time.
 	LibFuzzer bool
+	// Observe says whether each [Result] has a Record.
+	Observe Observe
 
 	Sanitizer Sanitizer // zero means Address
 	Compiler  Compiler  // zero means clang if it works, else gcc

@@ -25,6 +25,9 @@ type Result struct {
 	// 262,144 of them. A branch is listed the first 32 times that it is taken,
 	// then each time its count doubles. The numbers hold within one build.
 	Trace []uint32
+	// Record is what the library gave the fuzz target. It is nil if the target is
+	// [Target.Unobserved], and may be nil or cut short if the input crashed.
+	Record Record
 }
 
 // Clean reports whether the input ran within its limits and without a crash or leak.

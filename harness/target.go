@@ -13,6 +13,8 @@ type Target struct {
 	env     []string
 	workers int
 	slots   chan int // the numbers of the idle workers' folders
+
+	observation *observation
 }
 
 func newTarget(box Box, recipe Recipe, env []string, workers int) *Target {
@@ -20,6 +22,7 @@ func newTarget(box Box, recipe Recipe, env []string, workers int) *Target {
 		workers = 1
 	}
 	t := &Target{box: box, recipe: recipe, env: env, workers: workers, slots: make(chan int, workers)}
+	t.observation = &observation{unobserved: "the target has not been built"}
 	for slot := range workers {
 		t.slots <- slot
 	}
@@ -47,7 +50,10 @@ func (t *Target) Exec(ctx context.Context, job Job) (Output, error) {
 }
 
 // Edit changes files of the tree. It does not build again.
-func (t *Target) Edit(ctx context.Context, edits []Edit) error { return applyEdits(ctx, t.box, edits) }
+func (t *Target) Edit(ctx context.Context, edits []Edit) error {
+	t.observation.noteEdits(edits)
+	return applyEdits(ctx, t.box, edits)
+}
 
 // Test runs the recipe's test command. If the recipe has a TestReport, Stdout
 // holds those files in place of what the command printed.

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/patchbench/patchbench/harness/observe"
 )
 
 // A worker is the host's side of one runner process (csrc/runner.c) in the box.
@@ -34,7 +36,7 @@ type (
 		WallMicros, CPUMicros                   int64
 		Code, Signal, Limit, Progress, NoOutput int32
 		OutputSize, StderrSize, ReportSize      uint32
-		TraceSize, _                            uint32
+		TraceSize, RecordSize                   uint32
 	}
 )
 
@@ -63,7 +65,7 @@ func (w *worker) script() string {
 
 func (w *worker) start(ctx context.Context) error {
 	t := w.target
-	env := slices.Concat(t.env, []string{"TMPDIR=" + w.dir() + "/tmp"},
+	env := slices.Concat(t.env, t.recordEnv(), []string{"TMPDIR=" + w.dir() + "/tmp"},
 		t.recipe.sanitizerEnv(replayOptions, fmt.Sprintf("%s:log_path='%s/log/report'", w.options, w.dir())))
 	stdin, requests := io.Pipe()
 	responses, stdout := io.Pipe()
@@ -127,6 +129,7 @@ func (w *worker) run(ctx context.Context, in Input) (Result, error) {
 		return Result{}, cmp.Or(ctx.Err(), endErr, fmt.Errorf("the runner stopped (%v): %s", out.Exit, cmp.Or(out.Tail(), err.Error())))
 	}
 	r, err := w.interpret(header, blobs[0], blobs[1], blobs[2])
+	r.Record = observe.Read(w.withoutSlot(blobs[4]))
 	if trace := blobs[3]; len(trace) > 0 {
 		r.Trace = make([]uint32, len(trace)/4)
 		for i := range r.Trace {
@@ -136,8 +139,8 @@ func (w *worker) run(ctx context.Context, in Input) (Result, error) {
 	return r, err
 }
 
-// exchange sends one input, and returns the header, output, stderr, sanitizer log and trace that come back.
-func (w *worker) exchange(name string, data []byte, in Input) (header response, blobs [4][]byte, err error) {
+// exchange sends one input, and returns the header, output, stderr, sanitizer log, trace and record that come back.
+func (w *worker) exchange(name string, data []byte, in Input) (header response, blobs [5][]byte, err error) {
 	q := request{NameSize: uint32(len(name)), DataSize: uint32(len(data))}
 	if in.Fresh {
 		q.Fresh = 1
@@ -155,7 +158,7 @@ func (w *worker) exchange(name string, data []byte, in Input) (header response, 
 	if err := binary.Read(w.responses, binary.NativeEndian, &header); err != nil {
 		return header, blobs, err
 	}
-	for i, size := range []uint32{header.OutputSize, header.StderrSize, header.ReportSize, header.TraceSize} {
+	for i, size := range []uint32{header.OutputSize, header.StderrSize, header.ReportSize, header.TraceSize, header.RecordSize} {
 		if size > maxBlob || uint32(header.Limit) >= uint32(len(runnerLimits)) {
 			return header, blobs, errors.New("its answer is garbled")
 		}

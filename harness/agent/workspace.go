@@ -64,6 +64,7 @@ func (w *workspace) open(ctx context.Context, t *task.Task, opts Options) error 
 	if err != nil {
 		return err
 	}
+	recipe.Observe = harness.ObserveOff // an agent sees the project's own build
 	if w.builder, err = harness.NewBuilder(ctx, recipe, harness.Options{Sandbox: opts.Sandbox, CacheDir: opts.CacheDir}); err != nil {
 		return err
 	}

@@ -18,6 +18,9 @@
 // a struct ended. The child's pid has a pipe of its own, so that it wakes nobody.
 enum { INPUT_FD = 195, PIDS_FD = 196, SHARED_FD = 197, ORDERS_FD = 198, REPLIES_FD = 199 };
 
+// An observed program appends its record here; see recordEnv in observe.go.
+enum { RECORD_FD = 194 };
+
 enum progress { NOT_CALLED, CALLED, RETURNED };
 
 enum { MAX_TRACE = 1 << 18 };

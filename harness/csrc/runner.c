@@ -33,7 +33,7 @@ enum limit { NO_LIMIT, TIME_LIMIT, MEMORY_LIMIT, OUTPUT_LIMIT };
 struct response {
 	int64_t wall_us, cpu_us;
 	int32_t code, signal, limit, progress, no_output;
-	uint32_t output_size, stderr_size, report_size, trace_size, padding;
+	uint32_t output_size, stderr_size, report_size, trace_size, record_size;
 };
 
 enum { MAX_OUTPUT = 16 << 20, KEPT_STDERR = 128 << 10, QUICK_MS = 5, POLL_MS = 50 };
@@ -49,12 +49,13 @@ static long memory_kb, timeout_ms; // timeout_ms is that of the run in progress
 static int is_script; // then exit status 128+n means signal n
 static struct shared *shared;
 static int out_pipe[2], err_pipe[2], child_pipe[2];
-static struct buffer out, err, report;
+static struct buffer out, err, report, record;
+static int is_observed;
 static DIR *logs;
 
 static struct {
 	int pid, orders, replies, pids, tried;
-	struct buffer out, err; // printed during start-up, so part of every run
+	struct buffer out, err, record; // written during start-up, so part of every run
 } server;
 
 static void must(int ok, const char *what) {
@@ -114,6 +115,17 @@ static void collect_reports(void) {
 	for (struct dirent *e; (e = readdir(logs));)
 		if (e->d_name[0] != '.')
 			slurp_file(&report, dirfd(logs), e->d_name, 2 * KEPT_STDERR);
+}
+
+// Moves what the program has recorded to the end of b.
+static void take_record(struct buffer *b) {
+	off_t size = is_observed ? lseek(RECORD_FD, 0, SEEK_END) : 0;
+	if (size <= 0)
+		return;
+	size = size < MAX_OUTPUT ? size : MAX_OUTPUT;
+	ssize_t n = pread(RECORD_FD, reserve(b, size), size, 0);
+	must(n >= 0 && ftruncate(RECORD_FD, 0) == 0, "reading the record");
+	b->size += n;
 }
 
 static void on_child(int sig) {
@@ -248,8 +260,9 @@ static int count_shared_mappings(int pid) {
 
 // A fork would lose threads, and would share open files and shared memory between
 // inputs. Seven descriptors are ours: the standard three, three pipes and the input.
+// An observed program has the record too.
 static int can_fork(int pid) {
-	return count_entries(pid, "task") == 1 && count_entries(pid, "fd") == 7 && count_shared_mappings(pid) == 0;
+	return count_entries(pid, "task") == 1 && count_entries(pid, "fd") == 7 + is_observed && count_shared_mappings(pid) == 0;
 }
 
 static void start_server(const char *path) {
@@ -267,6 +280,7 @@ static void start_server(const char *path) {
 	collect_reports();
 	append(&server.out, out.data, out.size);
 	append(&server.err, err.data, err.size);
+	take_record(&server.record);
 	// What start-up reports, or writes to the output file, would reach one input only.
 	if (!up || !can_fork(server.pid) || report.size || (*output_file && access(output_file, F_OK) == 0))
 		stop_server();
@@ -282,6 +296,7 @@ static int run_forked(struct response *r, struct ended *ended) {
 		return 0;
 	append(&out, server.out.data, server.out.size);
 	append(&err, server.err.data, server.err.size);
+	append(&record, server.record.data, server.record.size);
 	r->limit = quick ? NO_LIMIT : watch(pid, server.replies);
 	kill(-pid, SIGKILL);
 	if (r->limit)
@@ -307,6 +322,7 @@ static void need_disk_space(void) {
 
 static struct response run(const char *path, int forked) {
 	reset_buffers();
+	record.size = 0;
 	if (*output_file)
 		unlink(output_file);
 	shared->progress = NOT_CALLED, shared->trace_size = 0;
@@ -317,12 +333,14 @@ static struct response run(const char *path, int forked) {
 		run_process(path, &r, &ended);
 	} else if (!run_forked(&r, &ended)) {
 		stop_server();
+		take_record(&record);
 		return run(path, 0);
 	}
 	r.wall_us = now_us() - began, r.cpu_us = ended.cpu_us, r.progress = shared->progress;
 	need_disk_space();
 	drain();
 	collect_reports();
+	take_record(&record);
 	if (*output_file) {
 		out.size = 0;
 		r.no_output = !slurp_file(&out, AT_FDCWD, output_file, MAX_OUTPUT);
@@ -373,6 +391,11 @@ static void set_up(void) {
 	make_memory_file(SHARED_FD, sizeof *shared);
 	must((shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, SHARED_FD, 0)) != MAP_FAILED, "mmap");
 	setenv(SHARED_ENV, "1", 1);
+	is_observed = getenv("PATCHBENCH_RECORD") != NULL;
+	if (is_observed) {
+		make_memory_file(RECORD_FD, 0);
+		fcntl(RECORD_FD, F_SETFL, O_APPEND);
+	}
 }
 
 // Stores an input and sets its path. A fuzz target never sees the file, so its input stays in memory.
@@ -415,12 +438,14 @@ int main(int argc, char **argv) {
 		uint32_t traced = __atomic_load_n(&shared->trace_size, __ATOMIC_RELAXED); // the target can write it
 		r.trace_size = (traced < MAX_TRACE ? traced : MAX_TRACE) * sizeof *shared->trace;
 		r.output_size = r.limit == OUTPUT_LIMIT ? 0 : out.size, r.stderr_size = err.size, r.report_size = report.size;
+		r.record_size = record.size;
 		in.size = 0;
 		append(&in, (char *)&r, sizeof r);
 		append(&in, out.data, r.output_size);
 		append(&in, err.data, err.size);
 		append(&in, report.data, report.size);
 		append(&in, (char *)shared->trace, r.trace_size);
+		append(&in, record.data, record.size);
 		must(write_all(1, in.data, in.size), "answering");
 		in.size = 0;
 	}

@@ -35,6 +35,7 @@ type settings struct {
 	Sanitizer   string            `yaml:"sanitizer,omitempty"`
 	Compiler    string            `yaml:"compiler,omitempty"`
 	Engine      string            `yaml:"engine,omitempty"`
+	Observe     string            `yaml:"observe,omitempty"`
 	Env         map[string]string `yaml:"env,omitempty"`
 	Editable    []string          `yaml:"editable,omitempty"`
 	Protect     []string          `yaml:"protect,omitempty"`
@@ -100,6 +101,7 @@ func (s settings) validate() error {
 		{"crash", s.Crash, []string{"report", "exit-code"}},
 		{"sanitizer", s.Sanitizer, []string{"address", "memory", "undefined", "none"}},
 		{"compiler", s.Compiler, []string{"gcc", "clang", "image"}},
+		{"observe", s.Observe, []string{"auto", "on", "off"}},
 		{"engine", s.Engine, []string{"libfuzzer"}},
 	}
 	for _, c := range choices {
@@ -173,6 +175,9 @@ func (s settings) task() *Task {
 			},
 		},
 	}
+	if s.Observe != "auto" {
+		t.Recipe.Observe = harness.Observe(s.Observe)
+	}
 	if s.Output != "stdout" {
 		t.Recipe.Output = s.Output
 	}
@@ -191,7 +196,7 @@ func (t *Task) settings() settings {
 		Format: Format, ID: t.ID, Project: t.Project, Language: cmp.Or(r.Language, "c"),
 		Build: r.Build, Run: r.Run, Test: r.Test, TestFormat: t.TestFormat, TestPattern: t.TestPattern, TestReport: r.TestReport,
 		Output: r.Output, Sanitizer: string(r.Sanitizer), Compiler: string(r.Compiler), Env: map[string]string{},
-		Editable: t.Editable, Protect: t.Protect, Incremental: t.Incremental,
+		Editable: t.Editable, Protect: t.Protect, Incremental: t.Incremental, Observe: string(r.Observe),
 		Timeout: timeouts{duration(r.Timeouts.Build), duration(r.Timeouts.Input), duration(r.Timeouts.Test)},
 		Limits:  limits{uint32(r.Box.Memory >> 20), uint32(r.InputMemory >> 20), uint32(r.Box.Processes)},
 		Image:   r.Box.Image, Source: r.Box.Source, Root: r.Box.Root, Scrub: r.Box.Scrub, ImagePoCs: t.ImagePoCs,
