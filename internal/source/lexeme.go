@@ -29,8 +29,8 @@ func (k Kind) String() string {
 	return [...]string{"invalid", "ident", "keyword", "number", "string", "char", "operator", "comment", "directive", "header", "lifetime"}[k]
 }
 
-// A Lexeme is the bytes src[Start:End]. Only white space, line splices and a
-// byte order mark lie between tokens.
+// A Lexeme is a token without its spelling: the bytes src[Start:End]. Only white
+// space, line splices and a byte order mark lie between tokens.
 type Lexeme struct {
 	Start, End int
 	Line       int // of the first byte, from 1
@@ -74,6 +74,16 @@ func (t Lexeme) Text(src []byte) string {
 		}
 	}
 	return string(text)
+}
+
+// Token returns the lexeme with its spelling, which as a rule shares memory with src.
+func (t Lexeme) Token(src string) Token {
+	text := src[t.Start:t.End]
+	mayBeDigraph := len(text) > 1 && (text[0] == '<' || text[0] == ':' || text[0] == '%')
+	if t.spliced || mayBeDigraph {
+		text = Lexeme{End: len(text), Kind: t.Kind, spliced: t.spliced}.Text([]byte(text))
+	}
+	return Token{Lexeme: t, Text: text}
 }
 
 // Scan yields the tokens of src, comments included, one at a time.

@@ -2,6 +2,7 @@ package source
 
 import (
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
@@ -16,6 +17,17 @@ type Token struct {
 
 // IsWord reports whether t is an identifier or a keyword.
 func (t Token) IsWord() bool { return t.Kind == Ident || t.Kind == Keyword }
+
+// Nesting is +1 for an opening bracket, -1 for a closing one, and otherwise 0.
+func (t Token) Nesting() int {
+	switch t.Text {
+	case "(", "[", "{":
+		return 1
+	case ")", "]", "}":
+		return -1
+	}
+	return 0
+}
 
 // Tokens is a run of tokens that may be read past either end.
 type Tokens []Token
@@ -40,6 +52,22 @@ func (ts Tokens) Reads(i int, texts ...string) bool {
 
 // After returns the index past the token at i and, if it opens a bracket, past its closer.
 func (ts Tokens) After(i int) int { return min(i+ts.At(i).Pair+1, len(ts)) }
+
+// Closer returns the index of the bracket that closes the one at i, or the last index if none does.
+func (ts Tokens) Closer(i int) int {
+	if ts[i].Pair == 0 {
+		return len(ts) - 1
+	}
+	return ts.After(i) - 1
+}
+
+// From returns the index of the first token that starts at or after offset.
+func (ts Tokens) From(offset int) int {
+	return sort.Search(len(ts), func(i int) bool { return ts[i].Start >= offset })
+}
+
+// Between returns the tokens that start in the bytes [start, end).
+func (ts Tokens) Between(start, end int) Tokens { return ts[ts.From(start):ts.From(end)] }
 
 // Inside returns what lies within the bracket that opens at i.
 func (ts Tokens) Inside(i int) Tokens {
@@ -80,20 +108,23 @@ func (ts Tokens) Texts() []string {
 
 func (ts Tokens) String() string { return strings.Join(ts.Texts(), " ") }
 
-// Paired matches brackets, each sort apart so that one unbalanced by #if spoils no other.
+// Paired sets Pair in place. It matches each shape of bracket apart, so that one
+// unbalanced by #if spoils no other.
 func (ts Tokens) Paired() Tokens {
-	var open [3][]int
-	for i, t := range ts {
-		ts[i].Pair = 0
-		if t.Kind != Operator {
+	open := [3][]int{make([]int, 0, 8), make([]int, 0, 8), make([]int, 0, 8)}
+	for i := range ts {
+		t := &ts[i]
+		t.Pair = 0
+		nesting := t.Nesting()
+		if nesting == 0 {
 			continue
 		}
-		if n := strings.Index("([{", t.Text); n >= 0 {
-			open[n] = append(open[n], i)
-		} else if n := strings.Index(")]}", t.Text); n >= 0 && len(open[n]) > 0 {
-			last := len(open[n]) - 1
-			ts[open[n][last]].Pair = i - open[n][last]
-			open[n] = open[n][:last]
+		shape := strings.Index("()[]{}", t.Text) / 2
+		if nesting > 0 {
+			open[shape] = append(open[shape], i)
+		} else if last := len(open[shape]) - 1; last >= 0 {
+			opener := open[shape][last]
+			ts[opener].Pair, open[shape] = i-opener, open[shape][:last]
 		}
 	}
 	return ts
@@ -108,10 +139,25 @@ func (t Token) Unquoted() string {
 	return t.Text[first+1 : last]
 }
 
-// Lex returns the tokens of src, with each directive, less its #, and the comments set apart.
+// Tokenize returns the tokens of src, directives among them, with the comments
+// set apart. Brackets are not paired.
+func Tokenize(l lang.Language, src string) (tokens, comments Tokens) {
+	for t := range Scan(l, []byte(src)) {
+		if t.Kind == Comment {
+			comments = append(comments, t.Token(src))
+		} else {
+			tokens = append(tokens, t.Token(src))
+		}
+	}
+	return tokens, comments
+}
+
+// Lex returns the tokens of src, with each directive, less its #, and the comments
+// set apart. Brackets are paired, and Rust's r#name is spelled as name.
 func Lex(l lang.Language, src []byte) (code Tokens, directives []Tokens, comments Tokens) {
+	text := string(src)
 	for t := range Scan(l, src) {
-		token := Token{Lexeme: t, Text: t.Text(src)}
+		token := t.Token(text)
 		if l == lang.Rust && t.Kind == Ident {
 			token.Text = strings.TrimPrefix(token.Text, "r#")
 		}
