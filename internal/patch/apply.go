@@ -47,7 +47,8 @@ func (p *Patch) Finish(original, tree fs.FS, opts Options, picked func(i int) bo
 	if err != nil {
 		return Result{}, err
 	}
-	return Result{Changes: changes, Skipped: slices.Sorted(maps.Keys(a.skipped)), Repairs: slices.Concat(p.Repairs, a.repairs.list)}, nil
+	skipped := slices.Sorted(maps.Keys(a.skipped))
+	return Result{Changes: changes, Skipped: skipped, Repairs: slices.Concat(p.Repairs, a.repairs.list)}, nil
 }
 
 // An applier holds the files that a patch has touched so far.
@@ -64,8 +65,9 @@ type applier struct {
 type entry struct {
 	original, current *Blob
 	written           bool
-	commit            int   // the last patch of the series to change it
-	beforeCommit      *Blob // what that patch found
+	commit            int    // the last patch of the series to change it
+	beforeCommit      *Blob  // what that patch found
+	draft             *draft // how that patch's hunks made current, if they did
 }
 
 // An uncopied file was deleted by reversing a copy, on condition that its source holds the same.
@@ -115,7 +117,7 @@ func (e *entry) set(blob *Blob, commit int) {
 	if !e.written || e.commit != commit {
 		e.written, e.commit, e.beforeCommit = true, commit, e.current
 	}
-	e.current = blob
+	e.current, e.draft = blob, nil
 }
 
 func (a *applier) apply(f *File, at Paths) error {
@@ -134,7 +136,11 @@ func (a *applier) apply(f *File, at Paths) error {
 	if err != nil {
 		return err
 	}
-	after, err := a.transform(f, name, before)
+	var earlier *draft
+	if e := a.files[at.Old]; at.Old == at.New && e != nil && e.commit == f.commit {
+		earlier = e.draft
+	}
+	after, made, err := a.transform(f, name, before, earlier)
 	if err != nil {
 		return err
 	}
@@ -160,6 +166,9 @@ func (a *applier) apply(f *File, at Paths) error {
 		return errorf(name, 0, "the file to be created exists, with other content")
 	}
 	dest.set(after, f.commit)
+	if before != nil {
+		dest.draft = made
+	}
 	return nil
 }
 
@@ -204,54 +213,70 @@ func (a *applier) source(f *File, at Paths) (*Blob, error) {
 
 func (a *applier) expand(size int64) error {
 	if size < 0 || size > maxExpansion-a.expanded {
-		return errorf("", 0, "binary data, copies and repeated changes to a file come to over the limit of %d MiB: squash the series and leave out build products", maxExpansion>>20)
+		return errorf("", 0, "binary data, copies and repeated changes to a file come to over the limit of %d MiB: "+
+			"squash the series and leave out build products", maxExpansion>>20)
 	}
 	a.expanded += size
 	return nil
 }
 
-func (a *applier) transform(f *File, name string, before *Blob) (*Blob, error) {
+// transform returns what f makes of before, and for hunks the draft that gave it.
+func (a *applier) transform(f *File, name string, before *Blob, earlier *draft) (*Blob, *draft, error) {
 	after := &Blob{Data: before.data(), Mode: cmp.Or(f.NewMode, 0o644)}
 	if before != nil && (f.NewMode == 0 || f.NewMode == f.OldMode) {
 		after.Mode = before.Mode
 	}
 	if before != nil && f.oldID != f.newID && hasID(before.Data, f.newID) {
-		return nil, errorf(name, 0, "the patch "+alreadyApplied)
+		return nil, nil, errorf(name, 0, "the patch "+alreadyApplied)
 	}
+	var made *draft
 	var err error
 	switch {
 	case f.Binary:
 		after.Data, err = a.applyBinary(f, name, before)
 	case len(f.Hunks) > 0:
-		after.Data, err = applyHunks(name, before.data(), f, &a.repairs)
-		// The index line names the intended result, which shows up lost lines.
-		if err == nil && f.NewName != "" && len(f.newID) <= 40 && f.newID != "" && !hasID(after.Data, f.newID) {
-			known := hasID(before.data(), f.oldID)
-			if known && f.Hunks[len(f.Hunks)-1].ragged {
-				return nil, errorf(name, len(f.Hunks), "is cut off: the result is not the one on the patch's index line")
-			} else if known {
-				a.repairs.add("%s: the result is not the one on the index line, so the patch was edited or cut short", quote(name))
-			}
+		after.Data, made, err = a.applySection(f, name, before.data(), earlier)
+		if err == nil && !f.repeated {
+			err = a.checkResult(f, name, made.base, after.Data)
 		}
 	}
-	if err == nil && after.isLink() && f.NewName != "" && (len(after.Data) == 0 || len(after.Data) > 1023 || bytes.IndexByte(after.Data, 0) >= 0) {
-		return nil, errorf(name, 0, "the symbolic link's target is not a path")
+	const longestTarget = 1023
+	if err == nil && after.isLink() && f.NewName != "" &&
+		(len(after.Data) == 0 || len(after.Data) > longestTarget || bytes.IndexByte(after.Data, 0) >= 0) {
+		err = errorf(name, 0, "the symbolic link's target is not a path")
 	}
-	return after, err
+	return after, made, err
+}
+
+const sha1Digits = 40
+
+// checkResult compares a result with the one that the index line names, which shows up lost lines.
+func (a *applier) checkResult(f *File, name string, before, after []byte) error {
+	switch {
+	case f.NewName == "" || f.newID == "" || len(f.newID) > sha1Digits:
+	case hasID(after, f.newID) || !hasID(before, f.oldID):
+	case f.Hunks[len(f.Hunks)-1].ragged:
+		return errorf(name, len(f.Hunks), "is cut off: the result is not the one on the patch's index line")
+	default:
+		a.repairs.add("%s: the result is not the one on the index line, "+
+			"so the patch was edited or cut short", quote(name))
+	}
+	return nil
 }
 
 func (a *applier) applyBinary(f *File, name string, before *Blob) ([]byte, error) {
-	const sha1Digits = 40
 	switch {
 	case f.forward == nil && f.NewName == "" && hasID(before.data(), f.oldID):
 		return nil, nil
 	case f.forward == nil:
-		return nil, errorf(name, 0, "the binary change carries no data: make the patch with git diff --binary, or leave the file out")
+		return nil, errorf(name, 0, "the binary change carries no data: "+
+			"make the patch with git diff --binary, or leave the file out")
 	case before != nil && len(f.oldID) <= sha1Digits && !hasID(before.Data, f.oldID):
 		return nil, errorf(name, 0, "the binary change was made from another version of the file")
 	}
 	var out bytes.Buffer
-	applier := gitdiff.NewBinaryApplier(&out, bytes.NewReader(before.data()), gitdiff.WithMaxBinaryFragmentBytes(maxExpansion-a.expanded))
+	limit := gitdiff.WithMaxBinaryFragmentBytes(maxExpansion - a.expanded)
+	applier := gitdiff.NewBinaryApplier(&out, bytes.NewReader(before.data()), limit)
 	if err := applier.ApplyFragment(f.forward); err != nil {
 		return nil, errorf(name, 0, "the binary change does not apply: %w", err)
 	}
@@ -284,7 +309,8 @@ func (a *applier) finish() ([]Change, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc([]*Blob{e.current, e.beforeCommit, e.original}, func(b *Blob) bool { return b != nil && bytes.Equal(b.Data, u.data) }) {
+		same := func(b *Blob) bool { return b != nil && bytes.Equal(b.Data, u.data) }
+		if !same(e.current) && !same(e.beforeCommit) && !same(e.original) {
 			return nil, errorf(u.Old, 0, "the copy to be removed differs from %s", quote(u.New))
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 )
@@ -128,7 +129,9 @@ func writeLiteral(out *bytes.Buffer, data []byte) error {
 	if err := errors.Join(err, w.Close()); err != nil {
 		return err
 	}
-	fragment := gitdiff.BinaryFragment{Method: gitdiff.BinaryPatchLiteral, Size: int64(len(data)), RawData: packed.Bytes()}
+	fragment := gitdiff.BinaryFragment{
+		Method: gitdiff.BinaryPatchLiteral, Size: int64(len(data)), RawData: packed.Bytes(),
+	}
 	out.WriteString(strings.TrimRight(fragment.String(), "\n") + "\n\n")
 	return nil
 }
@@ -154,17 +157,21 @@ func objectID(b *Blob) string {
 	if b == nil {
 		return strings.Repeat("0", 2*sha1.Size)
 	}
-	return fmt.Sprintf("%x", sha1.Sum(append(fmt.Appendf(nil, "blob %d\x00", len(b.Data)), b.Data...)))
+	hash := sha1.New()
+	hash.Write(fmt.Appendf(nil, "blob %d\x00", len(b.Data)))
+	hash.Write(b.Data)
+	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
-// quote writes a name as git does with core.quotePath off.
+// quote writes a name as git does: with core.quotePath off if it is UTF-8, and otherwise on.
 func quote(name string) string {
+	isText := utf8.ValidString(name)
 	var out strings.Builder
 	for _, c := range []byte(name) {
 		switch {
 		case c == '"' || c == '\\':
 			out.Write([]byte{'\\', c})
-		case c < ' ' || c == 0x7f:
+		case c < ' ' || c == 0x7f || c > 0x7f && !isText:
 			fmt.Fprintf(&out, `\%03o`, c)
 		default:
 			out.WriteByte(c)

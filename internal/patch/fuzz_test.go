@@ -17,6 +17,8 @@ func FuzzApply(f *testing.F) {
 	f.Add([]byte(editX+move("copy", "src/x.c", "y.c")+move("rename", "ln.c", "l")+create("/w/src/n.c")), false)
 	f.Add([]byte(names("a/twice.c", "b/twice.c")+"@@ @@\n b\n-bug\n+fix\n\\ No newline\n@@ -1,0 +2 @@\n+c\n"), false)
 	f.Add([]byte(names("a/u.c", "b/u.c")+"@@ -1 +1 @@\n-v\n+u\n"+names("win.c.orig", "win.c")+"@@ -2 +2 @@\n-c\n+b\n"), true)
+	f.Add([]byte(names("a/twice.c", "b/twice.c")+"@@ -1 +1,4 @@\n+x\n+y\n+z\n a\n"+names("a/twice.c", "b/twice.c")+"@@ -4,2 +7 @@\n-a\n b\n"), false)
+	f.Add([]byte(create("\"b/caf\\351\xe9\"")), false)
 	all := snapshot(os.DirFS("testdata/base"))
 	maps.Copy(all, sample)
 	base := all.fs()

@@ -2,6 +2,7 @@ package patch
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"regexp"
@@ -23,7 +24,8 @@ func (p *parser) file() error {
 	f := &File{commit: p.commit}
 	p.files = append(p.files, f)
 	p.setting = inDiff
-	if p.crlf = strings.HasSuffix(p.lines[p.at], "\r\n"); p.crlf {
+	p.crlf = strings.HasSuffix(p.lines[p.at], "\r\n")
+	if p.crlf {
 		p.repairs.add("read a patch that was saved with CRLF line ends")
 	}
 	if p.has(p.at, "diff --git ") {
@@ -187,7 +189,8 @@ func splitNames(text string) (oldName, newName string) {
 	if i := strings.Index(text, ` "`); i >= 0 {
 		return text[:i], unquote(text[i+1:])
 	}
-	if half := len(text) / 2; len(text)%2 == 1 && text[half] == ' ' && path.Base(text[:half]) == path.Base(text[half+1:]) {
+	half := len(text) / 2
+	if len(text)%2 == 1 && text[half] == ' ' && path.Base(text[:half]) == path.Base(text[half+1:]) {
 		return text[:half], text[half+1:]
 	}
 	for _, gap := range []string{" b/", " "} {
@@ -207,14 +210,28 @@ func readName(field string) string {
 	if !strings.HasPrefix(name, `"`) {
 		name = strings.ReplaceAll(name, `\`, "/") // git quotes a real backslash
 	}
-	if name = unquote(name); name == devNull || name == "a"+devNull || name == "b"+devNull {
+	name = unquote(name)
+	if name == devNull || name == "a"+devNull || name == "b"+devNull {
 		return ""
 	}
 	return name
 }
 
+// unquote undoes git's quoting of a name, if it has any.
 func unquote(name string) string {
-	if plain, err := strconv.Unquote(name); err == nil && name[0] == '"' {
+	if !strings.HasPrefix(name, `"`) {
+		return name
+	}
+	// Unquote replaces a byte that is not UTF-8, unless it is escaped.
+	var escaped []byte
+	for _, c := range []byte(name) {
+		if c > 0x7f {
+			escaped = fmt.Appendf(escaped, `\%03o`, c)
+		} else {
+			escaped = append(escaped, c)
+		}
+	}
+	if plain, err := strconv.Unquote(string(escaped)); err == nil {
 		return plain
 	}
 	return name

@@ -61,9 +61,11 @@ func (p *parser) hunk(f *File) error {
 	case short && !closed && (isChange(last) || !slices.ContainsFunc(p.lines[start:end], isChange)):
 		return errorf(name, number, "is cut off before its end, at line %d of the patch", end)
 	case !closed && isChange(last) && p.line(end) != "":
-		return errorf(name, number, "breaks off at line %d of the patch, which may have been wrapped or have lost its first column", end+1)
+		return errorf(name, number, "breaks off at line %d of the patch, "+
+			"which may have been wrapped or have lost its first column", end+1)
 	case !closed && isChange(last) && counted >= 0 && p.line(counted) == "":
-		return errorf(name, number, "ends at line %d of the patch by its counts, but what look like changed lines follow", counted)
+		return errorf(name, number, "ends at line %d of the patch by its counts, "+
+			"but what look like changed lines follow", counted)
 	case h.OldStart < 0:
 		p.repairs.add("%s: hunk %d has no line numbers", quote(name), number)
 	default:
@@ -105,7 +107,8 @@ func (p *parser) extent(start int, want tally) (end, counted int) {
 	hasContext := false
 	for end = start; end < len(p.lines); end++ {
 		line := p.line(end)
-		if line != "" && !strings.ContainsAny(line[:1], " \t+-") && !strings.HasPrefix(line, `\ `) || p.isSignature(end) {
+		couldBelong := line == "" || strings.ContainsAny(line[:1], " \t+-") || strings.HasPrefix(line, `\ `)
+		if !couldBelong || p.isSignature(end) {
 			break
 		}
 		// "-- x" replaced by "++ y" reads like a file header. A hunk can end that
@@ -114,7 +117,8 @@ func (p *parser) extent(start int, want tally) (end, counted int) {
 			break
 		}
 		hasContext = hasContext || strings.HasPrefix(line, " ")
-		if got.count(line); got == want {
+		got.count(line)
+		if got == want {
 			counted = end + 1
 		}
 	}

@@ -10,12 +10,19 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
-// Overlay returns a view of tree with the changes made. It implements
+// Overlay returns a view of base with the changes made. It implements
 // fs.ReadLinkFS. As with Write, a folder goes when its last file is deleted.
-func Overlay(tree fs.FS, changes []Change) fs.FS {
-	o := &overlay{base: tree, files: map[string]*Blob{}, touched: map[string]map[string]bool{}, filled: map[string]bool{".": true}}
+func Overlay(base fs.FS, changes []Change) fs.FS {
+	o := &overlay{
+		base:    base,
+		files:   map[string]*Blob{},
+		touched: map[string]map[string]bool{},
+		filled:  map[string]bool{".": true},
+	}
 	for _, change := range changes {
 		o.files[change.Path] = change.New
 	}
@@ -100,14 +107,14 @@ func (o *overlay) walk(op, name string, follow bool) (string, fs.FileInfo, error
 	fail := func(err error) (string, fs.FileInfo, error) {
 		return "", nil, &fs.PathError{Op: op, Path: name, Err: err}
 	}
-	if !fs.ValidPath(name) {
+	if !tree.ValidPath(name) {
 		return fail(fs.ErrInvalid)
 	}
 	at, rest, hops := ".", strings.Split(name, "/"), 0
 	for {
 		next := path.Join(at, rest[0])
 		rest = rest[1:]
-		if !fs.ValidPath(next) {
+		if !tree.ValidPath(next) {
 			return fail(fs.ErrNotExist)
 		}
 		info, err := o.lstat(next)

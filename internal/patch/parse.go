@@ -15,7 +15,8 @@ var (
 	bulletOrRule = regexp.MustCompile(`^(- \S|--+ ?$)`)
 	binaryNotice = regexp.MustCompile(`^Binary files (.+) and (.+) differ$`)
 	// unshown matches what diff -r and git print in place of a change.
-	unshown = regexp.MustCompile(`^(Only in .+: .|File .+ is a .+ while file |Symbolic links .+ differ$|Submodule .+ (contains |[0-9a-f]+\.\.))`)
+	unshown = regexp.MustCompile(`^(Only in .+: .|File .+ is a .+ while file |Symbolic links .+ differ$` +
+		`|Submodule .+ (contains |[0-9a-f]+\.\.))`)
 )
 
 // Parse reads a diff, which may be a series and may have prose around it.
@@ -27,7 +28,8 @@ func Parse(diff []byte) (*Patch, error) {
 	var p parser
 	text := string(diff)
 	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
-		return nil, errorf("", 0, "the patch is in UTF-16, as PowerShell's > writes it: save it as UTF-8, or use git diff --output=FILE")
+		return nil, errorf("", 0, "the patch is in UTF-16, as PowerShell's > writes it: "+
+			"save it as UTF-8, or use git diff --output=FILE")
 	}
 	text, marked := strings.CutPrefix(text, "\ufeff")
 	if marked {
@@ -54,6 +56,7 @@ func Parse(diff []byte) (*Patch, error) {
 	}
 	switch {
 	case len(p.files) > 0:
+		markRepeated(p.files)
 		return &Patch{Files: p.files, Repairs: p.repairs.list}, nil
 	case strings.Contains(text, "\x00"):
 		return nil, errorf("", 0, "no diff found: this is binary data or UTF-16; save the patch as plain UTF-8 text")
@@ -167,7 +170,8 @@ func (p *parser) misfit() string {
 		return "is cut off"
 	case line[0] != '+' && line[0] != '-', p.setting == inPreamble, p.isSignature(p.at):
 	case p.setting == inDiff || !bulletOrRule.MatchString(line):
-		return "looks like a changed line but is in no hunk: a line above may have been wrapped or have lost its first column"
+		return "looks like a changed line but is in no hunk: " +
+			"a line above may have been wrapped or have lost its first column"
 	}
 	return ""
 }

@@ -1,6 +1,6 @@
 // Package patch reads, applies and writes unified diffs.
 //
-// It takes patches as they arrive from people, mail and language models, mends
+// It takes patches as they arrive from people, mail and language models, repairs
 // harmless damage and reports each repair. Content is never decoded, a patch
 // applies whole or not at all, and a hunk is never placed by guessing.
 package patch
@@ -25,7 +25,8 @@ const maxExpansion = 256 << 20
 
 var (
 	// ErrTooLarge is wrapped by the *Error for a patch over MaxSize.
-	ErrTooLarge = errors.New("the patch is over the limit of 16 MiB: leave build products and generated files out of it")
+	ErrTooLarge = errors.New("the patch is over the limit of 16 MiB: " +
+		"leave build products and generated files out of it")
 	// ErrEmpty is wrapped by the *Error for a patch of nothing but white space.
 	ErrEmpty = errors.New("the patch is empty")
 )
@@ -113,7 +114,7 @@ type Options struct {
 type Result struct {
 	Changes []Change // net changes, sorted by path
 	Skipped []string // paths left alone because of Options.Skip, sorted
-	Repairs []string // a sentence for each liberty taken with the patch
+	Repairs []string // a sentence for each automatic correction, such as a recounted hunk
 }
 
 // A Patch is a parsed diff.
@@ -139,6 +140,7 @@ type File struct {
 	from, to     string // of a rename or copy; these carry no prefix
 	oldID, newID string // abbreviated object names, from the index line
 	commit       int    // which patch of a series this belongs to
+	repeated     bool   // another section has the same name and starts from the same object
 	uncopy       bool   // a reversed copy: from is deleted, and must then equal to
 	unusable     error  // why the change cannot be applied; no fault if it is skipped
 

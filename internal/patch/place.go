@@ -45,25 +45,28 @@ func (e *editor) locate(h Hunk, number, shift int) (int, error) {
 	}
 	if e.matches(before, stated) {
 		if shift != 0 && e.matches(before, stated+shift) {
-			return 0, errorf(e.name, number, "matches at lines %d and %d, and the hunk before it shows that line numbers are off", stated+1, stated+shift+1)
+			return 0, errorf(e.name, number, "matches at lines %d and %d, "+
+				"and the hunk before it shows that line numbers are off", stated+1, stated+shift+1)
 		}
 		return stated, nil
 	}
 	places := e.search(before)
-	if last := len(e.lines) - len(before); !strings.HasSuffix(before[len(before)-1], "\n") && e.matches(before, last) {
+	last := len(e.lines) - len(before)
+	if !strings.HasSuffix(before[len(before)-1], "\n") && e.matches(before, last) {
 		places = []int{last}
 	}
 	lead, trail := margins(h.Lines)
 	// The new side is evidence only if it is more than context on one side.
-	telling := len(after) > lead+trail || lead > 0 && trail > 0
-	done := telling && e.matches(after, h.NewStart-1)
+	distinctive := len(after) > lead+trail || lead > 0 && trail > 0
+	done := distinctive && e.matches(after, h.NewStart-1)
 	switch {
 	case len(places) == 1 && (!done || places[0] < h.NewStart-1+len(after) && h.NewStart-1 < places[0]+len(before)):
 		return places[0], nil
-	case done, len(places) == 0 && telling && len(e.search(after)) > 0:
+	case done, len(places) == 0 && distinctive && len(e.search(after)) > 0:
 		return 0, errorf(e.name, number, alreadyApplied)
 	case len(places) > 0:
-		return 0, errorf(e.name, number, "matches more than one place (lines %d and %d) and its line number picks none: add context", places[0]+1, places[1]+1)
+		return 0, errorf(e.name, number, "matches more than one place (lines %d and %d) "+
+			"and its line number picks none: add context", places[0]+1, places[1]+1)
 	case h.ragged:
 		return 0, errorf(e.name, number, "matches nowhere in the file, and may be cut off")
 	}
@@ -94,11 +97,13 @@ func (e *editor) place(h Hunk, number, shift int) (placed, error) {
 	before, after := h.Old(), h.New()
 	lead, trail := margins(h.Lines)
 	// An insertion with context on one side only still matches once it is made.
-	if grown := len(after) - len(before); !e.known && grown > 0 && lead+trail == len(before) &&
+	grown := len(after) - len(before)
+	if !e.known && grown > 0 && lead+trail == len(before) &&
 		(lead > 0 && trail == 0 && e.matches(after, at) || lead == 0 && trail > 0 && e.matches(after, at-grown)) {
 		return placed{}, errorf(e.name, number, alreadyApplied)
 	}
-	p := placed{number: number, lines: h.Lines[lead : len(h.Lines)-trail], start: at + lead, end: at + len(before) - trail}
+	p := placed{number: number, start: at + lead, end: at + len(before) - trail}
+	p.lines = h.Lines[lead : len(h.Lines)-trail]
 	if h.OldStart >= 0 && len(before) > 0 && at != h.OldStart-1 {
 		p.shift = at - (h.OldStart - 1)
 		e.repairs.add("%s: hunk %d applied at line %d, not %d", quote(e.name), number, at+1, h.OldStart)
@@ -137,13 +142,17 @@ func (e *editor) eolNear(at int) string {
 	return cmp.Or(lineEnd(e.lines[max(0, min(at-1, len(e.lines)-2))]), "\n")
 }
 
-// applyHunks returns data with the hunks of f applied.
-func applyHunks(name string, data []byte, f *File, repairs *notes) ([]byte, error) {
-	e := &editor{target: target{lines: splitLines(string(data))}, name: name, size: len(data), known: hasID(data, f.oldID), repairs: repairs}
+// applyHunks returns data with the hunks applied. Of f, it reads the index line.
+func applyHunks(name string, data []byte, hunks []Hunk, f *File, repairs *notes) ([]byte, error) {
+	e := &editor{name: name, size: len(data), known: hasID(data, f.oldID), repairs: repairs}
+	e.lines = splitLines(string(data))
 	var all []placed
 	shift, moved, blind := 0, false, 0
-	for i, h := range f.Hunks {
+	for i, h := range hunks {
 		p, err := e.place(h, i+1, shift)
+		if e.exhausted() {
+			return nil, errorf(name, i+1, "takes too long to find in so repetitive a file: correct the line numbers")
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -11,8 +11,11 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"pgregory.net/rapid"
+
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 func TestMain(m *testing.M) {
@@ -147,16 +150,37 @@ func TestLargeFiles(t *testing.T) {
 	}
 }
 
-// Past a few hunks, they are looked up in an index. It must find what a scan does.
+// Hunks are looked up in an index. It must find what a scan does.
 func TestIndexAgreesWithScan(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		line := rapid.SampledFrom([]string{"a\n", "a \r\n", "b\n", "c"})
-		file, want := rapid.SliceOfN(line, 1, 30).Draw(t, "file"), rapid.SliceOfN(line, 1, 4).Draw(t, "want")
-		scanned, indexed := (&target{lines: file}).search(want), (&target{lines: file}).lookUp(want)
-		if len(scanned) != len(indexed) || len(scanned) == 1 && scanned[0] != indexed[0] {
+		file, want := &target{lines: rapid.SliceOfN(line, 1, 30).Draw(t, "file")}, rapid.SliceOfN(line, 1, 4).Draw(t, "want")
+		var scanned []int
+		for at := range file.lines {
+			if len(scanned) < 2 && file.matches(want, at) {
+				scanned = append(scanned, at)
+			}
+		}
+		if indexed := file.search(want); !slices.Equal(scanned, indexed) {
 			t.Fatalf("scanned %v, indexed %v", scanned, indexed)
 		}
 	})
+}
+
+func TestNamesNeedNotBeUTF8(t *testing.T) {
+	const plain, quoted = "d\xe9/caf\xe9.c", "tab\t\xe9"
+	before, after := files{plain: "a\n", quoted: "a\n"}.write(t), files{plain: "b\n", "\xff": "c\n"}.write(t)
+	ours := must(Diff(must(Compare(tree.Dir(before), tree.Dir(after)))))
+	if !utf8.Valid(ours) {
+		t.Errorf("names are not escaped in %q", ours)
+	}
+	for _, diff := range []string{string(ours), strings.ReplaceAll(string(ours), `\351`, "\xe9")} {
+		changes := must(Apply(tree.Dir(before), []byte(diff), Options{})).Changes
+		sameTree(t, snapshot(tree.Dir(after)), Overlay(tree.Dir(before), changes))
+		check(t, Write(before, changes))
+		sameTree(t, files{plain: "b\n", "\xff": "c\n"}, tree.Dir(before))
+		git(t, before, string(ours), "apply", "-R")
+	}
 }
 
 func TestExpansionLimit(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // Paths are where a File is in a tree. Old is empty for a created file and New
@@ -51,6 +53,8 @@ var (
 	backupSuffix = regexp.MustCompile(`^(~|[.~_-](orig|original|old|bak|backup|new|fixed|patched))$`)
 )
 
+const giveFullPath = "give the path from the root of the tree"
+
 func resolve(tree fs.FS, files []*File, root string) ([]resolution, error) {
 	r := &resolver{tree: tree, root: root, made: map[string]bool{}, moves: map[string]string{}}
 	for _, f := range files {
@@ -89,7 +93,8 @@ func (r *resolver) file(f *File) resolution {
 		return r.created(f)
 	}
 	found := r.readings(f)
-	if len(found) == 0 && !f.git && f.NewName != "" && len(f.Hunks) == 1 && f.Hunks[0].OldStart == 0 && len(f.Hunks[0].Old()) == 0 {
+	startsEmpty := len(f.Hunks) == 1 && f.Hunks[0].OldStart == 0 && len(f.Hunks[0].Old()) == 0
+	if len(found) == 0 && !f.git && f.NewName != "" && startsEmpty {
 		return r.created(f)
 	}
 	res := resolution{Paths: Paths{Old: strings.TrimPrefix(r.names(f)[0], "/")}}
@@ -99,7 +104,7 @@ func (r *resolver) file(f *File) resolution {
 		r.learn(f, res.Old)
 	case len(found) > 1:
 		res.rivals = found
-		res.doubt = errorf(f.Name(), 0, "the name could mean %s or %s: give the path from the root of the tree", quote(found[0]), quote(found[1]))
+		res.doubt = errorf(f.Name(), 0, "the name could mean %s or %s: "+giveFullPath, quote(found[0]), quote(found[1]))
 	}
 	switch {
 	case f.to != "":
@@ -119,9 +124,12 @@ func (r *resolver) created(f *File) resolution {
 		if len(found) == 1 {
 			res.New = found[0]
 		} else {
-			res.doubt = errorf(name, 0, "cannot tell where in the tree this new file goes: give the path from the root of the tree")
+			res.doubt = errorf(name, 0, "cannot tell where in the tree this new file goes: "+giveFullPath)
 		}
-	} else if written := r.clean(f.NewName); !known && !f.git && f.OldName == "" && written != name && r.hasFolderOf(written) {
+		return res
+	}
+	written := r.clean(f.NewName)
+	if !known && !f.git && f.OldName == "" && written != name && r.hasFolderOf(written) {
 		res.rivals = []string{name, written}
 		res.doubt = errorf(written, 0, "cannot tell whether the first folder is a prefix or the tree's own: use git diff")
 	}
@@ -173,11 +181,13 @@ func (r *resolver) readings(f *File) []string {
 	names := r.names(f)
 	found := r.existing(names)
 	_, anchored := r.moves[""]
-	if len(found) == 0 && (path.IsAbs(names[0]) || !r.hasFolderOf(names[0]) && (!f.git || !anchored || r.moves[""] != "")) {
+	mayBeMoved := !f.git || !anchored || r.moves[""] != ""
+	if len(found) == 0 && (path.IsAbs(names[0]) || mayBeMoved && !r.hasFolderOf(names[0])) {
 		for _, name := range names {
 			found = append(found, tails(name)...)
 		}
-		if found = r.existing(found); len(found) == 0 && !path.IsAbs(names[0]) {
+		found = r.existing(found)
+		if len(found) == 0 && !path.IsAbs(names[0]) {
 			found = r.deeper(names[0])
 		}
 	}
@@ -188,7 +198,8 @@ func (r *resolver) readings(f *File) []string {
 	}
 	const mostToTry = 8
 	if len(found) > 1 && len(found) <= mostToTry && r.tried <= maxExpansion {
-		if fitting := slices.DeleteFunc(slices.Clone(found), func(name string) bool { return !r.fits(f, name) }); len(fitting) == 1 {
+		fitting := slices.DeleteFunc(slices.Clone(found), func(name string) bool { return !r.fits(f, name) })
+		if len(fitting) == 1 {
 			return fitting
 		}
 	}
@@ -201,7 +212,7 @@ func (r *resolver) fits(f *File, name string) bool {
 		return r.made[name]
 	}
 	r.tried += int64(len(blob.Data))
-	_, err = applyHunks(name, blob.Data, f, new(notes))
+	_, err = applyHunks(name, blob.Data, f.Hunks, f, new(notes))
 	return err == nil
 }
 
@@ -218,17 +229,11 @@ func tails(name string) []string {
 func (r *resolver) deeper(name string) []string {
 	if r.byBase == nil {
 		r.byBase = map[string][]string{}
-		r.fail(fs.WalkDir(r.tree, ".", func(name string, entry fs.DirEntry, err error) error {
-			switch {
-			case err != nil:
-				return err
-			case entry.IsDir() && name != "." && checkPath(name) != nil:
-				return fs.SkipDir
-			case !entry.IsDir():
-				r.byBase[entry.Name()] = append(r.byBase[entry.Name()], name)
-			}
-			return nil
-		}))
+		names, err := tree.Names(r.tree)
+		r.fail(err)
+		for _, name := range names {
+			r.byBase[path.Base(name)] = append(r.byBase[path.Base(name)], name)
+		}
 	}
 	return slices.DeleteFunc(slices.Clone(r.byBase[path.Base(name)]), func(full string) bool {
 		return !strings.HasSuffix(full, "/"+name)

@@ -1,18 +1,21 @@
 package patch
 
-import (
-	"index/suffixarray"
-	"slices"
-)
+import "slices"
 
 // A target is a file in which hunks are looked for. Lines are compared without
 // their line ends and trailing blanks, which editors and mail do not keep.
 type target struct {
 	lines    []string
-	compared int                // lines, by scan
-	codes    map[string][4]byte // built, with index, once scanning has cost as much
-	index    *suffixarray.Index
+	places   map[string]occurrences // by line; built by the first search
+	next     []int32                // for each line, the next with the same text
+	compared int                    // lines, by all searches
 }
+
+type occurrences struct{ first, count int32 }
+
+// maxCompared bounds the searches in one file to a few seconds. Only thousands
+// of misnumbered hunks in a huge file of very few distinct lines come near it.
+const maxCompared = 1 << 29
 
 // trimmed is strings.TrimRight, which takes longer to read its set than a line's end.
 func trimmed(line string) string {
@@ -24,58 +27,43 @@ func trimmed(line string) string {
 }
 
 func (t *target) matches(want []string, at int) bool {
-	return at >= 0 && at+len(want) <= len(t.lines) &&
-		slices.EqualFunc(want, t.lines[at:at+len(want)], func(a, b string) bool { return trimmed(a) == trimmed(b) })
+	if at < 0 || at+len(want) > len(t.lines) {
+		return false
+	}
+	return slices.EqualFunc(want, t.lines[at:at+len(want)], func(a, b string) bool {
+		t.compared++
+		return trimmed(a) == trimmed(b)
+	})
 }
 
-// search returns up to two of the places where want is found. For a few hunks it
-// scans the file. An index then keeps it fast, however repetitive the file is.
+// search returns up to two of the places where want is found. It tries only
+// those that have want's rarest line. If it gives up, t.exhausted says so.
 func (t *target) search(want []string) []int {
-	const scansPerIndex = 16
-	var places []int
-	for at := 0; at+len(want) <= len(t.lines) && len(places) < 2; at++ {
-		if t.compared > scansPerIndex*len(t.lines) {
-			return t.lookUp(want)
-		}
-		n := 0
-		for n < len(want) && trimmed(want[n]) == trimmed(t.lines[at+n]) {
-			n++
-		}
-		if t.compared += n + 1; n == len(want) {
-			places = append(places, at)
+	if t.places == nil {
+		t.index()
+	}
+	rarest, places := 0, t.places[trimmed(want[0])]
+	for i, line := range want {
+		if p := t.places[trimmed(line)]; p.count < places.count {
+			rarest, places = i, p
 		}
 	}
-	return places
+	var found []int
+	for at, left := places.first, places.count; left > 0 && len(found) < 2 && !t.exhausted(); left-- {
+		if start := int(at) - rarest; t.matches(want, start) {
+			found = append(found, start)
+		}
+		at = t.next[at]
+	}
+	return found
 }
 
-func (t *target) lookUp(want []string) []int {
-	if t.index == nil {
-		t.codes = map[string][4]byte{}
-		text := make([]byte, 0, 4*len(t.lines))
-		for _, line := range t.lines {
-			code, ok := t.codes[trimmed(line)]
-			if !ok {
-				// Only a code's first byte has its top bit set, so matches are aligned.
-				n := len(t.codes)
-				code = [4]byte{byte(n>>21) | 0x80, byte(n>>14) & 0x7f, byte(n>>7) & 0x7f, byte(n) & 0x7f}
-				t.codes[trimmed(line)] = code
-			}
-			text = append(text, code[:]...)
-		}
-		t.index = suffixarray.New(text)
+func (t *target) index() {
+	t.places, t.next = make(map[string]occurrences, min(len(t.lines), 1<<17)), make([]int32, len(t.lines))
+	for i, line := range slices.Backward(t.lines) {
+		later := t.places[trimmed(line)]
+		t.places[trimmed(line)], t.next[i] = occurrences{int32(i), later.count + 1}, later.first
 	}
-	var pattern []byte
-	for _, line := range want {
-		code, ok := t.codes[trimmed(line)]
-		if !ok {
-			return nil
-		}
-		pattern = append(pattern, code[:]...)
-	}
-	places := t.index.Lookup(pattern, 2)
-	for i := range places {
-		places[i] /= 4
-	}
-	slices.Sort(places)
-	return places
 }
+
+func (t *target) exhausted() bool { return t.compared > maxCompared }

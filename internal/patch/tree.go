@@ -2,12 +2,12 @@ package patch
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // checkPath refuses a path that could lead out of a tree or into its repository.
@@ -20,12 +20,12 @@ func checkPath(name string) error {
 			return errorf(name, 0, "the path is inside .git")
 		}
 	}
-	tooLong := len(name) > 1024 || slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return len(part) > 255 })
-	if tooLong {
+	longPart := func(part string) bool { return len(part) > 255 }
+	if len(name) > 1024 || slices.ContainsFunc(strings.Split(name, "/"), longPart) {
 		return errorf(name[:100], 0, "the path is too long")
 	}
-	if !fs.ValidPath(name) || name == "." || strings.Contains(name, "\x00") {
-		return errorf(name, 0, "not a relative path in UTF-8")
+	if !tree.ValidPath(name) || name == "." || strings.Contains(name, "\x00") {
+		return errorf(name, 0, "not a relative path")
 	}
 	return nil
 }
@@ -47,41 +47,31 @@ func isAbsent(err error) bool {
 
 // ReadBlob reads a file or, without following it, a symbolic link.
 // It returns nil if the path is absent, is a folder or lies beyond a link.
-func ReadBlob(tree fs.FS, name string) (*Blob, error) {
-	info, err := lstatUnlinked(tree, name)
+func ReadBlob(fsys fs.FS, name string) (*Blob, error) {
+	info, err := lstatUnlinked(fsys, name)
 	switch {
 	case err != nil:
 		return nil, err
 	case info == nil || info.IsDir():
 		return nil, nil
 	case info.Mode()&fs.ModeSymlink != 0:
-		target, err := fs.ReadLink(tree, name)
+		target, err := fs.ReadLink(fsys, name)
 		return &Blob{Data: []byte(target), Mode: fs.ModeSymlink}, err
 	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a regular file", name)
+		return nil, tree.CheckRegular(name, info.Mode())
 	}
-	data, err := fs.ReadFile(tree, name)
+	data, err := fs.ReadFile(fsys, name)
 	return &Blob{Data: data, Mode: blobMode(info.Mode())}, err
 }
 
 // Compare lists the changes that turn one tree into another, sorted by path.
 // Like git, it leaves out .git, empty folders, sockets, pipes and devices.
 func Compare(before, after fs.FS) ([]Change, error) {
-	trees := [2]fs.FS{before, after}
-	found := map[string][2]bool{}
-	for side, tree := range trees {
-		err := fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
-			switch {
-			case err != nil:
-				return err
-			case strings.EqualFold(entry.Name(), ".git") && name != ".":
-				if entry.IsDir() {
-					return fs.SkipDir
-				}
-			case entry.Type()&^fs.ModeSymlink == 0:
-				sides := found[name]
-				sides[side] = true
-				found[name] = sides
+	var names []string
+	for _, side := range []fs.FS{before, after} {
+		err := tree.Walk(side, func(f tree.File) error {
+			if f.Content != nil {
+				names = append(names, f.Name)
 			}
 			return nil
 		})
@@ -89,34 +79,34 @@ func Compare(before, after fs.FS) ([]Change, error) {
 			return nil, err
 		}
 	}
+	slices.Sort(names)
 	var changes []Change
-	for _, name := range slices.Sorted(maps.Keys(found)) {
-		var blobs [2]*Blob
-		for side, tree := range trees {
-			if !found[name][side] {
-				continue
-			}
-			var err error
-			if blobs[side], err = ReadBlob(tree, name); err != nil {
+	for _, name := range slices.Compact(names) {
+		was, errBefore := ReadBlob(before, name)
+		is, errAfter := ReadBlob(after, name)
+		for _, err := range []error{errBefore, errAfter} {
+			if err != nil && !errors.Is(err, tree.ErrIrregular) {
 				return nil, err
 			}
 		}
-		if !blobs[0].Equal(blobs[1]) {
-			changes = append(changes, Change{Path: name, Old: blobs[0], New: blobs[1]})
+		if !was.Equal(is) {
+			changes = append(changes, Change{Path: name, Old: was, New: is})
 		}
 	}
 	return changes, nil
 }
 
 // lstatUnlinked describes name, or returns nil if it is absent or beyond a symbolic link.
-func lstatUnlinked(tree fs.FS, name string) (info fs.FileInfo, err error) {
+func lstatUnlinked(fsys fs.FS, name string) (info fs.FileInfo, err error) {
 	for _, step := range append(parents(name), name) {
 		if info != nil && !info.IsDir() {
 			return nil, nil
 		}
-		if info, err = fs.Lstat(tree, step); isAbsent(err) {
+		info, err = fs.Lstat(fsys, step)
+		if isAbsent(err) {
 			return nil, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

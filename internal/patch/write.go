@@ -8,6 +8,8 @@ import (
 	"os"
 	"slices"
 	"strconv"
+
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // Write makes the changes in dir, or on failure leaves dir as it was. It never
@@ -54,7 +56,7 @@ func (t *transaction) run(changes []Change) error {
 	olds := make([]fs.FileInfo, len(changes))
 	for i, change := range changes {
 		var err error
-		if olds[i], err = lstatUnlinked(t.root.FS(), change.Path); err != nil {
+		if olds[i], err = lstatUnlinked(tree.Root(t.root), change.Path); err != nil {
 			return err
 		}
 		if olds[i] != nil && olds[i].IsDir() {
