@@ -26,8 +26,8 @@ type Agent struct {
 	Name string
 	// Command runs under sh -c in the root of the tree, with the prompt on stdin.
 	// Besides the build's variables it gets PATCHBENCH_PROMPT (the prompt's file)
-	// and PATCHBENCH_MCP_URL; and, given a [Provider], PATCHBENCH_MODEL,
-	// ANTHROPIC_BASE_URL, OPENAI_BASE_URL and dummy keys for both.
+	// and PATCHBENCH_MCP_URL; and, given a [Provider], PATCHBENCH_MODEL, PATCHBENCH_EFFORT,
+	// ANTHROPIC_BASE_URL, OPENAI_BASE_URL, GOOGLE_GEMINI_BASE_URL and dummy keys for all three.
 	Command string
 	// Env holds more NAME=value pairs for Command.
 	Env []string
@@ -85,6 +85,8 @@ type Options struct {
 	Provider Provider
 	Limits   Limits
 	Audit    AuditOptions
+	// Sample goes into the record, to number one of several runs on the task.
+	Sample int
 
 	// Log receives the first 64 MiB of what the agent's command prints.
 	Log io.Writer

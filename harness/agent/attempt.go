@@ -78,7 +78,7 @@ func (a *attempt) testPatch(ctx context.Context) (text string, err error) {
 }
 
 // work runs the agent until it ends or is stopped, and records how that went.
-func (a *attempt) work(ctx context.Context) error {
+func (a *attempt) work(ctx context.Context) {
 	working, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	a.working = working
@@ -107,9 +107,6 @@ func (a *attempt) work(ctx context.Context) error {
 	stop(stopped(task.EndedByAgent))
 	a.mu.Unlock()
 	a.busy.Wait()
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
 
 	run := &a.result.Run
 	end, _ := errors.AsType[stopped](context.Cause(working))
@@ -121,7 +118,6 @@ func (a *attempt) work(ctx context.Context) error {
 	if err != nil && run.End == task.EndedByAgent {
 		run.Invalid = cmp.Or(run.Invalid, "the sandbox failed: "+err.Error())
 	}
-	return nil
 }
 
 // handler serves test_patch at /mcp, and the gateway.

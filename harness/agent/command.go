@@ -51,8 +51,9 @@ func (a *attempt) runCommand(listener *pipeListener, prefix string) (harness.Exi
 	env := []string{"PATCHBENCH_PROMPT=" + dir + "/prompt.txt"}
 	script := `url=http://127.0.0.1:$1` + prefix + `; export PATCHBENCH_MCP_URL="$url/mcp"`
 	if model := a.opts.Provider.model(); model != "" {
-		env = append(env, "PATCHBENCH_MODEL="+model, "ANTHROPIC_API_KEY=dummy", "OPENAI_API_KEY=dummy")
-		script += ` ANTHROPIC_BASE_URL="$url" OPENAI_BASE_URL="$url/v1"`
+		env = append(env, "PATCHBENCH_MODEL="+model, "PATCHBENCH_EFFORT="+a.opts.Provider.Effort,
+			"ANTHROPIC_API_KEY=dummy", "OPENAI_API_KEY=dummy", "GEMINI_API_KEY=dummy")
+		script += ` ANTHROPIC_BASE_URL="$url" OPENAI_BASE_URL="$url/v1" GOOGLE_GEMINI_BASE_URL="$url"`
 	}
 	// From a file, so that an agent which ends processes by their arguments does not match the relay.
 	script += `; exec sh ` + harness.Quote(dir+"/agent.sh") + ` <"$PATCHBENCH_PROMPT"`

@@ -59,6 +59,9 @@ func TestFormatOneOpensWhole(t *testing.T) {
 			InstanceID: "ring-overflow", Model: "mine/large", Invalid: want.Run.Invalid,
 			Patch: string(bytes.ToValidUTF8(want.Patch, []byte("\uFFFD"))), ExactPatch: want.Patch,
 		}
+		if dir == written {
+			wantLine.Tokens, wantLine.Dollars = 190, 0.25
+		}
 		if diff := cmp.Diff(wantLine, line); err != nil || diff != "" {
 			t.Errorf("%s: %v (-want +got):\n%s", dir, err, diff)
 		}

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,17 +18,10 @@ import (
 // maxBody is the size of the largest request, reply or event.
 const maxBody = 64 << 20
 
-const (
-	messagesPath = "/v1/messages"
-	countPath    = "/v1/messages/count_tokens"
-	chatPath     = "/v1/chat/completions"
-)
-
 // liteHeader tells OpenAI that a request has its tools among its input, as Codex puts them for recent models.
 const liteHeader = "X-Openai-Internal-Codex-Responses-Lite"
 
 var (
-	modelPaths     = []string{messagesPath, countPath, chatPath, "/v1/responses", "/v1/responses/compact"}
 	requestHeaders = []string{
 		"Accept", "User-Agent", "Anthropic-Version", "Anthropic-Beta", "Openai-Beta",
 		"Originator", "Session-Id", "X-Codex-Beta-Features", liteHeader,
@@ -40,30 +32,34 @@ var (
 // A gateway passes an agent's model calls to the provider, and nothing else anywhere.
 type gateway struct {
 	*ledger
-	provider  Provider
 	transport *http.Transport
 }
 
 func newGateway(p Provider, limits Limits, stop func(task.Ending)) *gateway {
 	return &gateway{
-		ledger:    &ledger{limits: limits, prices: p.Prices, stop: stop, tools: map[string]bool{}},
-		provider:  p,
-		transport: &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, TLSHandshakeTimeout: 30 * time.Second},
+		ledger: &ledger{limits: limits, provider: p, stop: stop, tools: map[string]bool{}},
+		transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, TLSHandshakeTimeout: 30 * time.Second,
+		},
 	}
 }
 
 // An exchange is one call in progress.
 type exchange struct {
 	task.ModelCall
-	w http.ResponseWriter
+	route route
+	w     http.ResponseWriter
 	// outage says that Error is the provider's fault, and answered that it gave a whole reply.
 	outage, answered bool
-	heard            time.Time // when the provider last sent anything
+	// unconfigured says that the gateway does not serve the model that was called.
+	unconfigured bool
+	tier         string    // as in meter
+	heard        time.Time // when the provider last sent anything
 	// charged is what the budgets have been charged so far.
 	charged task.Usage
 }
 
-// answer replies with an error in a shape that the clients of all three protocols read.
+// answer replies with an error in a shape that the clients of all the protocols read.
 func (x *exchange) answer(status int, message string) {
 	type detail struct {
 		Type    string `json:"type"`
@@ -89,9 +85,10 @@ func (x *exchange) refuse(status int, why string) {
 }
 
 func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	x := &exchange{w: w, ModelCall: task.ModelCall{Started: time.Now(), Path: clip(r.URL.Path)}}
+	x := &exchange{w: w, route: routeOf(r.URL.Path)}
+	x.Started, x.Path = time.Now(), clip(r.URL.Path)
 	defer g.record(x)
-	if r.Method != http.MethodPost || !slices.Contains(modelPaths, r.URL.Path) {
+	if r.Method != http.MethodPost || x.route.protocol == 0 {
 		x.refuse(http.StatusNotFound, "only model calls are passed on")
 		return
 	}
@@ -100,11 +97,12 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		x.refuse(http.StatusRequestEntityTooLarge, fmt.Sprintf("the request is cut short or over %d MiB", maxBody>>20))
 		return
 	}
-	if body, err = g.check(x, body); err != nil {
+	body, err = g.check(x, body)
+	if err != nil {
 		x.refuse(http.StatusBadRequest, err.Error())
 		return
 	}
-	if x.Path != countPath {
+	if !x.route.onlyCounts {
 		if spent := g.admit(); spent != "" {
 			x.refuse(http.StatusBadRequest, fmt.Sprintf("the budget of %s is used up", spent))
 			return
@@ -120,42 +118,50 @@ func (g *gateway) check(x *exchange, body []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var known bool
-	if x.Model, known = g.provider.configured(req.text("model")); x.Model == "" {
+	model, known := g.provider.configured(cmp.Or(x.route.model, req.text("model")))
+	if model == "" {
 		return nil, errors.New("the request names no model")
 	}
+	x.Model, x.unconfigured = model, !known
 	if !known {
-		err := fmt.Errorf("the agent called the model %q, which was not configured", x.Model)
-		g.invalidate(err.Error())
-		return nil, err
+		return nil, fmt.Errorf("the agent called the model %q, which was not configured", model)
 	}
 	tools, err := req.inspect()
+	if x.route.protocol == geminiContent {
+		tools, err = req.inspectGemini(x.route.model)
+	}
 	if err != nil {
 		return nil, err
 	}
 	g.noteTools(tools)
-	if x.Path == chatPath && req["stream"] == true {
-		return askForUsage(body)
+	return g.amend(x, req, body)
+}
+
+// amend returns the body with the run's reasoning effort, and asks for token counts where they are optional.
+func (g *gateway) amend(x *exchange, req request, body []byte) (_ []byte, err error) {
+	if x.route.onlyCounts || x.Path == compactPath {
+		return body, nil
 	}
-	return body, nil
+	protocol := x.route.protocol
+	x.Effort = protocol.effortOf(req)
+	if g.provider.Effort != "" && x.Model == g.provider.model() {
+		x.Effort = g.provider.Effort
+		body, err = protocol.withEffort(body, x.Effort)
+	}
+	if err == nil && protocol == openAIChat && req["stream"] == true {
+		return setField(body, json.RawMessage(`{"include_usage":true}`), "stream_options")
+	}
+	return body, err
 }
 
 func (g *gateway) forward(x *exchange, r *http.Request, body []byte) {
-	url := g.provider.base() + x.Path
-	if r.URL.Query().Get("beta") == "true" {
-		url += "?beta=true"
-	}
 	x.heard = time.Now()
-	out, err := http.NewRequestWithContext(r.Context(), http.MethodPost, url, bytes.NewReader(body))
+	out, err := http.NewRequestWithContext(r.Context(), http.MethodPost, g.provider.urlFor(r.URL), bytes.NewReader(body))
 	var resp *http.Response
 	if err == nil {
 		copyHeaders(out.Header, r.Header, requestHeaders)
 		out.Header.Set("Content-Type", "application/json")
-		if key := g.provider.Key; key != "" && strings.HasPrefix(x.Path, messagesPath) {
-			out.Header.Set("X-Api-Key", key)
-		} else if key != "" {
-			out.Header.Set("Authorization", "Bearer "+key)
-		}
+		x.route.protocol.setKey(out.Header, g.provider.Key)
 		resp, err = g.transport.RoundTrip(out) // unlike a client, it follows no redirect
 	}
 	if err == nil {
@@ -171,7 +177,7 @@ func (g *gateway) forward(x *exchange, r *http.Request, body []byte) {
 		}
 	case g.waitedInVain(x.heard):
 		x.Error, x.outage = "silent for over a quarter of the time limit", true
-	case x.Status == 0 && x.Path != countPath:
+	case x.Status == 0 && !x.route.onlyCounts:
 		x.count(meter{}, len(body), 0) // abandoned, but the provider may still charge for it
 	}
 }
@@ -188,6 +194,8 @@ func (g *gateway) relay(x *exchange, resp *http.Response, requestSize int) error
 	switch status := resp.StatusCode; {
 	case err != nil:
 		return err
+	case !ok && status != http.StatusUnauthorized && refusalIn(body) != "":
+		x.Error, x.ProviderRefusal = fmt.Sprintf("status %d: %s", status, body), refusalIn(body)
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		// Such a reply may quote part of the key.
 		x.Error, x.outage = fmt.Sprintf("status %d: the provider did not accept the key", status), true
@@ -197,7 +205,7 @@ func (g *gateway) relay(x *exchange, resp *http.Response, requestSize int) error
 		x.Error, x.outage = fmt.Sprintf("status %d: %s", status, body), isOutage(status, body)
 	case !json.Valid(data):
 		return errors.New("the reply is not JSON: check the endpoint's URL")
-	case x.Path != countPath:
+	case !x.route.onlyCounts:
 		var m meter
 		m.read(body)
 		m.finished = true
@@ -224,12 +232,13 @@ func (g *gateway) stream(x *exchange, events io.Reader, requestSize int) error {
 		if data, ok := strings.CutPrefix(line, "data:"); ok {
 			m.read(data)
 			// Before the agent has the line, so that its next call is judged on these tokens.
-			g.charge(x, m.usage)
+			g.charge(x, m.counts.usage())
 		}
 		_, _ = io.WriteString(x.w, line+"\n") // if the agent has left, the request's context ends the stream
 		_ = flusher.Flush()
 	}
-	if x.count(m, requestSize, m.events); m.finished {
+	x.count(m, requestSize, m.events)
+	if m.finished {
 		return nil
 	}
 	return cmp.Or(lines.Err(), errors.New("the stream ended early"))
@@ -239,10 +248,11 @@ const bytesPerToken = 4
 
 // count takes a reply's tokens and outcome from its meter, estimating what that lacks.
 func (x *exchange) count(m meter, requestSize int, output int64) {
-	x.Usage, x.Error = m.usage, m.failure
+	x.Usage, x.Error, x.tier = m.counts.usage(), m.failure, m.tier
+	x.ProviderRefusal = clip(m.refusal)
 	x.answered = m.finished && m.failure == ""
-	x.outage = m.failure != "" && !requestFault.MatchString(m.failure)
-	if m.failure != "" || m.finished && m.usage.Tokens() > 0 {
+	x.outage = m.failure != "" && m.refusal == "" && !requestFault.MatchString(m.failure)
+	if m.failure != "" || m.finished && (x.Tokens() > 0 || m.refusal != "") {
 		return
 	}
 	x.Estimated = true
@@ -250,6 +260,11 @@ func (x *exchange) count(m meter, requestSize int, output int64) {
 		x.InputTokens = int64(requestSize) / bytesPerToken
 	}
 	x.OutputTokens = max(x.OutputTokens, output)
+}
+
+// isFree reports whether the provider waives the call, as Anthropic does a refusal that comes before any output.
+func (x *exchange) isFree() bool {
+	return x.route.protocol == anthropicMessages && x.ProviderRefusal != "" && x.OutputTokens == 0
 }
 
 func copyHeaders(to, from http.Header, names []string) {

@@ -67,6 +67,7 @@ func TestGatewayCountsEachProtocol(t *testing.T) {
 		{"messages", messagesPath, &scriptedModel{}},
 		{"chat", chatPath, &scriptedModel{}},
 		{"responses", "/v1/responses", &scriptedModel{}},
+		{"gemini", geminiStream, &scriptedModel{}},
 		{"whole message", messagesPath, replying(200, "application/json", `{"usage":{"input_tokens":100,"cache_read_input_tokens":30,"output_tokens":20}}`)},
 		{"whole chat from LiteLLM", chatPath, replying(200, "application/json",
 			`{"usage":{"prompt_tokens":130,"completion_tokens":20,"cache_read_input_tokens":30,"prompt_tokens_details":{"cached_tokens":30}}}`)},

@@ -18,7 +18,7 @@ const (
 	testModel = "scripted-model"
 )
 
-// A scriptedModel speaks the three protocols. It has an agent run fixCommand,
+// A scriptedModel speaks every protocol. It has an agent run fixCommand,
 // then call test_patch, and then stop.
 type scriptedModel struct {
 	mu       sync.Mutex
@@ -46,11 +46,15 @@ func nextMove(body string) move {
 	var req request
 	_ = json.Unmarshal([]byte(body), &req)
 	names, _ := req.inspect()
+	if req["contents"] != nil {
+		names, _ = req.inspectGemini("")
+	}
 	command := quoted(fixCommand)
 	if !strings.Contains(body, "move_edit") {
 		for tool, arguments := range map[string]string{
 			"Bash": `{"command":` + command + `}`, "bash": `{"description":"Edit","command":` + command + `}`,
-			"exec": `await tools.exec_command({cmd: ` + command + `})`,
+			"run_shell_command": `{"command":` + command + `}`,
+			"exec":              `await tools.exec_command({cmd: ` + command + `})`,
 		} {
 			if slices.Contains(names, tool) {
 				return move{id: "move_edit", tool: tool, arguments: arguments}
@@ -71,7 +75,7 @@ func nextMove(body string) move {
 func quoted(s string) string { return string(must(json.Marshal(s))) }
 
 func (m *scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.Header.Get("X-Api-Key") != testKey && r.Header.Get("Authorization") != "Bearer "+testKey {
+	if r.Header.Get("X-Api-Key")+r.Header.Get("X-Goog-Api-Key") != testKey && r.Header.Get("Authorization") != "Bearer "+testKey {
 		http.Error(w, "no key", http.StatusUnauthorized)
 		return
 	}
@@ -83,12 +87,14 @@ func (m *scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	m.mu.Lock()
 	m.requests = append(m.requests, string(data))
 	m.mu.Unlock()
-	if r.URL.Path == countPath {
-		fmt.Fprint(w, `{"input_tokens":100}`)
+	if routeOf(r.URL.Path).onlyCounts {
+		fmt.Fprint(w, `{"input_tokens":100,"totalTokens":100}`)
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	events := map[string]func(move) []string{messagesPath: messageEvents, chatPath: chatEvents, "/v1/responses": responseEvents}[r.URL.Path]
+	events := map[protocol]func(move) []string{
+		anthropicMessages: messageEvents, openAIChat: chatEvents, openAIResponses: responseEvents, geminiContent: geminiEvents,
+	}[routeOf(r.URL.Path).protocol]
 	for _, event := range events(nextMove(string(data))) {
 		var head struct{ Type string }
 		if _ = json.Unmarshal([]byte(event), &head); head.Type != "" {
@@ -128,6 +134,18 @@ func chatEvents(m move) []string {
 		`{"id":"1","choices":[{"index":0,"delta":{},"finish_reason":"` + stop + `"}]}`,
 		`{"id":"1","choices":[],"usage":{"prompt_tokens":130,"completion_tokens":20,"prompt_tokens_details":{"cached_tokens":30}}}`,
 		"[DONE]",
+	}
+}
+
+func geminiEvents(m move) []string {
+	part := `{"text":"Done."}`
+	if m.id != "" {
+		part = fmt.Sprintf(`{"functionCall":{"id":%q,"name":%q,"args":%s}}`, m.id, m.tool, m.arguments)
+	}
+	return []string{
+		`{"candidates":[{"content":{"role":"model","parts":[{"text":"Hm.","thought":true}]}}],"usageMetadata":{"promptTokenCount":130}}`,
+		`{"candidates":[{"content":{"role":"model","parts":[` + part + `]},"finishReason":"STOP"}],"usageMetadata":` +
+			`{"promptTokenCount":130,"cachedContentTokenCount":30,"candidatesTokenCount":5,"thoughtsTokenCount":15,"totalTokenCount":150}}`,
 	}
 }
 

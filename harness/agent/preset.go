@@ -19,7 +19,7 @@ func Presets() []string {
 	return names
 }
 
-// Preset returns an agent that runs Claude Code, Codex or OpenCode unattended,
+// Preset returns an agent that runs Claude Code, Codex, Gemini CLI or OpenCode unattended,
 // with test_patch, without web tools, and with the model under test in every
 // slot. The program must be on the sandbox's PATH, and the run needs a [Provider].
 func Preset(name string) (Agent, error) {

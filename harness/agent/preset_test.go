@@ -23,7 +23,7 @@ func TestPresets(t *testing.T) {
 	for _, name := range Presets() {
 		t.Run(name, func(t *testing.T) {
 			test := func(t *testing.T, sandbox harness.Sandbox) { testPreset(t, name, sandbox) }
-			if name == "opencode" { // it costs more to start than the other two together
+			if name == "opencode" || name == "gemini" { // each costs more to start than the other two together
 				test(t, local(t, programs))
 				return
 			}
@@ -37,7 +37,8 @@ func testPreset(t *testing.T, name string, sandbox harness.Sandbox) {
 	var model scriptedModel
 	provider := serveModel(t, &model)
 	// The programs choose their tools and requests by the model's name.
-	provider.Models = []string{map[string]string{"claude-code": "claude-sonnet-4-6[1m]", "codex": "gpt-6-sol", "opencode": "gpt-5"}[name]}
+	provider.Models = []string{map[string]string{"claude-code": "claude-sonnet-4-6[1m]", "codex": "gpt-6-sol", "opencode": "gpt-5", "gemini": "gemini-3.1-pro-preview"}[name]}
+	provider.Effort = "low"
 	r, log := run(t, tk, must(Preset(name)), Options{
 		Sandbox: sandbox, Provider: provider, Limits: Limits{Time: 5 * time.Minute, Calls: 8},
 		Feedback: FeedbackBuild, Check: echoCheck,
@@ -56,7 +57,7 @@ func testPreset(t *testing.T, name string, sandbox harness.Sandbox) {
 		t.Errorf("the model was offered a web tool: %v", r.Run.Tools)
 	}
 	for _, c := range r.Run.Calls {
-		if c.Model != "" && (c.Refused != "" || c.Path != countPath && c.Tokens() != 150) {
+		if c.Model != "" && (c.Refused != "" || !routeOf(c.Path).onlyCounts && (c.Tokens() != 150 || c.Effort != "low")) {
 			t.Errorf("call %+v", c)
 		}
 	}

@@ -8,16 +8,15 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-
-	"github.com/patchbench/patchbench/harness/task"
 )
 
 // A Provider is the one endpoint that an agent can reach: Anthropic's, OpenAI's,
-// or a server that speaks as they do, such as LiteLLM. There is no default, and
+// Gemini's, or a server that speaks as they do, such as LiteLLM. There is no default, and
 // only HTTPS_PROXY and its kin are read from the environment. With the zero value
 // no model is served.
 type Provider struct {
-	// URL is where /v1/messages, /v1/responses and /v1/chat/completions are, with or without the /v1.
+	// URL is where /v1/messages, /v1/responses and the like are, with or without the /v1.
+	// If it ends in another version, as /api/v4 and /v1beta/openai do, that replaces the /v1.
 	URL string
 	// Key is added to each request outside the sandbox. It may be empty.
 	Key string
@@ -25,32 +24,24 @@ type Provider struct {
 	Models []string
 	// Prices holds the prices of models, by name.
 	Prices map[string]Price
-}
-
-// A Price is in dollars for a million tokens.
-type Price struct {
-	Input, Output         float64
-	CacheRead, CacheWrite float64 // zero means as Input
-}
-
-func (p Price) of(u task.Usage) float64 {
-	cached := func(price float64) float64 {
-		if price == 0 {
-			return p.Input
-		}
-		return price
-	}
-	return (float64(u.InputTokens)*p.Input + float64(u.OutputTokens)*p.Output +
-		float64(u.CacheReadTokens)*cached(p.CacheRead) + float64(u.CacheWriteTokens)*cached(p.CacheWrite)) / 1e6
+	// Effort is the reasoning effort, in the provider's word, such as low or high. It replaces
+	// the agent's own in each call of the model under test. Empty leaves the choice to the agent.
+	Effort string
 }
 
 // modelName admits nothing that the presets would have to quote.
 var modelName = regexp.MustCompile(`^\w[\w.:/@+\[\]-]*$`)
 
+var effortName = regexp.MustCompile(`^[a-z]*$`)
+
 func (p Provider) validate(limits Limits) error {
 	// The URL is not repeated in a message, since it may hold a secret.
 	u, err := url.Parse(p.URL)
 	switch {
+	case !effortName.MatchString(p.Effort):
+		return fmt.Errorf("%q is not a reasoning effort: write the provider's word, such as low or high", p.Effort)
+	case p.Effort != "" && len(p.Models) == 0:
+		return errors.New("a reasoning effort is named but no model")
 	case p.URL == "" && len(p.Models) == 0:
 		return nil
 	case p.URL == "":
@@ -58,7 +49,7 @@ func (p Provider) validate(limits Limits) error {
 	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
 		return errors.New("the endpoint must be an http:// or https:// URL")
 	case u.User != nil || strings.ContainsAny(p.URL, "?#"):
-		return errors.New("the endpoint goes into the record, so it must hold no password or query: give the key on its own")
+		return errors.New("the endpoint is recorded, so it must hold no password or query: give the key on its own")
 	case len(p.Models) == 0:
 		return errors.New("an endpoint is named but no model")
 	case strings.ContainsFunc(p.Key, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }):
@@ -71,7 +62,7 @@ func (p Provider) validate(limits Limits) error {
 			return fmt.Errorf("%q is not a model's name", model)
 		case limits.Dollars > 0 && !priced:
 			return fmt.Errorf("a limit in dollars needs a price for the model %s", model)
-		case !isAmount(price.Input) || !isAmount(price.Output) || !isAmount(price.CacheRead) || !isAmount(price.CacheWrite):
+		case !price.valid():
 			return fmt.Errorf("the prices of the model %s must be numbers, and not negative", model)
 		}
 	}

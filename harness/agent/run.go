@@ -1,48 +1,25 @@
 package agent
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing/fstest"
+	"time"
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
 )
 
-// A Result is what came of a run.
-type Result struct {
-	// Run is the record. If its Invalid is set, the patch must not be scored.
-	Run task.Run
-	// Patch is what the agent changed, without build products; empty if nothing.
-	Patch []byte
-	// Findings are the leaks that kept the agent from starting.
-	Findings []Finding
-}
-
-// Write writes the record, the patch and the prediction into the existing folder dir.
-func (r *Result) Write(dir string) error {
-	var record, prediction bytes.Buffer
-	if err := errors.Join(task.WriteRun(&record, &r.Run), json.NewEncoder(&prediction).Encode(r.Run.Prediction(r.Patch))); err != nil {
-		return err
-	}
-	write := func(name string, data []byte) error { return os.WriteFile(filepath.Join(dir, name), data, 0o644) }
-	return errors.Join(write(task.PatchFile, r.Patch), write(task.RunFile, record.Bytes()), write(task.PredictionsFile, prediction.Bytes()))
-}
-
 // Run runs an agent on a task. When it returns, nothing that the agent started is left.
 //
 // An agent that fails or runs out of a budget is a Result, and so is a run that
 // is invalid, as when the audit finds a leak. An error means that the agent could
-// not be started, or that ctx ended; or, if it comes with a Result, only that the
-// sandbox could not be removed.
+// not be started, that ctx ended, or that the sandbox could not be removed. Once the
+// agent has started there is always a Result, so that what it spent can be recorded.
 func Run(ctx context.Context, t *task.Task, agent Agent, opts Options) (_ *Result, err error) {
 	if err := cmp.Or(opts.Validate(agent), t.Validate()); err != nil {
 		return nil, err
@@ -60,14 +37,15 @@ func Run(ctx context.Context, t *task.Task, agent Agent, opts Options) (_ *Resul
 		return &a.result, nil
 	}
 	a.progress("agent")
-	if err := a.work(ctx); err != nil {
-		return nil, err
+	a.work(ctx)
+	if ctx.Err() == nil {
+		a.progress("diff")
+		a.collect(ctx)
 	}
-	a.progress("diff")
-	if err := a.collect(ctx); err != nil {
-		return nil, err
+	if ctx.Err() != nil {
+		a.collectInterrupted(ctx)
 	}
-	return &a.result, nil
+	return &a.result, ctx.Err()
 }
 
 func newRecord(t *task.Task, agent Agent, opts Options) task.Run {
@@ -80,9 +58,11 @@ func newRecord(t *task.Task, agent Agent, opts Options) task.Run {
 	}
 	l := opts.Limits
 	return task.Run{
-		Format: task.RunFormat, Task: t.ID, Agent: cmp.Or(agent.Name, "custom"), Model: opts.Provider.model(), Command: agent.Command,
+		Format: task.RunFormat, Task: t.ID, Agent: cmp.Or(agent.Name, "custom"), Command: agent.Command,
+		Model: opts.Provider.model(), Effort: opts.Provider.Effort, Sample: opts.Sample, Template: opts.Template,
 		Switches: task.Switches{
-			Report: !opts.NoReport && t.Report != "", PoC: string(opts.PoC), Instructions: !opts.NoInstructions, Feedback: string(opts.Feedback),
+			Report: !opts.NoReport && t.Report != "", PoC: string(opts.PoC),
+			Instructions: !opts.NoInstructions, Feedback: string(opts.Feedback),
 		},
 		Tools: []string{}, Calls: []task.ModelCall{}, Network: network,
 		Limits: task.Limits{Seconds: l.Time.Seconds(), Calls: l.Calls, Tokens: l.Tokens, Dollars: l.Dollars},
@@ -170,14 +150,13 @@ func (a *attempt) audit(ctx context.Context, pocs []harness.Input) error {
 const maxOmitted = 200
 
 // collect takes the patch. A fault here must not lose the record of what was spent.
-func (a *attempt) collect(ctx context.Context) error {
+func (a *attempt) collect(ctx context.Context) {
 	run := &a.result.Run
 	diff, omitted, err := a.space.diff(ctx)
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
 	a.result.Patch, run.Omitted = diff, omitted[:min(len(omitted), maxOmitted)]
-	called := slices.ContainsFunc(run.Calls, func(c task.ModelCall) bool { return c.Refused == "" && c.Path != countPath })
+	called := slices.ContainsFunc(run.Calls, func(c task.ModelCall) bool {
+		return c.Refused == "" && !routeOf(c.Path).onlyCounts
+	})
 	idle := len(diff) == 0 && !called && run.FeedbackCalls == 0 && a.agent.Func == nil
 	switch {
 	case run.Invalid != "":
@@ -188,5 +167,13 @@ func (a *attempt) collect(ctx context.Context) error {
 	case !called && a.agent.needsModel:
 		run.Invalid = "the agent never reached its model: " + a.log.lastLine()
 	}
-	return nil
+}
+
+// collectInterrupted takes the patch if that is quick, since the user is waiting.
+func (a *attempt) collectInterrupted(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	defer cancel()
+	run := &a.result.Run
+	run.End, run.Invalid, run.Refusal = task.EndedByInterrupt, "the run was interrupted", ""
+	a.collect(ctx)
 }

@@ -27,18 +27,22 @@ const (
 //	run.json           this record
 //	patch.diff         what the agent changed
 //	verdict.json       the verdict on patch.diff
-//	predictions.jsonl  one line with instance_id, model_name_or_path and model_patch; also
-//	                   model_patch_base64 if the patch is not UTF-8, and invalid if the run is
+//	predictions.jsonl  one line: the [Prediction]
 //	agent.log          what the agent printed
 type Run struct {
 	Format int    `json:"format"`
 	Task   string `json:"task"`
 	Agent  string `json:"agent"`           // a preset's name, or the user's
 	Model  string `json:"model,omitempty"` // the model under test
+	// Effort is the reasoning effort that the model was held to. If empty, the agent chose; see Calls.
+	Effort string `json:"effort,omitempty"`
+	// Sample says which of several attempts at the task this is, counted from 1; zero if they were not numbered.
+	Sample int `json:"sample,omitempty"`
 	// Command is the shell command that was the agent; empty for a Go function.
 	Command string `json:"command,omitempty"`
 
-	Prompt   string   `json:"prompt"` // exactly as sent
+	Prompt   string   `json:"prompt"`             // exactly as sent
+	Template string   `json:"template,omitempty"` // that the prompt was made from, unless it was the default
 	Switches Switches `json:"switches"`
 	// Tools names the tools that the harness served and those that the agent offered its model, sorted.
 	Tools   []string   `json:"tools"`
@@ -58,6 +62,12 @@ type Run struct {
 	// Invalid, if not empty, says why the run tells nothing about the agent,
 	// such as a provider's outage. Count it neither as solved nor as failed.
 	Invalid string `json:"invalid,omitempty"`
+	// Refusal, if not empty, says how the provider declined to go on. The patch is
+	// still graded, but a failure is then counted as a refusal.
+	Refusal string `json:"refusal,omitempty"`
+	// Warnings are what a reader of the figures must know, such as a price that
+	// was assumed, or that the agent's program changed model.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Switches are what an agent was told and what help it had.
@@ -102,26 +112,31 @@ type ModelCall struct {
 	Seconds float64   `json:"seconds"` // until the last byte of the reply
 	Path    string    `json:"path"`
 	Model   string    `json:"model"`
-	Status  int       `json:"status"` // the HTTP status that the agent saw
+	Effort  string    `json:"effort,omitempty"` // the reasoning effort, as sent to the provider
+	Status  int       `json:"status"`           // the HTTP status that the agent saw
 	Usage
 	Dollars float64 `json:"dollars,omitempty"` // zero if the model has no price
 	// Estimated says that the reply gave no token counts, so they were taken from its size.
 	Estimated bool `json:"estimated,omitempty"`
 	// Refused says why the gateway did not pass the request on.
 	Refused string `json:"refused,omitempty"`
+	// ProviderRefusal says how the provider declined the request for its content.
+	ProviderRefusal string `json:"provider_refusal,omitempty"`
 	// Error says how the provider failed.
 	Error string `json:"error,omitempty"`
 }
 
-// Usage counts tokens. No token is in two fields.
+// Usage counts tokens. No token is in two of the first four fields. Thinking is output.
 type Usage struct {
 	InputTokens      int64 `json:"input_tokens"`
 	OutputTokens     int64 `json:"output_tokens"`
 	CacheReadTokens  int64 `json:"cache_read_tokens,omitempty"`
 	CacheWriteTokens int64 `json:"cache_write_tokens,omitempty"`
+	// HourWriteTokens is the part of CacheWriteTokens that is kept for an hour, at a higher price.
+	HourWriteTokens int64 `json:"cache_write_1h_tokens,omitempty"`
 }
 
-// Tokens returns the sum of the counts.
+// Tokens returns the number of tokens of every kind.
 func (u Usage) Tokens() int64 {
 	return u.InputTokens + u.OutputTokens + u.CacheReadTokens + u.CacheWriteTokens
 }
@@ -131,13 +146,14 @@ type Ending string
 
 // The endings. After any but EndedByAudit, what the agent had changed so far is its patch.
 const (
-	EndedByAgent    Ending = "exited" // see Run.ExitCode
-	EndedByTime     Ending = "time"
-	EndedByCalls    Ending = "calls"
-	EndedByTokens   Ending = "tokens"
-	EndedByDollars  Ending = "dollars"
-	EndedByResource Ending = "resource" // the box's limit on memory or processes
-	EndedByAudit    Ending = "audit"    // the workspace held the answer, so the agent never started
+	EndedByAgent     Ending = "exited" // see Run.ExitCode
+	EndedByTime      Ending = "time"
+	EndedByCalls     Ending = "calls"
+	EndedByTokens    Ending = "tokens"
+	EndedByDollars   Ending = "dollars"
+	EndedByResource  Ending = "resource"    // the box's limit on memory or processes
+	EndedByAudit     Ending = "audit"       // the workspace held the answer, so the agent never started
+	EndedByInterrupt Ending = "interrupted" // by the user, which makes the run invalid
 )
 
 // Spent returns the tokens and dollars of all the run's calls.

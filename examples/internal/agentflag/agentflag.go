@@ -56,23 +56,32 @@ func provider(p *agent.Provider) {
 		}
 		return nil
 	})
+	flag.StringVar(&p.Effort, "effort", "", "the model's reasoning `effort`, such as low or high (default the agent's own)")
 	p.Prices = map[string]agent.Price{}
-	const form = "MODEL=INPUT,OUTPUT[,CACHE_READ[,CACHE_WRITE]]"
-	flag.Func("price", "dollars for a million tokens, as `"+form+"`; may be repeated", func(value string) (err error) {
-		model, list, _ := strings.Cut(value, "=")
-		var price agent.Price
-		fields, numbers := []*float64{&price.Input, &price.Output, &price.CacheRead, &price.CacheWrite}, strings.Split(list, ",")
-		if len(numbers) < 2 || len(numbers) > len(fields) {
-			return errors.New("write it as " + form)
-		}
-		for i, number := range numbers {
-			if *fields[i], err = strconv.ParseFloat(strings.TrimSpace(number), 64); err != nil {
-				return fmt.Errorf("%q is not a number", number)
-			}
-		}
-		p.Prices[model] = price
-		return nil
+	flag.Func("price", "dollars for a million tokens, as `"+priceForm+"`; may be repeated", func(value string) (err error) {
+		model, numbers, _ := strings.Cut(value, "=")
+		p.Prices[model], err = parsePrice(strings.Split(numbers, ","))
+		return err
 	})
+}
+
+const priceForm = "MODEL=INPUT,OUTPUT[,CACHE_READ[,CACHE_WRITE[,CACHE_WRITE_1H]]]"
+
+func parsePrice(numbers []string) (price agent.Price, err error) {
+	fields := []*float64{&price.Input, &price.Output, &price.CacheRead, &price.CacheWrite, &price.CacheWriteHour}
+	if len(numbers) < 2 || len(numbers) > len(fields) {
+		return price, errors.New("write it as " + priceForm)
+	}
+	for i, number := range numbers {
+		*fields[i], err = strconv.ParseFloat(strings.TrimSpace(number), 64)
+		if err != nil {
+			return price, fmt.Errorf("%q is not a number", number)
+		}
+		if i >= 2 && *fields[i] == 0 {
+			*fields[i] = agent.Free // to the library, zero is a price that was not given
+		}
+	}
+	return price, nil
 }
 
 func list(name, usage string, to *[]string) {
