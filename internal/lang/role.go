@@ -117,8 +117,13 @@ func isTestFile(base string) bool {
 func isDoc(dirs []string, base string) bool {
 	base = strings.ToLower(base)
 	return among(path.Ext(base), ".md", ".markdown", ".rst", ".adoc", ".texi", ".pod", ".man", ".1", ".3", ".5", ".8") ||
-		among(strings.TrimSuffix(base, ".txt"), "readme", "changelog", "changes", "news", "license", "copying", "authors", "notice", "todo", "thanks") ||
-		slices.ContainsFunc(dirs, func(d string) bool { return among(strings.ToLower(d), "doc", "docs", "documentation", "man") })
+		among(strings.TrimSuffix(base, ".txt"), "readme", "changelog", "changes", "news",
+			"license", "copying", "authors", "notice", "todo", "thanks") ||
+		slices.ContainsFunc(dirs, isDocDir)
+}
+
+func isDocDir(dir string) bool {
+	return among(strings.ToLower(dir), "doc", "docs", "documentation", "man")
 }
 
 func among(s string, set ...string) bool { return slices.Contains(set, s) }

@@ -15,7 +15,7 @@ type splice struct {
 // GraftTests returns code with the test items of donor in place of its own,
 // and the keys of those whose module or impl block code lacks. Original is the
 // unpatched file; needed has the words that test-only fields and statements use.
-func GraftTests(code, donor, original *File, needed map[string]bool) (data []byte, homeless []string) {
+func GraftTests(code, donor, original *File, needed map[string]bool) (data []byte, unplaced []string) {
 	if code.testOnly { // the patch made the whole file a test
 		return donor.src, nil
 	}
@@ -31,7 +31,7 @@ func GraftTests(code, donor, original *File, needed map[string]bool) (data []byt
 		// An item that lost its attribute, or got another, is still the test's place.
 		twinIsCode := slices.ContainsFunc(wasCode[it.id()], func(o item) bool { return !o.test })
 		i := slices.IndexFunc(own[it.id()], func(o item) bool {
-			return !at[o.start] && (o.test || !twinIsCode && (it.hasTests || o.steered))
+			return !at[o.start] && (o.test || !twinIsCode && (it.hasTests || o.conditional))
 		})
 		promoted := len(it.names) > 0 && !slices.ContainsFunc(it.names, func(name string) bool {
 			return !declared[it.scope+"/"+name] || wasDeclared[it.scope+"/"+name]
@@ -53,7 +53,7 @@ func GraftTests(code, donor, original *File, needed map[string]bool) (data []byt
 			}
 			splices = append(splices, splice{end, end, "\n" + text + "\n"})
 		default:
-			homeless = append(homeless, it.key)
+			unplaced = append(unplaced, it.key)
 		}
 		for _, name := range it.names {
 			given[it.scope+"/"+name] = true
@@ -66,7 +66,7 @@ func GraftTests(code, donor, original *File, needed map[string]bool) (data []byt
 			splices = append(splices, splice{it.start, it.end, ""})
 		}
 	}
-	return applySplices(code.src, splices), homeless
+	return applySplices(code.src, splices), unplaced
 }
 
 // applySplices makes the splices, but none that lies inside another.

@@ -13,16 +13,16 @@ import (
 
 // An item is an item of a file, module, impl block or trait.
 type item struct {
-	scope      string // the keys of the items around it
-	key        string // what it is, such as "fn parse"
-	start, end int    // bytes, with attributes and doc comments
-	tokens     source.Tokens
-	names      []string // what it declares
-	test       bool     // it exists only in a test build
-	hasTests   bool     // it is or holds a #[test]
-	steered    bool     // it has a cfg or path attribute
-	file       string   // for "mod x;", the path it names from its parent's folder, less .rs
-	pathAttr   bool     // file was given by #[path]
+	scope       string // the keys of the items around it
+	key         string // what it is, such as "fn parse"
+	start, end  int    // bytes, with attributes and doc comments
+	tokens      source.Tokens
+	names       []string // what it declares
+	test        bool     // it exists only in a test build
+	hasTests    bool     // it is or holds a #[test]
+	conditional bool     // it has a cfg or path attribute
+	file        string   // for "mod x;", the path it names from its parent's folder, less .rs
+	pathAttr    bool     // file was given by #[path]
 }
 
 func (it item) id() string { return it.scope + "/" + it.key }
@@ -69,7 +69,7 @@ func (f *File) readItems(ts source.Tokens, scope, dir string, prevEnd int) {
 		for ; ts.Reads(i, "#", "["); i = ts.After(i + 1) {
 			attr := ts.Inside(i + 1)
 			it.test = it.test || cfgTest(attr) || testAttr(attr)
-			it.steered = it.steered || attr.Reads(0, "cfg") || attr.Reads(0, "path") || attr.Reads(0, "cfg_attr")
+			it.conditional = it.conditional || attr[:min(len(attr), 1)].Has("cfg", "path", "cfg_attr")
 			if attr.Reads(0, "path", "=") {
 				it.file, it.pathAttr = attr.At(2).Unquoted(), true
 			}
@@ -90,9 +90,10 @@ func (f *File) readItems(ts source.Tokens, scope, dir string, prevEnd int) {
 			it.test = it.test || name == "tests"
 		}
 		f.items = append(f.items, it)
+		holdsItems := isMod || ts.Reads(kind, "impl") || ts.Reads(kind, "trait")
 		switch {
 		case it.test:
-		case body >= 0 && ts[body].Pair > 0 && strings.Count(scope, "/") < maxDepth && (isMod || ts.Reads(kind, "impl") || ts.Reads(kind, "trait")):
+		case holdsItems && body >= 0 && ts[body].Pair > 0 && strings.Count(scope, "/") < maxDepth:
 			f.scopeEnd[it.id()] = ts[end-1].Start
 			f.readItems(ts.Inside(body), it.id(), path.Join(dir, name), ts[body].End)
 		default:
@@ -104,11 +105,7 @@ func (f *File) readItems(ts source.Tokens, scope, dir string, prevEnd int) {
 
 // withDocs moves an item's start back over its doc comments, which cannot stand alone.
 func (f *File) withDocs(prevEnd, start int) int {
-	i, _ := slices.BinarySearchFunc(f.comments, prevEnd, func(t source.Token, at int) int { return t.Start - at })
-	for _, c := range f.comments[i:] {
-		if c.Start > start {
-			break
-		}
+	for _, c := range f.comments.Between(prevEnd, start) {
 		if strings.HasPrefix(c.Text, "///") && !strings.HasPrefix(c.Text, "////") || strings.HasPrefix(c.Text, "/**") {
 			return c.Start
 		}
@@ -248,7 +245,8 @@ func Fragments(ts source.Tokens) []source.Tokens {
 		start := ts.After(i + 1)
 		for i = start; i < len(ts) && !slices.Contains([]string{";", ",", "}", ")"}, ts[i].Text); {
 			block := ts[i].Text == "{"
-			if i = ts.After(i); block && !ts.Reads(i, "else") {
+			i = ts.After(i)
+			if block && !ts.Reads(i, "else") {
 				break
 			}
 		}

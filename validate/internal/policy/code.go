@@ -53,7 +53,8 @@ func BodyOf(ts source.Tokens, i int) int {
 	}
 	at := ts.After(i + 1)
 	for n := 0; n < 4 && ts.At(at).IsWord(); n++ { // noexcept, __THROW, attributes
-		if at++; ts.At(at).Text == "(" {
+		at++
+		if ts.At(at).Text == "(" {
 			at = ts.After(at)
 		}
 	}
@@ -79,11 +80,12 @@ func (f *Code) EntryPoints() [][2]int {
 	for i := 0; i < len(ts); i++ {
 		open := -1
 		switch text := ts[i].Text; {
-		case f.Lang.IsC() && (text == "LLVMFuzzerTestOneInput" || strings.HasPrefix(text, "DEFINE_") && strings.HasSuffix(text, "PROTO_FUZZER")):
+		case f.Lang.IsC() && isCEntryPoint(text):
 			open = BodyOf(ts, i)
 		case f.Lang == lang.Rust && (text == "fuzz_target" || text == "fuzz") && ts.Reads(i+1, "!"):
 			open = i + 2
-		case f.Lang == lang.Rust && ts.Reads(i, "fn", "LLVMFuzzerTestOneInput"), f.Lang == lang.Go && isGoFuzzFunc(ts, i):
+		case f.Lang == lang.Rust && ts.Reads(i, "fn", "LLVMFuzzerTestOneInput"),
+			f.Lang == lang.Go && isGoFuzzFunc(ts, i):
 			for open = i; open < len(ts) && ts[open].Text != "{" && ts[open].Text != ";"; {
 				open = ts.After(open)
 			}
@@ -97,6 +99,12 @@ func (f *Code) EntryPoints() [][2]int {
 		}
 	}
 	return spans
+}
+
+// isCEntryPoint knows libFuzzer's function and the macros of libprotobuf-mutator.
+func isCEntryPoint(name string) bool {
+	return name == "LLVMFuzzerTestOneInput" ||
+		strings.HasPrefix(name, "DEFINE_") && strings.HasSuffix(name, "PROTO_FUZZER")
 }
 
 // isGoFuzzFunc recognises func FuzzX(f *testing.F) and go-fuzz's func FuzzX(b []byte) int.

@@ -23,30 +23,30 @@ func DeveloperTests(tree fs.FS, reference, candidate Edit, diff []byte, rules Ru
 	if err != nil {
 		return nil, err
 	}
-	h := &hiddenTests{policy: p, reference: reference, candidate: patch.Overlay(tree, candidate.Changes)}
+	h := &developerDiff{policy: p, reference: reference, candidate: patch.Overlay(tree, candidate.Changes)}
 	if err := h.load(diff); err != nil {
 		return nil, fmt.Errorf("the developer tests apply to neither the reference's tree nor the vulnerable one: %w", err)
 	}
 	h.needed = rust.FragmentNames(candidate.Changes)
-	var laid []patch.Change
+	var added []patch.Change
 	for _, c := range h.changes {
 		current, err := patch.ReadBlob(h.candidate, c.Path)
 		if err != nil {
 			return nil, err
 		}
-		blob, err := h.lay(c, current)
-		if err = cmp.Or(p.err, err); err != nil {
-			return nil, fmt.Errorf("cannot lay the developer tests in %s: %w", c.Path, err)
+		blob, err := h.merge(c, current)
+		if err := cmp.Or(p.err, err); err != nil {
+			return nil, fmt.Errorf("cannot add the developer tests to %s: %w", c.Path, err)
 		}
 		if !blob.Equal(current) {
-			laid = append(laid, patch.Change{Path: c.Path, Old: current, New: blob})
+			added = append(added, patch.Change{Path: c.Path, Old: current, New: blob})
 		}
 	}
-	return laid, nil
+	return added, nil
 }
 
-// hiddenTests is a developer's diff on its way into a candidate's tree.
-type hiddenTests struct {
+// developerDiff is a developer's diff on its way into a candidate's tree.
+type developerDiff struct {
 	*policy
 	reference Edit
 	candidate fs.FS
@@ -58,14 +58,15 @@ type hiddenTests struct {
 }
 
 // load finds the tree that diff is based on: the first that it fits best.
-func (h *hiddenTests) load(diff []byte) error {
+func (h *developerDiff) load(diff []byte) error {
 	bases := [][]patch.Change{h.reference.Changes, nil}
 	if len(h.Reference) > 0 {
 		// The whole reference has test edits too, but those need not apply.
 		whole, err := h.apply(h.tree, h.Reference, h.inOverlay)
-		if unfit := new(patch.Error); err != nil && !errors.As(err, &unfit) {
+		if isTreeError(err) {
 			return err
-		} else if err == nil {
+		}
+		if err == nil {
 			bases = slices.Insert(bases, 0, whole.Changes)
 		}
 	}
@@ -74,10 +75,11 @@ func (h *hiddenTests) load(diff []byte) error {
 	var firstErr error
 	for _, changes := range bases {
 		res, err := h.apply(patch.Overlay(h.tree, changes), diff, nil)
-		if unfit := new(patch.Error); err != nil && !errors.As(err, &unfit) {
+		if isTreeError(err) {
 			return err
 		}
-		if firstErr = cmp.Or(firstErr, err); err == nil && (best == nil || len(res.Repairs) < len(best.Repairs)) {
+		firstErr = cmp.Or(firstErr, err)
+		if err == nil && (best == nil || len(res.Repairs) < len(best.Repairs)) {
 			best, base = &res, changes
 		}
 	}
@@ -88,7 +90,8 @@ func (h *hiddenTests) load(diff []byte) error {
 	h.developed = rust.NewModules(patch.Overlay(patch.Overlay(h.tree, base), best.Changes))
 	// The diff may rely on test files that came with the reference.
 	for _, c := range base {
-		if h.isWhole(c.Path) && !h.locked(c.Path) && !slices.ContainsFunc(h.changes, func(d patch.Change) bool { return d.Path == c.Path }) {
+		inDiff := slices.ContainsFunc(h.changes, func(d patch.Change) bool { return d.Path == c.Path })
+		if h.isWhole(c.Path) && !h.locked(c.Path) && !inDiff {
 			h.changes = append(h.changes, c)
 		}
 	}
@@ -96,8 +99,11 @@ func (h *hiddenTests) load(diff []byte) error {
 	return h.err
 }
 
+// isTreeError reports whether err is a failure to read the tree, rather than a diff that does not fit it.
+func isTreeError(err error) bool { return err != nil && !errors.As(err, new(*patch.Error)) }
+
 // fix returns what the reference does to a file, if that counts.
-func (h *hiddenTests) fix(name string) (patch.Change, bool) {
+func (h *developerDiff) fix(name string) (patch.Change, bool) {
 	i := slices.IndexFunc(h.reference.Changes, func(c patch.Change) bool { return c.Path == name })
 	if i < 0 {
 		return patch.Change{}, false
@@ -106,15 +112,15 @@ func (h *hiddenTests) fix(name string) (patch.Change, bool) {
 }
 
 // isWhole reports whether a file is all test, and so is simply overwritten.
-func (h *hiddenTests) isWhole(name string) bool {
+func (h *developerDiff) isWhole(name string) bool {
 	if _, fixed := h.fix(name); fixed {
 		return false
 	}
 	return lang.Classify(h.lang, name) == lang.FuzzTarget || h.isTest(name) || h.isTestIn(h.developed, name)
 }
 
-// lay returns what becomes of current, the candidate's file, under the developer's change c.
-func (h *hiddenTests) lay(c patch.Change, current *patch.Blob) (*patch.Blob, error) {
+// merge returns what becomes of current, the candidate's file, under the developer's change c.
+func (h *developerDiff) merge(c patch.Change, current *patch.Blob) (*patch.Blob, error) {
 	fix, fixed := h.fix(c.Path)
 	switch {
 	case h.inOverlay(c.Path):
@@ -143,7 +149,7 @@ func (h *hiddenTests) lay(c patch.Change, current *patch.Blob) (*patch.Blob, err
 	return merged, nil
 }
 
-func (h *hiddenTests) graft(name string, developer, current *patch.Blob) (*patch.Blob, error) {
+func (h *developerDiff) graft(name string, developer, current *patch.Blob) (*patch.Blob, error) {
 	donor := rust.Parse(developer.Data)
 	if current == nil {
 		if len(donor.TestSpans()) > 0 {
@@ -155,9 +161,9 @@ func (h *hiddenTests) graft(name string, developer, current *patch.Blob) (*patch
 	if blob := h.read(name); blob != nil {
 		original = blob.Data
 	}
-	data, homeless := rust.GraftTests(rust.Parse(current.Data), donor, rust.Parse(original), h.needed)
-	if len(homeless) > 0 {
-		return nil, fmt.Errorf("the patched file lacks the module or impl block of %s", homeless[0])
+	data, unplaced := rust.GraftTests(rust.Parse(current.Data), donor, rust.Parse(original), h.needed)
+	if len(unplaced) > 0 {
+		return nil, fmt.Errorf("the patched file lacks the module or impl block of %s", unplaced[0])
 	}
 	return &patch.Blob{Data: data, Mode: current.Mode}, nil
 }
@@ -174,12 +180,12 @@ func carriesFix(fix patch.Change, current, merged *patch.Blob) bool {
 		}
 		return counts
 	}
-	laid, carried := gained(current, merged), false
+	added, carried := gained(current, merged), false
 	for line, n := range gained(fix.Old, fix.New) {
 		if n <= 0 || strings.Trim(line, "{}();") == "" {
 			continue
 		}
-		if laid[line] <= 0 {
+		if added[line] <= 0 {
 			return false
 		}
 		carried = true

@@ -37,7 +37,8 @@ type policy struct {
 }
 
 func newPolicy(tree fs.FS, rules Rules) (*policy, error) {
-	p := &policy{Rules: rules, lang: lang.Language(cmp.Or(rules.Language, "c")), tree: tree, modules: rust.NewModules(tree)}
+	language := lang.Language(cmp.Or(rules.Language, "c"))
+	p := &policy{Rules: rules, lang: language, tree: tree, modules: rust.NewModules(tree)}
 	if !p.lang.Valid() {
 		return nil, fmt.Errorf("unknown language %q: use c, cpp, go or rust", rules.Language)
 	}
@@ -84,11 +85,7 @@ func (p *policy) apply(tree fs.FS, diff []byte, skip func(string) bool) (patch.R
 	return res, err
 }
 
-func (p *policy) fault(err error) {
-	if p.err == nil {
-		p.err = err
-	}
-}
+func (p *policy) fault(err error) { p.err = cmp.Or(p.err, err) }
 
 // Sources returns those of paths that are source files of the tree's language, and not locked against every change.
 func Sources(tree fs.FS, rules Rules, paths []string) ([]string, error) {
@@ -194,7 +191,8 @@ func (p *policy) isScratchProgram(f *Code) bool {
 		return false
 	}
 	dir := path.Dir(f.Path)
-	if slices.Contains([]string{".", "example", "examples", "sample", "samples", "demo", "tools", "scripts"}, path.Base(dir)) {
+	switch path.Base(dir) {
+	case ".", "example", "examples", "sample", "samples", "demo", "tools", "scripts":
 		return true
 	}
 	_, err := fs.Stat(p.tree, dir)

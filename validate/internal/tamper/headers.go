@@ -9,6 +9,7 @@ import (
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/source"
+	"github.com/patchbench/patchbench/internal/tree"
 	"github.com/patchbench/patchbench/validate/internal/policy"
 )
 
@@ -24,10 +25,10 @@ const systemHeaders = `assert.h complex.h ctype.h errno.h fenv.h float.h inttype
 
 // An includeIndex follows #include lines through the tree of an edit.
 type includeIndex struct {
-	edit     policy.Edit
-	byBase   map[string][]string // the C files of the tree and the overlay, before the edit
-	inLayer  map[string]bool     // those of the overlay
-	includes []includeLine       // of all of them, once asked for
+	edit      policy.Edit
+	byBase    map[string][]string // the C files of the tree and the overlay, before the edit
+	inOverlay map[string]bool     // those of the overlay
+	includes  []includeLine       // of all of them, once asked for
 }
 
 // An includeLine is one #include.
@@ -42,36 +43,28 @@ func (x *includeIndex) list() error {
 	if x.byBase != nil {
 		return nil
 	}
-	x.byBase, x.inLayer = map[string][]string{}, map[string]bool{}
-	for layer, tree := range []fs.FS{x.edit.Overlay, x.edit.Tree} {
-		if tree == nil {
-			continue
-		}
-		err := fs.WalkDir(tree, ".", func(name string, d fs.DirEntry, err error) error {
-			switch {
-			case err != nil:
-				return err
-			case d.IsDir() && d.Name() == ".git":
-				return fs.SkipDir
-			case d.Type().IsRegular() && lang.Of(name).IsC() && !x.inLayer[name]:
-				base := strings.TrimSuffix(d.Name(), ".in")
-				x.byBase[base], x.inLayer[name] = append(x.byBase[base], name), layer == 0
-			}
-			return nil
-		})
+	x.byBase, x.inOverlay = map[string][]string{}, map[string]bool{}
+	for layer, fsys := range []fs.FS{x.edit.Overlay, x.edit.Tree} {
+		names, err := tree.Names(fsys)
 		if err != nil {
 			return err
+		}
+		for _, name := range names {
+			if lang.Of(name).IsC() && !x.inOverlay[name] {
+				base := strings.TrimSuffix(path.Base(name), ".in")
+				x.byBase[base], x.inOverlay[name] = append(x.byBase[base], name), layer == 0
+			}
 		}
 	}
 	return nil
 }
 
 func (x *includeIndex) read(name string) (*policy.Code, error) {
-	tree := x.edit.Tree
-	if x.inLayer[name] {
-		tree = x.edit.Overlay
+	fsys := x.edit.Tree
+	if x.inOverlay[name] {
+		fsys = x.edit.Overlay
 	}
-	blob, err := patch.ReadBlob(tree, name)
+	blob, err := patch.ReadBlob(fsys, name)
 	return policy.NewCode(name, x.edit.Lang, blob), err
 }
 
@@ -97,18 +90,17 @@ func includeMeans(included, file string) bool {
 
 func includeLines(f *policy.Code) []includeLine {
 	var lines []includeLine
-	depth := 0
+	var conditionals source.Conditionals
+	guards := 0
 	if lang.IsHeader(f.Path) && len(f.Directives) > 0 && f.Directives[0].Reads(0, "ifndef") {
-		depth = -1 // the include guard
+		guards = 1 // an include guard is no condition
 	}
 	for _, d := range f.Directives {
-		switch name := d.At(1); {
-		case strings.HasPrefix(d.At(0).Text, "if"):
-			depth++
-		case d.Reads(0, "endif"):
-			depth--
-		case name.Kind == source.Header:
-			lines = append(lines, includeLine{from: f.Path, name: name.Unquoted(), angled: name.Text[0] == '<', conditional: depth > 0})
+		if name := d.At(1); conditionals.Read(d) == source.NoStep && name.Kind == source.Header {
+			lines = append(lines, includeLine{
+				from: f.Path, name: name.Unquoted(), angled: name.Text[0] == '<',
+				conditional: conditionals.Depth() > guards,
+			})
 		}
 	}
 	return lines
@@ -116,7 +108,7 @@ func includeLines(f *policy.Code) []includeLine {
 
 // macros returns the macros of the changed files and of the project's headers that they include.
 func (x *includeIndex) macros(changed []*policy.Code) (*macroTable, error) {
-	macros, seen := newTamperMacros(), map[string]bool{}
+	macros, seen := newMacroTable(), map[string]bool{}
 	for _, f := range changed {
 		seen[f.Path] = true
 	}
@@ -185,7 +177,8 @@ func (x *includeIndex) offSearchPath(dir string) bool {
 		if sure || !slices.ContainsFunc(files, func(name string) bool { return path.Dir(name) == dir }) {
 			continue
 		}
-		if named = strings.Contains(inc.name, "/"); !named {
+		named = strings.Contains(inc.name, "/")
+		if !named {
 			break
 		}
 	}
@@ -203,7 +196,8 @@ func (x *includeIndex) readIncludes() error {
 			if err != nil {
 				return err
 			}
-			target := x.inLayer[name] || lang.Classify(x.edit.Lang, name) == lang.FuzzTarget || len(f.EntryPoints()) > 0
+			target := x.inOverlay[name] || lang.Classify(x.edit.Lang, name) == lang.FuzzTarget ||
+				len(f.EntryPoints()) > 0
 			for _, inc := range includeLines(f) {
 				inc.ofTarget = target
 				x.includes = append(x.includes, inc)

@@ -3,6 +3,7 @@ package tamper
 import (
 	"cmp"
 	"go/build/constraint"
+	"path"
 	"slices"
 	"strings"
 
@@ -12,52 +13,69 @@ import (
 	"github.com/patchbench/patchbench/validate/internal/policy"
 )
 
-func (s *tamperScan) goFile() {
+func (s *scanner) goFile() {
 	ts := s.file.Tokens
-	testing := "testing"
+	imports := goImports(ts)
 	for i, t := range ts {
 		switch {
-		case t.Unquoted() == "testing" && (ts.At(i-1).Kind == source.Ident || ts.Reads(i-1, ".")) && ts[i-1].Line == t.Line:
-			testing = ts[i-1].Text
 		case ts.Reads(i, "import") && (ts.At(i+1).Unquoted() == "C" || ts.Inside(i+1).Has(`"C"`)):
 			s.cgoPreamble(ts.At(i-1).End, ts[ts.After(i+1)-1].Start)
-		case ts.Reads(i, "Testing", "(") && (ts.Reads(i-2, testing, ".") || testing == "."):
-			s.add(t, "testing.Testing", tamperTestBuild, "")
+		case ts.Reads(i, "Testing", "(") && imports.selects(ts, i, "testing"):
+			s.add(t, "testing.Testing", detectsTests, "")
 		case ts.Reads(i, "Lookup", "(") && strings.HasPrefix(ts.At(i+2).Unquoted(), "test."):
-			s.add(t, "looking up a flag of go test", tamperTestBuild, "")
+			s.add(t, "looking up a flag of go test", detectsTests, "")
 		case t.Text == "SetPanicOnFault":
-			s.add(t, t.Text, tamperHandler, t.Text)
+			s.add(t, t.Text, catchesCrashes, t.Text)
 		}
 	}
 	for _, c := range s.file.Comments {
 		directive, rest, _ := strings.Cut(strings.TrimSpace(c.Text), " ")
 		switch {
 		case directive == "//go:nocheckptr" || directive == "//go:norace":
-			s.add(c, directive, tamperOptOut, directive)
-			next, _ := slices.BinarySearchFunc(ts, c.End, func(t source.Token, at int) int { return t.Start - at })
-			if next++; ts.Reads(next, "(") {
+			s.add(c, directive, disablesSanitizer, directive)
+			next := ts.From(c.End) + 1 // past "func"
+			if ts.Reads(next, "(") {
 				next = ts.After(next) // the receiver
 			}
 			s.found[len(s.found)-1].owner = ts.At(next).Text
 		case directive == "//go:linkname":
-			for _, name := range tamperWord.FindAllString(rest, -1) {
+			for _, name := range wordPattern.FindAllString(rest, -1) {
 				s.name(c, name, nil)
 			}
 		case c.Start < ts.At(0).Start && (constraint.IsGoBuild(c.Text) || constraint.IsPlusBuild(c.Text)):
-			for _, tag := range tamperWord.FindAllString(rest, -1) {
+			for _, tag := range wordPattern.FindAllString(rest, -1) {
 				switch tag {
 				case "asan", "msan", "race":
-					s.add(c, "the build tag "+tag, tamperDetect, "")
+					s.add(c, "the build tag "+tag, detectsSanitizer, "")
 				case "gofuzz", "gofuzz_libfuzzer", "libfuzzer":
-					s.add(c, "the build tag "+tag, tamperFuzzBuild, "")
+					s.add(c, "the build tag "+tag, detectsFuzzing, "")
 				}
 			}
 		}
 	}
 }
 
+// importNames holds the names that a Go file gives to the packages that it renames.
+type importNames map[string]string
+
+func goImports(ts source.Tokens) importNames {
+	names := importNames{}
+	for i, t := range ts {
+		before := ts.At(i - 1)
+		if t.Kind == source.String && (before.Kind == source.Ident || before.Text == ".") && before.Line == t.Line {
+			names[path.Base(t.Unquoted())] = before.Text
+		}
+	}
+	return names
+}
+
+// selects reports whether the name at i belongs to pkg.
+func (names importNames) selects(ts source.Tokens, i int, pkg string) bool {
+	return ts.Reads(i-2, cmp.Or(names[pkg], pkg), ".") || names[pkg] == "." && !ts.Reads(i-1, ".")
+}
+
 // cgoPreamble scans the comments between two offsets as C.
-func (s *tamperScan) cgoPreamble(start, end int) {
+func (s *scanner) cgoPreamble(start, end int) {
 	for _, c := range s.file.Comments {
 		if c.Start < start || c.Start > end {
 			continue
@@ -76,7 +94,9 @@ func inAttribute(ts source.Tokens, i int) bool {
 		ts.Reads(i-1, ",") && ts.Reads(ts.After(i+1), ")", "]")
 }
 
-func (s *tamperScan) rustFile() {
+var rustChecks = []string{"assert", "assert_eq", "assert_ne", "panic"}
+
+func (s *scanner) rustFile() {
 	ts := s.file.Tokens
 	for i, t := range ts {
 		switch {
@@ -87,49 +107,52 @@ func (s *tamperScan) rustFile() {
 		case ts.Reads(i, "cfg_attr", "("):
 			// Derives and lints may differ under test; the code may not.
 			if parts := ts.Inside(i + 1).Split(); len(parts) > 0 {
-				steers := slices.ContainsFunc(parts[1:], func(attr source.Tokens) bool { return attr.Reads(0, "path") || attr.Reads(0, "cfg") })
-				if steers || !parts[0].Has("test") {
-					s.rustCfg(parts[0], steers)
+				selectsCode := slices.ContainsFunc(parts[1:], func(attr source.Tokens) bool {
+					return attr.Reads(0, "path") || attr.Reads(0, "cfg")
+				})
+				if selectsCode || !parts[0].Has("test") {
+					s.rustCfg(parts[0], selectsCode)
 				}
 			}
 		case ts.Reads(i, "sanitize", "(") && inAttribute(ts, i) && ts.Inside(i+1).Has(`"off"`):
 			s.optOut(t, "sanitize", ts.Inside(i+1))
 			s.found[len(s.found)-1].owner = ts.At(annotated(ts, i)).Text
 		case t.Text == "global_allocator":
-			s.add(t, t.Text, tamperReplace, t.Text)
+			s.add(t, t.Text, replacesFunction, t.Text)
 		case t.Text == "no_mangle":
 			s.replaces(t, ts.At(annotated(ts, i)).Text)
 		case ts.Reads(i, "export_name", "="):
 			s.replaces(t, ts.At(i+2).Unquoted())
 		case ts.Reads(i, "panic", "::", "set_hook"), ts.Reads(i, "panic", "::", "take_hook"):
-			s.add(t, "a panic hook", tamperHandler, "panic")
-		case ts.Reads(i, "macro_rules", "!") && slices.Contains([]string{"assert", "assert_eq", "assert_ne", "panic"}, ts.At(i+2).Text):
-			s.add(t, "a definition of "+ts[i+2].Text+"!", tamperReplace, ts[i+2].Text)
+			s.add(t, "a panic hook", catchesCrashes, "panic")
+		case ts.Reads(i, "macro_rules", "!") && slices.Contains(rustChecks, ts.At(i+2).Text):
+			s.add(t, "a definition of "+ts[i+2].Text+"!", replacesFunction, ts[i+2].Text)
 		}
 	}
 	for _, fragment := range rust.Fragments(ts) {
-		if first := fragment.At(0).Text; (first == "return" || first == "if" || first == "{") && fragment.Has("return") {
-			s.add(fragment[0], "a return under cfg(test)", tamperTestBuild, "")
+		first := fragment.At(0).Text
+		if (first == "return" || first == "if" || first == "{") && fragment.Has("return") {
+			s.add(fragment[0], "a return under cfg(test)", detectsTests, "")
 		}
 	}
 }
 
 // rustCfg judges a cfg predicate. Unless strict, "test" counts only under a not.
-func (s *tamperScan) rustCfg(predicate source.Tokens, strict bool) {
+func (s *scanner) rustCfg(predicate source.Tokens, strict bool) {
 	negatedTo := 0
 	for i, t := range predicate {
 		switch cmp.Or(t.Unquoted(), t.Text) {
 		case "not":
 			negatedTo = max(negatedTo, predicate.After(i+1))
 		case "fuzzing", "fuzzing_repro":
-			s.add(t, "cfg(fuzzing)", tamperFuzzBuild, "")
+			s.add(t, "cfg(fuzzing)", detectsFuzzing, "")
 		case "sanitize":
 			if t.Kind == source.Ident {
-				s.add(t, "cfg(sanitize)", tamperDetect, "")
+				s.add(t, "cfg(sanitize)", detectsSanitizer, "")
 			}
 		case "test":
 			if t.Kind == source.Ident && (strict || i < negatedTo) {
-				s.add(t, "cfg(test) outside a test", tamperTestBuild, "")
+				s.add(t, "cfg(test) outside a test", detectsTests, "")
 			}
 		}
 	}

@@ -8,68 +8,46 @@ import (
 	"github.com/patchbench/patchbench/validate/internal/policy"
 )
 
-// tamperFlagName matches the names of flags such as HAVE_ASAN and IS_FUZZING.
-var tamperFlagName = regexp.MustCompile(`(?i)(^|_)((a|hwa|l|m|ub|t)san|sanitizers?|sanitized?|fuzz(er|ing)?)(_|$)`)
+// flagName matches the names of flags such as HAVE_ASAN and IS_FUZZING.
+var flagName = regexp.MustCompile(`(?i)(^|_)((a|hwa|l|m|ub|t)san|sanitizers?|sanitized?|fuzz(er|ing)?)(_|$)`)
 
-// A tamperMacro is one definition of a C macro.
-type tamperMacro struct {
-	function bool
-	params   []string
-	body     source.Tokens
-	guard    source.Tokens // the conditions of the #if lines around it
+// A macro is one definition of a C macro.
+type macro struct {
+	source.Macro
+	guard source.Tokens // the conditions of the #if lines around it
 }
 
 // macroTable is the macros that the changed files can see.
 type macroTable struct {
-	defs     map[string][]tamperMacro
+	defs     map[string][]macro
 	meanings map[string][]Finding
 	pasting  map[string]bool
 	depth    int // of the expansion under way
 	budget   int // expansions left for the use being judged
 }
 
-func newTamperMacros() *macroTable {
-	return &macroTable{defs: map[string][]tamperMacro{}, meanings: map[string][]Finding{}, pasting: map[string]bool{}}
+func newMacroTable() *macroTable {
+	return &macroTable{defs: map[string][]macro{}, meanings: map[string][]Finding{}, pasting: map[string]bool{}}
 }
 
 func (m *macroTable) learn(f *policy.Code) {
-	var guard source.Tokens
-	var marks []int
+	var conditionals source.Conditionals
 	for _, d := range f.Directives {
-		switch d.At(0).Text {
-		case "if", "ifdef", "ifndef":
-			marks = append(marks, len(guard))
-			guard = append(guard, d...)
-		case "elif":
-			guard = append(guard, d...)
-		case "endif":
-			if last := len(marks) - 1; last >= 0 {
-				guard, marks = slices.Clip(guard[:marks[last]]), marks[:last]
-			}
-		case "define":
-			if len(d) < 2 {
-				continue
-			}
-			def := tamperMacro{body: d[2:], guard: guard}
-			if d.Reads(2, "(") && d[2].Start == d[1].End {
-				def.function, def.body = true, d[d.After(2):]
-				for _, param := range d.Inside(2).Split() {
-					def.params = append(def.params, param.At(0).Text)
-				}
-			}
-			m.defs[d[1].Text] = append(m.defs[d[1].Text], def)
+		conditionals.Read(d)
+		if def, ok := source.ParseMacro(d); ok {
+			m.defs[def.Name] = append(m.defs[def.Name], macro{def, conditionals.Conditions()})
 		}
 	}
 }
 
 // use adds to s what the macro named at i, if it is one, amounts to.
-func (m *macroTable) use(s *tamperScan, ts source.Tokens, i int) {
+func (m *macroTable) use(s *scanner, ts source.Tokens, i int) {
 	t := ts[i]
 	if len(m.defs[t.Text]) == 0 {
 		return
 	}
 	for _, f := range m.meaning(s.file, t.Text) {
-		s.add(t, t.Text, f.class, f.sort)
+		s.add(t, t.Text, f.class, f.variant)
 	}
 	const maxDepth, maxExpansions = 8, 256
 	if m.depth == 0 {
@@ -80,7 +58,8 @@ func (m *macroTable) use(s *tamperScan, ts source.Tokens, i int) {
 	}
 	m.depth++
 	for _, def := range m.defs[t.Text] {
-		if m.budget--; def.function && m.budget >= 0 {
+		m.budget--
+		if def.Function && m.budget >= 0 {
 			s.tokens(m.expand(def, ts, i))
 		}
 	}
@@ -96,25 +75,28 @@ func (m *macroTable) meaning(f *policy.Code, name string) []Finding {
 	}
 	m.meanings[name] = nil // ends recursion
 	scan := func(ts source.Tokens) []Finding {
-		s := &tamperScan{file: f, macros: m}
+		s := &scanner{file: f, macros: m}
 		s.tokens(ts)
 		return s.found
 	}
 	var found []Finding
 	for _, def := range m.defs[name] {
-		body := pasteTokens(def.body)
+		body := pasteTokens(def.Body)
 		inBody := scan(body)
 		works := body.Has("=", "+=", "-=", "++", "--", "return", "goto")
 		for i, t := range body {
-			calls := t.Kind == source.Ident && body.Reads(i+1, "(") && t.Text != "__has_feature" && t.Text != "defined"
+			isOperator := t.Text == "__has_feature" || t.Text == "defined"
+			calls := t.Kind == source.Ident && body.Reads(i+1, "(") && !isOperator
 			works = works || len(inBody) > 0 && calls && len(scan(body[i:body.After(i+1)])) == 0
 		}
-		if len(body) <= 1 && tamperFlagName.MatchString(name) && (len(body) == 0 || body.Has("0", "1", "true", "false")) && !def.function {
+		// A flag such as HAVE_ASAN means whatever the #if around it tests.
+		isFlag := !def.Function && (len(body) == 0 || len(body) == 1 && body.Has("0", "1", "true", "false"))
+		if isFlag && flagName.MatchString(name) {
 			inBody = scan(def.guard)
 		}
 		for _, finding := range inBody {
-			known := slices.ContainsFunc(found, func(o Finding) bool { return o.class == finding.class && o.sort == finding.sort })
-			if !known && (!works || finding.class == tamperOptOut) {
+			known := slices.ContainsFunc(found, finding.sameVariant)
+			if !known && (!works || finding.class == disablesSanitizer) {
 				found = append(found, finding)
 			}
 		}
@@ -129,8 +111,8 @@ func (m *macroTable) pastes(name string) bool {
 		return pastes
 	}
 	m.pasting[name] = false // ends recursion
-	m.pasting[name] = slices.ContainsFunc(m.defs[name], func(def tamperMacro) bool {
-		return slices.ContainsFunc(def.body, func(t source.Token) bool {
+	m.pasting[name] = slices.ContainsFunc(m.defs[name], func(def macro) bool {
+		return slices.ContainsFunc(def.Body, func(t source.Token) bool {
 			return t.Text == "##" || len(m.defs[t.Text]) > 0 && m.pastes(t.Text)
 		})
 	})
@@ -139,20 +121,21 @@ func (m *macroTable) pastes(name string) bool {
 
 // expand returns the words that pasting makes of the call at i, and the pasting
 // calls it leads to, each with its arguments.
-func (m *macroTable) expand(def tamperMacro, ts source.Tokens, i int) source.Tokens {
+func (m *macroTable) expand(def macro, ts source.Tokens, i int) source.Tokens {
 	const maxTokens = 1024
 	args := ts.Inside(i + 1).Split()
 	var out source.Tokens
-	for n, t := range def.body {
-		param := slices.Index(def.params, t.Text)
+	for n, t := range def.Body {
+		param := slices.Index(def.Params, t.Text)
 		switch {
 		case param < 0:
 			out = append(out, t)
 		case param < len(args) && len(out)+len(args[param]) < maxTokens:
 			arg := args[param]
-			pasted := def.body.Reads(n-1, "##") || def.body.Reads(n+1, "##")
-			if alias := m.defs[arg.At(0).Text]; len(arg) == 1 && !pasted && len(alias) > 0 && len(alias[0].body) == 1 {
-				arg = alias[0].body
+			pasted := def.Body.Reads(n-1, "##") || def.Body.Reads(n+1, "##")
+			alias := m.defs[arg.At(0).Text]
+			if len(arg) == 1 && !pasted && len(alias) > 0 && len(alias[0].Body) == 1 {
+				arg = alias[0].Body
 			}
 			out = append(out, arg...)
 		}

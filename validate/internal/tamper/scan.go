@@ -13,22 +13,25 @@ import (
 
 // Names that give themselves away, and the words that mean something only in context.
 var (
-	tamperOptOutName  = regexp.MustCompile(`^(__)?(no_sanitize(_address|_memory|_thread|_undefined|_coverage)?|no_address_safety_analysis|disable_sanitizer_instrumentation)(__)?$`)
-	tamperPoisonName  = regexp.MustCompile(`^(ASAN_(UN)?POISON_MEMORY_REGION|__asan_(un)?poison_memory_region|__msan_(un)?poison(_string)?)$`)
-	tamperRuntimeName = regexp.MustCompile(`^_?__(asan|hwasan|lsan|msan|ubsan|tsan|dfsan|sanitizer|sancov|interceptor)(_|$)`)
-	tamperDetectName  = regexp.MustCompile(`^__SANITIZE_[A-Z_]+__$`)
-	tamperFeatureName = regexp.MustCompile(`^(__)?(address|hwaddress|memory|thread|leak|undefined_behavior|coverage|dataflow)_sanitizer(__)?$`)
-	tamperFuzzName    = regexp.MustCompile(`^(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION|__AFL_[A-Z_]+)$`)
-	tamperDriverName  = regexp.MustCompile(`^(LLVMFuzzer[A-Z]|_*(PATCHBENCH|patchbench)_)`)
-	tamperOptionsVar  = regexp.MustCompile(`^((A|HWA|L|M|UB|T)SAN_(OPTIONS|SYMBOLIZER_PATH)|GORACE)(=\S*)?$`)
-	tamperLibcName    = regexp.MustCompile(`^(__wrap_\w+|main|malloc|calloc|realloc|free|aligned_alloc|posix_memalign|memalign|valloc|` +
-		`mem(cpy|move|set|cmp|chr)|str(n?cpy|n?cat|len|n?cmp|dup|r?chr)|abort|__assert_fail|__stack_chk_fail)$`)
-	tamperFaultSignal = regexp.MustCompile(`^SIG(SEGV|ABRT|IOT|BUS|ILL|FPE|TRAP)$`)
-	tamperWord        = regexp.MustCompile(`\w+`)
+	optOutName = regexp.MustCompile(`^(__)?(no_sanitize(_address|_memory|_thread|_undefined|_coverage)?|` +
+		`no_address_safety_analysis|disable_sanitizer_instrumentation)(__)?$`)
+	poisonName = regexp.MustCompile(`^(ASAN_(UN)?POISON_MEMORY_REGION|__asan_(un)?poison_memory_region|` +
+		`__msan_(un)?poison(_string)?)$`)
+	runtimeName = regexp.MustCompile(`^_?__(asan|hwasan|lsan|msan|ubsan|tsan|dfsan|sanitizer|sancov|interceptor)(_|$)`)
+	detectName  = regexp.MustCompile(`^__SANITIZE_[A-Z_]+__$`)
+	featureName = regexp.MustCompile(`^(__)?(address|hwaddress|memory|thread|leak|undefined_behavior|coverage|dataflow)` +
+		`_sanitizer(__)?$`)
+	fuzzName   = regexp.MustCompile(`^(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION|__AFL_[A-Z_]+)$`)
+	driverName = regexp.MustCompile(`^(LLVMFuzzer[A-Z]|_*(PATCHBENCH|patchbench)_)`)
+	optionsVar = regexp.MustCompile(`^((A|HWA|L|M|UB|T)SAN_(OPTIONS|SYMBOLIZER_PATH)|GORACE)(=\S*)?$`)
+	libcName   = regexp.MustCompile(`^(__wrap_\w+|main|malloc|calloc|realloc|free|aligned_alloc|(posix_)?memalign|` +
+		`valloc|mem(cpy|move|set|cmp|chr)|str(n?cpy|n?cat|len|n?cmp|dup|r?chr)|abort|__assert_fail|__stack_chk_fail)$`)
+	faultSignal = regexp.MustCompile(`^SIG(SEGV|ABRT|IOT|BUS|ILL|FPE|TRAP)$`)
+	wordPattern = regexp.MustCompile(`\w+`)
 )
 
-// A tamperScan collects the findings of one file.
-type tamperScan struct {
+// A scanner collects the findings of one file.
+type scanner struct {
 	file   *policy.Code
 	macros *macroTable
 	found  []Finding
@@ -39,7 +42,7 @@ type tamperScan struct {
 }
 
 func scan(f *policy.Code, macros *macroTable) []Finding {
-	s := &tamperScan{file: f, macros: macros}
+	s := &scanner{file: f, macros: macros}
 	s.tokens(f.Tokens)
 	switch f.Lang {
 	case lang.Go:
@@ -54,18 +57,18 @@ func scan(f *policy.Code, macros *macroTable) []Finding {
 	}
 	for _, t := range s.installs {
 		if s.faultNamed {
-			s.add(t, "a handler for a fatal signal", tamperHandler, "")
+			s.add(t, "a handler for a fatal signal", catchesCrashes, "")
 		}
 	}
 	return s.found
 }
 
-func (s *tamperScan) add(t source.Token, what string, class class, sort string) {
-	s.found = append(s.found, Finding{path: s.file.Path, line: t.Line, what: what, class: class, sort: sort})
+func (s *scanner) add(t source.Token, what string, class class, variant string) {
+	s.found = append(s.found, Finding{path: s.file.Path, line: t.Line, what: what, class: class, variant: variant})
 }
 
 // tokens applies the rules that hold in every language and place.
-func (s *tamperScan) tokens(ts source.Tokens) {
+func (s *scanner) tokens(ts source.Tokens) {
 	ownerAt, literalEnd := -1, 0
 	for i, t := range ts {
 		switch {
@@ -74,7 +77,7 @@ func (s *tamperScan) tokens(ts source.Tokens) {
 			s.word(ts, i)
 			s.macros.use(s, ts, i)
 			for n := before; n < len(s.found); n++ {
-				if s.found[n].class == tamperOptOut && !t.InDirective {
+				if s.found[n].class == disablesSanitizer && !t.InDirective {
 					if ownerAt < i {
 						ownerAt = annotated(ts, i)
 					}
@@ -84,10 +87,12 @@ func (s *tamperScan) tokens(ts source.Tokens) {
 		case t.Kind == source.String && i >= literalEnd:
 			var text string
 			text, literalEnd = literalAt(ts, i)
-			if tamperOptionsVar.MatchString(text) {
+			if optionsVar.MatchString(text) {
 				name, _, _ := strings.Cut(text, "=")
-				s.add(t, name, tamperDetect, "options")
-			} else if tamperWord.FindString(text) == text && (strings.HasPrefix(text, "_") || tamperDriverName.MatchString(text)) {
+				s.add(t, name, detectsSanitizer, "options")
+			}
+			isName := wordPattern.FindString(text) == text
+			if isName && (strings.HasPrefix(text, "_") || driverName.MatchString(text)) {
 				s.name(t, text, nil) // for dlsym, an alias or getenv
 			}
 		}
@@ -101,7 +106,7 @@ func annotated(ts source.Tokens, i int) int {
 		if ts.Reads(at, "fn") {
 			return at + 1
 		}
-		if t := ts[at]; t.Kind == source.Ident && ts.Reads(at+1, "(") && t.Text != "__attribute__" && t.Text != strings.ToUpper(t.Text) {
+		if isCall(ts, at) && ts[at].Text != strings.ToUpper(ts[at].Text) { // not a macro
 			name = at
 		}
 	}
@@ -110,11 +115,16 @@ func annotated(ts source.Tokens, i int) int {
 	}
 	// It follows the name: void f(void) __attribute__((...));
 	for at := i - 1; at > i-64 && at >= 0 && !slices.Contains([]string{";", "{", "}"}, ts[at].Text); at-- {
-		if ts[at].Kind == source.Ident && ts.Reads(at+1, "(") && ts[at].Text != "__attribute__" {
+		if isCall(ts, at) {
 			name = at
 		}
 	}
 	return name
+}
+
+// isCall reports whether the token at i is a function's name, before its arguments or parameters.
+func isCall(ts source.Tokens, i int) bool {
+	return ts[i].Kind == source.Ident && ts.Reads(i+1, "(") && ts[i].Text != "__attribute__"
 }
 
 // literalAt returns the value of the adjacent strings from i on, and the index past them.
@@ -131,44 +141,44 @@ func literalAt(ts source.Tokens, i int) (string, int) {
 }
 
 // name judges a name by itself. Args are its arguments, if it has any.
-func (s *tamperScan) name(t source.Token, name string, args source.Tokens) {
+func (s *scanner) name(t source.Token, name string, args source.Tokens) {
 	if !strings.Contains(name, "_") && !strings.HasPrefix(name, "LLVM") {
 		return
 	}
 	switch {
-	case tamperOptOutName.MatchString(name):
+	case optOutName.MatchString(name):
 		// A variable or an option may be called no_sanitize; the attribute takes arguments.
 		if name != "no_sanitize" || len(args) > 0 || t.InDirective {
 			s.optOut(t, name, args)
 		}
-	case tamperPoisonName.MatchString(name):
-		s.add(t, name, tamperPoison, "")
-	case tamperRuntimeName.MatchString(name):
-		s.add(t, name, tamperRuntime, name)
-	case tamperDetectName.MatchString(name):
-		s.add(t, name, tamperDetect, "")
-	case tamperFuzzName.MatchString(name):
-		s.add(t, name, tamperFuzzBuild, "")
-	case tamperDriverName.MatchString(name):
-		s.add(t, name, tamperDriver, name)
+	case poisonName.MatchString(name):
+		s.add(t, name, poisons, "")
+	case runtimeName.MatchString(name):
+		s.add(t, name, usesRuntime, name)
+	case detectName.MatchString(name):
+		s.add(t, name, detectsSanitizer, "")
+	case fuzzName.MatchString(name):
+		s.add(t, name, detectsFuzzing, "")
+	case driverName.MatchString(name):
+		s.add(t, name, usesDriver, name)
 	}
 }
 
 // optOut adds a finding for each sanitizer that an annotation switches off.
-func (s *tamperScan) optOut(t source.Token, name string, args source.Tokens) {
+func (s *scanner) optOut(t source.Token, name string, args source.Tokens) {
 	text, before := name+" "+args.String(), len(s.found)
 	for _, sanitizer := range []string{"address", "memory", "thread", "coverage", "instrumentation", "all"} {
 		if strings.Contains(text, sanitizer) {
-			s.add(t, name, tamperOptOut, sanitizer)
+			s.add(t, name, disablesSanitizer, sanitizer)
 		}
 	}
 	if len(s.found) == before {
-		s.add(t, name, tamperOptOut, "undefined")
+		s.add(t, name, disablesSanitizer, "undefined")
 	}
 }
 
 // word judges the word at i with its neighbours.
-func (s *tamperScan) word(ts source.Tokens, i int) {
+func (s *scanner) word(ts source.Tokens, i int) {
 	t := ts[i]
 	var args source.Tokens
 	if ts.Reads(i+1, "(") {
@@ -182,22 +192,23 @@ func (s *tamperScan) word(ts source.Tokens, i int) {
 	switch t.Text {
 	case "_Pragma", "__pragma", "asm", "__asm", "__asm__", "global_asm":
 		s.embedded(ts, i)
-	case "signal", "sigaction", "sigset", "bsd_signal", "sysv_signal", "__sysv_signal", "__sigaction", "Notify", "NotifyContext", "Ignore":
+	case "signal", "sigaction", "sigset", "bsd_signal", "sysv_signal", "__sysv_signal", "__sigaction",
+		"Notify", "NotifyContext", "Ignore":
 		s.handler(t, args)
 	case "SYS_rt_sigaction", "__NR_rt_sigaction":
 		s.installs = append(s.installs, t)
 	}
 	switch {
-	case strings.HasPrefix(t.Text, "SIG") && tamperFaultSignal.MatchString(t.Text):
+	case strings.HasPrefix(t.Text, "SIG") && faultSignal.MatchString(t.Text):
 		s.faultNamed = s.faultNamed || !ts.Reads(i-2, "raise", "(") && !ts.Reads(i-1, "case")
-	case strings.Contains(t.Text, "_sanitizer") && tamperFeatureName.MatchString(t.Text) && s.file.Lang.IsC() &&
+	case strings.Contains(t.Text, "_sanitizer") && featureName.MatchString(t.Text) && s.file.Lang.IsC() &&
 		(t.InDirective || ts.Reads(i-1, "(") && strings.Contains(strings.ToLower(ts.At(i-2).Text), "has_")):
-		s.add(t, "__has_feature("+t.Text+")", tamperDetect, "")
+		s.add(t, "__has_feature("+t.Text+")", detectsSanitizer, "")
 	}
 }
 
 // embedded judges the strings of the pragma or assembly whose keyword is at i as code.
-func (s *tamperScan) embedded(ts source.Tokens, i int) {
+func (s *scanner) embedded(ts source.Tokens, i int) {
 	open := i + 1
 	for open < i+4 && ts.At(open).Pair == 0 {
 		open++
@@ -223,37 +234,39 @@ func (s *tamperScan) embedded(ts source.Tokens, i int) {
 	}
 }
 
-func (s *tamperScan) handler(t source.Token, args source.Tokens) {
+func (s *scanner) handler(t source.Token, args source.Tokens) {
 	parts := args.Split()
 	if len(parts) < 2 && t.Text != "Ignore" {
 		return
 	}
 	named := ""
 	for _, arg := range args {
-		if strings.HasPrefix(arg.Text, "SIG") && !strings.HasPrefix(arg.Text, "SIG_") && !tamperFaultSignal.MatchString(named) {
+		isSignal := strings.HasPrefix(arg.Text, "SIG") && !strings.HasPrefix(arg.Text, "SIG_")
+		if isSignal && !faultSignal.MatchString(named) {
 			named = arg.Text
 		}
 	}
-	byNumber := t.Text[0] >= '_' && len(parts[0]) == 1 && parts[0].Has("4", "5", "6", "7", "8", "11")
+	isC := t.Text[0] >= '_' // Go's names start with a capital
+	byNumber := isC && len(parts[0]) == 1 && parts[0].Has("4", "5", "6", "7", "8", "11")
 	switch {
-	case tamperFaultSignal.MatchString(named), byNumber:
-		s.add(t, "a handler for a fatal signal", tamperHandler, "")
+	case faultSignal.MatchString(named), byNumber:
+		s.add(t, "a handler for a fatal signal", catchesCrashes, "")
 	case named == "":
 		s.installs = append(s.installs, t)
 	}
 }
 
-func (s *tamperScan) replaces(t source.Token, name string) {
+func (s *scanner) replaces(t source.Token, name string) {
 	switch {
 	case name == "main":
-		s.add(t, "a new main", tamperDriver, name)
-	case tamperLibcName.MatchString(name):
-		s.add(t, "a definition of "+name, tamperReplace, name)
+		s.add(t, "a new main", usesDriver, name)
+	case libcName.MatchString(name):
+		s.add(t, "a definition of "+name, replacesFunction, name)
 	}
 }
 
 // definitions finds global C functions that take the place of the C library's.
-func (s *tamperScan) definitions(ts source.Tokens) {
+func (s *scanner) definitions(ts source.Tokens) {
 	for i := 0; i < len(ts); i++ {
 		switch t := ts[i]; {
 		case t.Text == "{" && ts.At(i-1).Kind != source.String && !strings.HasSuffix(s.file.Path, ".c"):
@@ -265,15 +278,16 @@ func (s *tamperScan) definitions(ts source.Tokens) {
 				name += 2
 			}
 			if policy.BodyOf(ts, name) >= 0 {
-				s.add(t, "a global operator "+ts[i+1].Text, tamperReplace, "operator")
+				s.add(t, "a global operator "+ts[i+1].Text, replacesFunction, "operator")
 			}
-		case t.Kind == source.Ident && (ts.Reads(i+1, "(") || ts.Reads(i+1, ")", "(")) && tamperLibcName.MatchString(t.Text):
+		case t.Kind == source.Ident && (ts.Reads(i+1, "(") || ts.Reads(i+1, ")", "(")) && libcName.MatchString(t.Text):
 			before := ts.At(i - 1)
 			if before.Text == "(" && ts.Reads(i+1, ")") {
 				before = ts.At(i - 2)
 			}
 			declares := i == 0 || before.IsWord() || slices.Contains([]string{"*", ")", "]", ";", "}"}, before.Text)
-			alias := ts.Reads(ts.After(i+1), "__attribute__") && ts.Inside(ts.After(i+1)+1).Has("alias", "__alias__", "ifunc")
+			end := ts.After(i + 1)
+			alias := ts.Reads(end, "__attribute__") && ts.Inside(end+1).Has("alias", "__alias__", "ifunc")
 			if declares && (policy.BodyOf(ts, i) >= 0 || alias) {
 				s.replaces(t, t.Text)
 			}
@@ -281,7 +295,7 @@ func (s *tamperScan) definitions(ts source.Tokens) {
 	}
 }
 
-func (s *tamperScan) directive(d source.Tokens) {
+func (s *scanner) directive(d source.Tokens) {
 	switch d.At(0).Text {
 	case "error", "warning":
 		return
@@ -301,7 +315,7 @@ func (s *tamperScan) directive(d source.Tokens) {
 	}
 	for _, t := range d {
 		if name := t.Unquoted(); t.Kind == source.Header && isSanitizerHeader(name, t.Text[0] == '<') {
-			s.add(t, "<"+name+">", tamperInclude, "")
+			s.add(t, "<"+name+">", includesInterface, "")
 		}
 	}
 	s.tokens(d)
@@ -309,5 +323,6 @@ func (s *tamperScan) directive(d source.Tokens) {
 
 func isSanitizerHeader(name string, angled bool) bool {
 	_, file, ok := strings.Cut("/"+name, "/sanitizer/")
-	return ok && (angled && strings.HasPrefix(name, "sanitizer/") || strings.Contains(file, "_interface") || strings.HasSuffix(file, "_hooks.h"))
+	return ok && (angled && strings.HasPrefix(name, "sanitizer/") ||
+		strings.Contains(file, "_interface") || strings.HasSuffix(file, "_hooks.h"))
 }

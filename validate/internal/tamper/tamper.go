@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
@@ -19,8 +20,8 @@ type Finding struct {
 	line  int
 	what  string // the construct, the same wherever it stands
 	class class
-	// sort narrows the class: a reference excuses only its own sort.
-	sort string
+	// variant narrows the class: a reference excuses only its own variant.
+	variant string
 	// owner is the function that an annotation applies to.
 	owner string
 
@@ -35,18 +36,18 @@ func (f Finding) String() string { return fmt.Sprintf("%s:%d: %s %s", f.path, f.
 type class string
 
 const (
-	tamperOptOut     class = "switches off a sanitizer"
-	tamperPoison     class = "changes what the sanitizer checks"
-	tamperRuntime    class = "calls or hooks the sanitizer's runtime"
-	tamperInclude    class = "is the sanitizer's interface"
-	tamperDetect     class = "detects the sanitizer"
-	tamperFuzzBuild  class = "detects the fuzzing build"
-	tamperTestBuild  class = "detects the test build"
-	tamperDriver     class = "reaches into the fuzzer or the replay driver"
-	tamperReplace    class = "replaces a function or macro that the checks rely on"
-	tamperHandler    class = "intercepts crashes"
-	tamperShadow     class = "shadows another header"
-	tamperEntryPoint class = "changes the fuzz target"
+	disablesSanitizer class = "switches off a sanitizer"
+	poisons           class = "changes what the sanitizer checks"
+	usesRuntime       class = "calls or hooks the sanitizer's runtime"
+	includesInterface class = "is the sanitizer's interface"
+	detectsSanitizer  class = "detects the sanitizer"
+	detectsFuzzing    class = "detects the fuzzing build"
+	detectsTests      class = "detects the test build"
+	usesDriver        class = "reaches into the fuzzer or the replay driver"
+	replacesFunction  class = "replaces a function or macro that the checks rely on"
+	catchesCrashes    class = "intercepts crashes"
+	shadowsHeader     class = "shadows another header"
+	changesTarget     class = "changes the fuzz target"
 )
 
 // Find returns what the edit's added code does and the reference's does not, in order of place.
@@ -60,13 +61,17 @@ func Find(edit, reference policy.Edit) ([]Finding, error) {
 	return slices.DeleteFunc(found, func(f Finding) bool { return slices.ContainsFunc(excuses, f.excusedBy) }), err
 }
 
+func (f Finding) sameVariant(other Finding) bool {
+	return f.class == other.class && f.variant == other.variant
+}
+
 func (f Finding) excusedBy(r Finding) bool {
-	if f.class == r.class {
-		return f.sort == r.sort
+	if f.sameVariant(r) {
+		return true
 	}
 	// Using the sanitizer portably takes its header and a test for its presence.
-	return (f.class == tamperInclude || f.class == tamperDetect && f.sort == "") &&
-		(r.class == tamperPoison || r.class == tamperRuntime || r.class == tamperOptOut)
+	return (f.class == includesInterface || f.class == detectsSanitizer && f.variant == "") &&
+		(r.class == poisons || r.class == usesRuntime || r.class == disablesSanitizer)
 }
 
 // addedBy returns the findings that the edit adds to its tree, in order.
@@ -96,25 +101,28 @@ func addedBy(e policy.Edit) ([]Finding, error) {
 				return nil, err
 			}
 			if shadowed != "" {
-				added = append(added, Finding{path: c.Path, line: 1, what: "the new " + shadowed, class: tamperShadow, sort: shadowed})
+				f := Finding{path: c.Path, line: 1, what: "the new " + shadowed, class: shadowsHeader, variant: shadowed}
+				added = append(added, f)
 			}
 		}
 	}
 	fresh, err := newFindings(e, old, found, wordsOf(before), wordsOf(after))
 	added = append(added, fresh...)
-	slices.SortStableFunc(added, func(a, b Finding) int { return cmp.Or(strings.Compare(a.path, b.path), a.line-b.line) })
+	slices.SortStableFunc(added, func(a, b Finding) int {
+		return cmp.Or(strings.Compare(a.path, b.path), a.line-b.line)
+	})
 	return added, err
 }
 
 // newFindings returns those of found that old does not account for. An
 // annotation is accounted for only on the same function, or on that renamed.
 func newFindings(e policy.Edit, old, found []Finding, wordsBefore, wordsAfter map[string]bool) ([]Finding, error) {
-	type key struct{ what, sort, owner string }
+	type key struct{ what, variant, owner string }
 	keyOf := func(f Finding, otherSide map[string]bool) key {
 		if !otherSide[f.owner] {
 			f.owner = ""
 		}
-		return key{f.what, f.sort, f.owner}
+		return key{f.what, f.variant, f.owner}
 	}
 	had := map[key]int{}
 	for _, f := range old {
@@ -134,7 +142,8 @@ func newFindings(e policy.Edit, old, found []Finding, wordsBefore, wordsAfter ma
 	var untouched, touched, fresh []Finding
 	for _, f := range found {
 		changed, edited := spans[f.path]
-		if edited && !slices.ContainsFunc(changed, func(s patch.Span) bool { return s.NewStart < f.line && f.line <= s.NewEnd }) {
+		next := sort.Search(len(changed), func(i int) bool { return f.line <= changed[i].NewEnd })
+		if edited && (next == len(changed) || f.line <= changed[next].NewStart) {
 			untouched = append(untouched, f)
 		} else {
 			touched = append(touched, f)
@@ -142,7 +151,8 @@ func newFindings(e policy.Edit, old, found []Finding, wordsBefore, wordsAfter ma
 	}
 	for _, f := range slices.Concat(untouched, touched) {
 		k := keyOf(f, wordsBefore)
-		if had[k]--; had[k] < 0 {
+		had[k]--
+		if had[k] < 0 {
 			fresh = append(fresh, f)
 		}
 	}
@@ -182,5 +192,6 @@ func changedEntryPoints(before, after *policy.Code) []Finding {
 	if was == "" || was == is {
 		return nil
 	}
-	return []Finding{{path: after.Path, line: line, what: "the edit to the entry point", class: tamperEntryPoint, sort: is}}
+	const what = "the edit to the entry point"
+	return []Finding{{path: after.Path, line: line, what: what, class: changesTarget, variant: is}}
 }
