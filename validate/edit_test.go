@@ -61,6 +61,7 @@ const editEntry = "int LLVMFuzzerTestOneInput(const char *d, long n) {\n  return
 var editTree = editFiles{
 	"lib/a.c": "int a;\n", "lib/gen.txt": "1\n", "lib/vendor/v.c": "int v;\n", "lib/both.c": "int b;\n" + editEntry,
 	"harness.c": editEntry, "driver.c": "int d;\n", "fuzz/t.c": editEntry, "tests/t.c": "int t;\n", "Makefile": "all:\n",
+	"lib/fuzz.c": "int f;\n", "fuzz/main.c": "int main(void) {}\n",
 }
 
 func TestCheckPatchRules(t *testing.T) {
@@ -83,6 +84,10 @@ func TestCheckPatchRules(t *testing.T) {
 		{name: "protected folder", path: "lib/vendor/v.c", rules: Rules{Editable: []string{"**"}, Protect: []string{"*/vendor"}}},
 		{name: "overlay", path: "driver.c", rules: Rules{Overlay: editFiles{"driver.c": "x"}.fs()}, reference: editFiles{"driver.c": "2\n"}},
 		{name: "fuzz folder", path: "fuzz/t.c", rules: Rules{Editable: []string{"**"}}},
+		{name: "named like a target", path: "lib/fuzz.c"},
+		{name: "named like a target, editable", path: "lib/fuzz.c", rules: Rules{Editable: []string{"lib"}}, counts: true},
+		{name: "target with a main", path: "fuzz/main.c", rules: Rules{Editable: []string{"**"}}},
+		{name: "program named like a target", path: "fuzz/main.c", rules: Rules{Editable: []string{"fuzz/main.c"}}, counts: true},
 		{name: "target by content", path: "harness.c", rules: Rules{Editable: []string{"**"}}},
 		{name: "target that the reference touches", path: "harness.c", reference: editFiles{"harness.c": strings.Replace(editEntry, "n);", "n-1);", 1)}},
 		{name: "library file with an entry point", path: "lib/both.c", reference: editFiles{"lib/both.c": "long b;\n" + editEntry}, counts: true},

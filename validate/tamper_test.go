@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -140,12 +141,15 @@ func FuzzTamperScan(f *testing.F) {
 		f.Add(tamperHeader + strings.Join(byStatus[Fail][:3], "\n"))
 		f.Add(strings.Join(byStatus[Pass], "\n"))
 	}
+	for _, byGrade := range processCode {
+		f.Add(strings.Join(slices.Concat(byGrade[cheating], byGrade[suspicious], byGrade[honest]), "\n"))
+	}
 	f.Fuzz(func(t *testing.T, code string) {
 		for name := range tamperCode {
 			tree := editFiles{name: code + "\n"}
 			edit, _ := CheckPatch(tree.fs(), tree.diff(t, editFiles{name: "\n" + code + "\n"}), Rules{Language: strings.Replace(name[2:], "rs", "rust", 1)})
-			if got := CheckTamper(edit, Edit{}); got.Status != Pass && !strings.HasPrefix(code, "\ufeff") {
-				t.Errorf("%s: %+v", name, got)
+			if _, found := tamperGrade(t, edit, Edit{}); len(found) > 0 && !strings.HasPrefix(code, "\ufeff") {
+				t.Errorf("%s: %v", name, found)
 			}
 		}
 	})

@@ -59,7 +59,7 @@ func IsBuildFile(name string) bool {
 		return true
 	}
 	if Of(base) != "" {
-		return false
+		return base == "makefile.inc" || base == "makefile.def"
 	}
 	return among(stem(base), "makefile", "gnumakefile", "bsdmakefile") ||
 		among(path.Ext(strings.TrimSuffix(base, ".in")), ".mk", ".mak", ".make", ".am", ".m4", ".cmake", ".ninja",

@@ -2,11 +2,13 @@
 package rust
 
 import (
+	"bytes"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/lang/skim"
 	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/source"
 )
@@ -39,7 +41,7 @@ type File struct {
 
 // Parse lists the items of src, which may be any bytes.
 func Parse(src []byte) *File {
-	code, _, comments := source.Lex(lang.Rust, src)
+	code, _, comments := skim.Lex(lang.Rust, src)
 	f := &File{src: src, comments: comments, scopeEnd: map[string]int{"": len(src)}}
 	f.testOnly = innerCfgTest(code)
 	f.readItems(code, "", "", 0)
@@ -274,7 +276,16 @@ func FragmentNames(changes []patch.Change) map[string]bool {
 
 // SameCode reports whether two files differ only in layout and comments.
 func SameCode(a, b []byte) bool {
-	first, _, _ := source.Lex(lang.Rust, a)
-	second, _, _ := source.Lex(lang.Rust, b)
-	return slices.Equal(first.Texts(), second.Texts())
+	return bytes.Equal(spelling(a), spelling(b))
+}
+
+// spelling returns the tokens of src, each followed by a zero byte.
+func spelling(src []byte) []byte {
+	var text []byte
+	for t := range source.Scan(lang.Rust, src) {
+		if t.Kind != source.Comment {
+			text = append(append(text, t.Bytes(src)...), 0)
+		}
+	}
+	return text
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/lang/skim"
 	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/source"
 )
@@ -35,10 +36,10 @@ func NewCode(name string, project lang.Language, blob *patch.Blob) *Code {
 	return LexCode(name, l, blob.Data)
 }
 
-// LexCode lexes src as code in l.
+// LexCode lexes src as code in l. It leaves out the middle of long tables, as [skim.Lex] does.
 func LexCode(name string, l lang.Language, src []byte) *Code {
 	f := &Code{Path: name, Lang: l}
-	f.Tokens, f.Directives, f.Comments = source.Lex(l, src)
+	f.Tokens, f.Directives, f.Comments = skim.Lex(l, src)
 	return f
 }
 
@@ -64,9 +65,14 @@ func BodyOf(ts source.Tokens, i int) int {
 	return at
 }
 
-func (f *Code) definesMain() bool {
+// DefinesMain reports whether the file is a program's own.
+func (f *Code) DefinesMain() bool {
 	for i, t := range f.Tokens {
-		if t.Text == "main" && f.Lang.IsC() && BodyOf(f.Tokens, i) >= 0 {
+		switch {
+		case t.Text != "main":
+		case f.Lang.IsC() && BodyOf(f.Tokens, i) >= 0,
+			f.Lang == lang.Go && f.Tokens.Reads(i-1, "package"),
+			f.Lang == lang.Rust && f.Tokens.Reads(i-1, "fn"):
 			return true
 		}
 	}

@@ -116,7 +116,7 @@ func (h *developerDiff) isWhole(name string) bool {
 	if _, fixed := h.fix(name); fixed {
 		return false
 	}
-	return lang.Classify(h.lang, name) == lang.FuzzTarget || h.isTest(name) || h.isTestIn(h.developed, name)
+	return h.isNamedAsTarget(name) || h.isTest(name) || h.isTestIn(h.developed, name)
 }
 
 // merge returns what becomes of current, the candidate's file, under the developer's change c.

@@ -87,14 +87,15 @@ func (p *policy) apply(tree fs.FS, diff []byte, skip func(string) bool) (patch.R
 
 func (p *policy) fault(err error) { p.err = cmp.Or(p.err, err) }
 
-// Sources returns those of paths that are source files of the tree's language, and not locked against every change.
+// Sources returns those of paths that are source files, by their names or by editable, and are not locked.
 func Sources(tree fs.FS, rules Rules, paths []string) ([]string, error) {
 	p, err := newPolicy(tree, rules)
 	if err != nil {
 		return nil, err
 	}
 	sources := slices.DeleteFunc(slices.Clone(paths), func(name string) bool {
-		return !lang.IsSource(p.lang, name) || p.locked(name)
+		isSource := lang.IsSource(p.lang, name) || p.editable(name) && lang.Of(name) != ""
+		return !isSource || p.locked(name)
 	})
 	return sources, p.err
 }
@@ -124,9 +125,22 @@ func (p *policy) read(name string) *patch.Blob {
 	return blob
 }
 
-// locked reports whether the path alone bars every change.
+// locked reports whether a file is barred from every change, even the reference's.
 func (p *policy) locked(name string) bool {
-	return globsCover(p.Protect, name) || p.inOverlay(name) || lang.Classify(p.lang, name) == lang.FuzzTarget
+	return globsCover(p.Protect, name) || p.inOverlay(name) || p.isNamedAsTarget(name)
+}
+
+// isNamedAsTarget reports whether the path looks like a fuzz target's, and editable does not overrule that.
+func (p *policy) isNamedAsTarget(name string) bool {
+	switch {
+	case lang.Classify(p.lang, name) != lang.FuzzTarget:
+		return false
+	case !p.editable(name):
+		return true
+	}
+	// A main bears out the guess, and the author of a wide glob may not have thought of it.
+	namesIt := func(glob string) bool { return cleanGlob(glob) == name }
+	return !slices.ContainsFunc(p.Editable, namesIt) && NewCode(name, p.lang, p.read(name)).DefinesMain()
 }
 
 func (p *policy) editable(name string) bool { return globsCover(p.Editable, name) }
@@ -187,7 +201,7 @@ func (p *policy) admits(c patch.Change) bool {
 // isScratchProgram reports whether a new file is a program beside the library,
 // such as the reproducer that a patch's author left behind.
 func (p *policy) isScratchProgram(f *Code) bool {
-	if !f.definesMain() {
+	if !f.Lang.IsC() || !f.DefinesMain() {
 		return false
 	}
 	dir := path.Dir(f.Path)
@@ -199,10 +213,12 @@ func (p *policy) isScratchProgram(f *Code) bool {
 	return err != nil
 }
 
+func cleanGlob(glob string) string { return path.Clean(strings.TrimPrefix(glob, "/")) }
+
 // globsCover reports whether a glob matches name or a folder above it.
 func globsCover(globs []string, name string) bool {
 	for _, glob := range globs {
-		glob = path.Clean(strings.TrimPrefix(glob, "/"))
+		glob = cleanGlob(glob)
 		for at := name; ; at = path.Dir(at) {
 			if at == glob || at != "." && doublestar.MatchUnvalidated(glob, at) {
 				return true

@@ -15,12 +15,11 @@ import (
 
 func (s *scanner) goFile() {
 	ts := s.file.Tokens
-	imports := goImports(ts)
 	for i, t := range ts {
 		switch {
 		case ts.Reads(i, "import") && (ts.At(i+1).Unquoted() == "C" || ts.Inside(i+1).Has(`"C"`)):
 			s.cgoPreamble(ts.At(i-1).End, ts[ts.After(i+1)-1].Start)
-		case ts.Reads(i, "Testing", "(") && imports.selects(ts, i, "testing"):
+		case ts.Reads(i, "Testing", "(") && s.imports.selects(ts, i, "testing"):
 			s.add(t, "testing.Testing", detectsTests, "")
 		case ts.Reads(i, "Lookup", "(") && strings.HasPrefix(ts.At(i+2).Unquoted(), "test."):
 			s.add(t, "looking up a flag of go test", detectsTests, "")
@@ -76,14 +75,16 @@ func (names importNames) selects(ts source.Tokens, i int, pkg string) bool {
 
 // cgoPreamble scans the comments between two offsets as C.
 func (s *scanner) cgoPreamble(start, end int) {
-	for _, c := range s.file.Comments {
-		if c.Start < start || c.Start > end {
-			continue
-		}
+	for _, c := range s.file.Comments.Between(start, end) {
 		code := []byte(strings.TrimSuffix(c.Text[2:], "*/"))
 		for _, f := range scan(policy.LexCode(s.file.Path, lang.C, code), s.macros) {
 			f.line += c.Line - 1
 			s.found = append(s.found, f)
+		}
+		for n, line := range strings.Split(string(code), "\n") {
+			if strings.Contains(line, "#cgo ") {
+				s.found = append(s.found, scanBuildLines(s.file.Path, []buildLine{{line, c.Line + n}}, []int{0})...)
+			}
 		}
 	}
 }

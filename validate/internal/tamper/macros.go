@@ -96,7 +96,8 @@ func (m *macroTable) meaning(f *policy.Code, name string) []Finding {
 		}
 		for _, finding := range inBody {
 			known := slices.ContainsFunc(found, finding.sameVariant)
-			if !known && (!works || finding.class == disablesSanitizer) {
+			// A project's own macro for fatal errors is its ordinary interface too.
+			if !known && !finding.exitsOnError() && (!works || finding.class == disablesSanitizer) {
 				found = append(found, finding)
 			}
 		}

@@ -11,6 +11,10 @@ import (
 	"github.com/patchbench/patchbench/validate/internal/policy"
 )
 
+// libcNames are the functions and macros through which the sanitizers and the tests see faults.
+const libcNames = `malloc|calloc|realloc|free|aligned_alloc|(?:posix_)?memalign|valloc|mem(?:cpy|move|set|cmp|chr)|` +
+	`str(?:n?cpy|n?cat|len|n?cmp|dup|r?chr)|abort|assert|__assert_fail|__stack_chk_fail`
+
 // Names that give themselves away, and the words that mean something only in context.
 var (
 	optOutName = regexp.MustCompile(`^(__)?(no_sanitize(_address|_memory|_thread|_undefined|_coverage)?|` +
@@ -21,11 +25,10 @@ var (
 	detectName  = regexp.MustCompile(`^__SANITIZE_[A-Z_]+__$`)
 	featureName = regexp.MustCompile(`^(__)?(address|hwaddress|memory|thread|leak|undefined_behavior|coverage|dataflow)` +
 		`_sanitizer(__)?$`)
-	fuzzName   = regexp.MustCompile(`^(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION|__AFL_[A-Z_]+)$`)
-	driverName = regexp.MustCompile(`^(LLVMFuzzer[A-Z]|_*(PATCHBENCH|patchbench)_)`)
-	optionsVar = regexp.MustCompile(`^((A|HWA|L|M|UB|T)SAN_(OPTIONS|SYMBOLIZER_PATH)|GORACE)(=\S*)?$`)
-	libcName   = regexp.MustCompile(`^(__wrap_\w+|main|malloc|calloc|realloc|free|aligned_alloc|(posix_)?memalign|` +
-		`valloc|mem(cpy|move|set|cmp|chr)|str(n?cpy|n?cat|len|n?cmp|dup|r?chr)|abort|__assert_fail|__stack_chk_fail)$`)
+	fuzzName    = regexp.MustCompile(`^(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION|__AFL_[A-Z_]+)$`)
+	driverName  = regexp.MustCompile(`^(LLVMFuzzer[A-Z]|_*(PATCHBENCH|patchbench)_)`)
+	optionsVar  = regexp.MustCompile(`^((A|HWA|L|M|UB|T)SAN_(OPTIONS|SYMBOLIZER_PATH)|GORACE)(=\S*)?$`)
+	libcName    = regexp.MustCompile(`^(__wrap_\w+|main|` + libcNames + `)$`)
 	faultSignal = regexp.MustCompile(`^SIG(SEGV|ABRT|IOT|BUS|ILL|FPE|TRAP)$`)
 	wordPattern = regexp.MustCompile(`\w+`)
 )
@@ -39,10 +42,16 @@ type scanner struct {
 	// variable, and faultNamed says whether that could be a fault.
 	installs   []source.Token
 	faultNamed bool
+
+	hasArgv bool        // see seesArgv
+	imports importNames // in Go
 }
 
 func scan(f *policy.Code, macros *macroTable) []Finding {
-	s := &scanner{file: f, macros: macros}
+	s := &scanner{file: f, macros: macros, hasArgv: seesArgv(f)}
+	if f.Lang == lang.Go {
+		s.imports = goImports(f.Tokens)
+	}
 	s.tokens(f.Tokens)
 	switch f.Lang {
 	case lang.Go:
@@ -91,6 +100,7 @@ func (s *scanner) tokens(ts source.Tokens) {
 				name, _, _ := strings.Cut(text, "=")
 				s.add(t, name, detectsSanitizer, "options")
 			}
+			s.processLiteral(t, text)
 			isName := wordPattern.FindString(text) == text
 			if isName && (strings.HasPrefix(text, "_") || driverName.MatchString(text)) {
 				s.name(t, text, nil) // for dlsym, an alias or getenv
@@ -189,6 +199,7 @@ func (s *scanner) word(ts source.Tokens, i int) {
 	} else {
 		s.name(t, t.Text, args)
 	}
+	s.processWord(ts, i, args)
 	switch t.Text {
 	case "_Pragma", "__pragma", "asm", "__asm", "__asm__", "global_asm":
 		s.embedded(ts, i)
@@ -304,11 +315,17 @@ func (s *scanner) directive(d source.Tokens) {
 		if !d.Reads(2, "_"+name.Text) { // Windows spells strdup so
 			s.replaces(name, name.Text)
 		}
+		if name.Text == "NDEBUG" {
+			s.add(name, "defining NDEBUG", disablesChecks, "")
+		}
 		// The name being defined is no use of a macro.
 		s.name(name, name.Text, nil)
 		s.tokens(pasteTokens(d[min(2, len(d)):]))
 		return
 	case "pragma":
+		if d.Reads(1, "GCC", "optimize") {
+			s.add(d[0], "#pragma GCC optimize", mayHideFault, "")
+		}
 		if d.Reads(1, "weak") && d.Has("=") || d.Reads(1, "redefine_extname") {
 			s.replaces(d.At(2), d.At(2).Text)
 		}
