@@ -39,7 +39,8 @@ func main() {
 	from := flag.String("from", "", "the `kind` of benchmark (required)")
 	out := flag.String("out", "", "the `folder` for the tasks (required)")
 	var opts dataset.Options
-	flag.BoolVar(&opts.KeepOnlineTests, "online-tests", false, "keep PatchBench's test commands that install or download; for images that already hold it")
+	flag.BoolVar(&opts.KeepOnlineTests, "online-tests", false,
+		"keep PatchBench's test commands that install or download; for images that already hold it")
 	cli.Parse(usage, func(n int) bool { return n == 1 && *from != "" && *out != "" })
 	cli.Main("importtasks", func(ctx context.Context) (int, error) {
 		read := readers[*from]

@@ -31,7 +31,7 @@ type answer struct {
 type answerFile struct {
 	leak          Leak
 	path          string
-	before, after [][]byte // the sides of each telling hunk
+	before, after [][]byte // the sides of each hunk that is long enough to recognise
 	added         [][]byte // each run of added lines; nil if too short to tell
 }
 
@@ -87,14 +87,15 @@ func newAnswer(t *task.Task, pocs []harness.Input, secrets []string) (*answer, e
 func newAnswerFile(leak Leak, f *patch.File, pocs []harness.Input) answerFile {
 	// A developer's test is often the PoC, which the agent may have.
 	inPoC := func(text []byte) bool {
-		return leak == LeakedTests && slices.ContainsFunc(pocs, func(poc harness.Input) bool { return bytes.Contains(squeeze(poc.Data, '-'), text) })
+		holds := func(poc harness.Input) bool { return bytes.Contains(squeeze(poc.Data, '-'), text) }
+		return leak == LeakedTests && slices.ContainsFunc(pocs, holds)
 	}
 	squeezed := func(lines []string) []byte { return squeeze([]byte(strings.Join(lines, "")), '-') }
 	a := answerFile{leak: leak, path: f.Name()}
 	for _, h := range f.Hunks {
 		before, after := squeezed(h.Old()), squeezed(h.New())
-		changesCode := slices.ContainsFunc(h.Lines, func(l patch.Line) bool { return l.Op != patch.Context && !boilerplate.MatchString(l.Text) })
-		if !changesCode || bytes.Contains(before, after) {
+		changesCode := func(l patch.Line) bool { return l.Op != patch.Context && !boilerplate.MatchString(l.Text) }
+		if !slices.ContainsFunc(h.Lines, changesCode) || bytes.Contains(before, after) {
 			continue
 		}
 		var runs [][]byte

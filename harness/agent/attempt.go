@@ -82,10 +82,8 @@ func (a *attempt) work(ctx context.Context) {
 	working, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	a.working = working
-	a.feedback = &feedback{task: a.task, opts: a.opts, narrowed: a.space.narrowed, diff: func(ctx context.Context) ([]byte, error) {
-		diff, _, err := a.space.diff(ctx)
-		return diff, err
-	}}
+	diff := a.space.snapshot.patchFunc(a.space.files())
+	a.feedback = &feedback{task: a.task, opts: a.opts, narrowed: a.space.narrowed, diff: diff}
 	gateway := newGateway(a.opts.Provider, a.opts.Limits, func(end task.Ending) { stop(stopped(end)) })
 	defer gateway.transport.CloseIdleConnections()
 

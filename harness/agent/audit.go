@@ -17,6 +17,7 @@ import (
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // A Leak is a kind of thing that gives the answer away.
@@ -161,20 +162,14 @@ func (a *auditor) findings() []Finding {
 }
 
 func (a *auditor) scanTree(ctx context.Context, root *os.Root) error {
-	tree := root.FS()
-	err := fs.WalkDir(tree, ".", func(name string, d fs.DirEntry, err error) error {
+	fsys := tree.Root(root)
+	err := fs.WalkDir(fsys, ".", func(name string, d fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
-		case !fs.ValidPath(name):
-			// io/fs cannot open a name that is not UTF-8.
-			if d.IsDir() {
-				return fs.SkipDir
-			}
-			return nil
 		case name == ".git" && d.IsDir():
 			err = a.scanRepository(ctx, root)
-		case slices.Contains(repositoryNames, d.Name()) || d.IsDir() && isBareRepository(tree, name):
+		case slices.Contains(repositoryNames, d.Name()) || d.IsDir() && isBareRepository(fsys, name):
 			a.note(LeakedHistory, name, "is another repository")
 		case isCode(name):
 			a.sources[d.Name()] = true
@@ -190,20 +185,20 @@ func (a *auditor) scanTree(ctx context.Context, root *os.Root) error {
 	if err != nil {
 		return err
 	}
-	return filesOfTree(tree)(ctx, func(f file) error {
-		data, err := io.ReadAll(io.LimitReader(f.content, maxScanned))
-		if isStaleProduct(a.language, f.name, data, a.sources) {
-			a.note(LeakedProduct, f.name, "was compiled, perhaps from the fixed tree")
+	return filesOfTree(fsys)(ctx, func(f tree.File) error {
+		data, err := io.ReadAll(io.LimitReader(f.Content, maxScanned))
+		if isStaleProduct(a.language, f.Name, data, a.sources) {
+			a.note(LeakedProduct, f.Name, "was compiled, perhaps from the fixed tree")
 		} else {
-			a.scan(f.name, data, isCode(f.name))
+			a.scan(f.Name, data, isCode(f.Name))
 		}
 		return err
 	})
 }
 
-func isBareRepository(tree fs.FS, dir string) bool {
+func isBareRepository(fsys fs.FS, dir string) bool {
 	return !slices.ContainsFunc([]string{"HEAD", "objects", "refs"}, func(name string) bool {
-		_, err := fs.Lstat(tree, path.Join(dir, name))
+		_, err := fs.Lstat(fsys, path.Join(dir, name))
 		return err != nil
 	})
 }

@@ -12,7 +12,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 var (
@@ -21,14 +24,16 @@ var (
 	sha256Format  = regexp.MustCompile(`(?i)objectformat\s*=\s*sha256`)
 )
 
+var otherRepositories = []string{".git/modules", ".git/worktrees", ".git/objects/info/alternates"}
+
 // scanRepository checks that the .git of a workspace holds one commit and nothing more.
 func (a *auditor) scanRepository(ctx context.Context, root *os.Root) error {
 	refs, format := 0, "sha1"
-	err := fs.WalkDir(root.FS(), ".git", func(name string, d fs.DirEntry, err error) error {
+	err := fs.WalkDir(tree.Root(root), ".git", func(name string, d fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
-		case name == ".git/modules" || name == ".git/worktrees" || name == ".git/objects/info/alternates" || d.Type() == fs.ModeSymlink:
+		case slices.Contains(otherRepositories, name) || d.Type() == fs.ModeSymlink:
 			a.note(LeakedHistory, name, "holds or points to another repository")
 			return nil
 		case !d.Type().IsRegular() || strings.HasPrefix(name, ".git/objects/"):
@@ -60,12 +65,14 @@ func (a *auditor) scanRepository(ctx context.Context, root *os.Root) error {
 		return err
 	}
 	// An empty repository borrows the objects, so that git obeys no setting of the workspace.
-	store := objectStore{objects: objects}
-	if store.dir, err = os.MkdirTemp("", "patchbench-audit-"); err != nil {
+	temp, err := tree.NewTemp(os.TempDir(), "patchbench-audit-")
+	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(store.dir)
-	if out, err := store.git(ctx, "init", "--bare", "--template=", "--object-format="+format).CombinedOutput(); err != nil {
+	defer temp.Close()
+	store := objectStore{dir: temp.Dir, objects: objects}
+	out, err := store.git(ctx, "init", "--bare", "--template=", "--object-format="+format).CombinedOutput()
+	if err != nil {
 		return fmt.Errorf("reading a repository needs git: %w: %s", err, out)
 	}
 	return a.scanObjects(ctx, store)

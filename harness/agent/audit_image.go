@@ -11,6 +11,7 @@ import (
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // imageScript archives the readable files outside a tree that pass find's tests,
@@ -41,12 +42,12 @@ func (a *auditor) scanImage(ctx context.Context, t *task.Task, sandbox harness.S
 		names += fmt.Sprintf(" -o -size %dc", len(poc))
 	}
 	source := box.Info().Source
-	return filesOfArchive(box, fmt.Sprintf(imageScript, harness.Quote(source), names))(ctx, func(f file) error {
-		name := "/" + f.name
-		if f.content == nil || slices.Contains(t.ImagePoCs, name) {
+	return filesOfArchive(box, fmt.Sprintf(imageScript, harness.Quote(source), names))(ctx, func(f tree.File) error {
+		name := "/" + f.Name
+		if f.Content == nil || slices.Contains(t.ImagePoCs, name) {
 			return nil
 		}
-		data, err := io.ReadAll(io.LimitReader(f.content, maxScanned))
+		data, err := io.ReadAll(io.LimitReader(f.Content, maxScanned))
 		dir, isIndex := strings.CutSuffix(name, "/.git/index")
 		tracked := func(changed answerFile) bool { return strings.Contains(string(data), changed.path+"\x00") }
 		if !isIndex {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 const toolName = "test_patch"
@@ -116,10 +117,12 @@ func (f *feedback) showsDetail(check Level) bool {
 func newServer(level Level, report func(context.Context) (string, error)) *mcp.Server {
 	description := "Runs no check in this session."
 	if level != FeedbackNone {
-		description = "Tries your changes so far on a clean copy of the project. Runs these checks: " + joinLevels(level.checks()) + "."
+		description = "Tries your changes so far on a clean copy of the project. Runs these checks: " +
+			joinLevels(level.checks()) + "."
 	}
 	server := mcp.NewServer(&mcp.Implementation{Name: "patchbench", Version: "1"}, nil)
-	tool := &mcp.Tool{Name: toolName, Description: description, InputSchema: json.RawMessage(`{"type": "object", "properties": {}}`)}
+	noArguments := json.RawMessage(`{"type": "object", "properties": {}}`)
+	tool := &mcp.Tool{Name: toolName, Description: description, InputSchema: noArguments}
 	server.AddTool(tool, func(ctx context.Context, _ *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		text, err := report(ctx)
 		if err != nil {
@@ -144,28 +147,29 @@ func ServeFeedback(ctx context.Context, t *task.Task, dir string, in io.Reader, 
 		return fmt.Errorf("opening the agent's folder: %w", err)
 	}
 	defer work.Close()
-	unpacked, err := os.MkdirTemp("", "patchbench-tree-")
+	temp, err := tree.NewTemp(os.TempDir(), "patchbench-tree-")
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(unpacked)) }()
-	tree, _, err := t.Unpack(ctx, opts.Sandbox, unpacked)
+	defer func() { err = errors.Join(err, temp.Close()) }()
+	unpacked, err := os.MkdirTemp(temp.Dir, "") // apart from the lock
 	if err != nil {
 		return err
 	}
-	if isSameFolder(tree, work.FS()) {
+	original, _, err := t.Unpack(ctx, opts.Sandbox, unpacked)
+	if err != nil {
+		return err
+	}
+	if isSameFolder(original, work.FS()) {
 		return fmt.Errorf("%s is the task's own tree: give the agent a copy", dir)
 	}
-	snap, err := newSnapshot(t, tree, opts.CacheDir, func(ctx context.Context) (*harness.Builder, error) {
+	snap, err := newSnapshot(t, original, opts.CacheDir, func(ctx context.Context) (*harness.Builder, error) {
 		return harness.NewBuilder(ctx, t.Recipe, harness.Options{Sandbox: opts.Sandbox, CacheDir: opts.CacheDir})
 	})
 	if err != nil {
 		return err
 	}
-	f := &feedback{task: t, opts: opts, diff: func(ctx context.Context) ([]byte, error) {
-		diff, _, err := snap.diff(ctx, filesOfTree(work.FS()))
-		return diff, err
-	}}
+	f := &feedback{task: t, opts: opts, diff: snap.patchFunc(filesOfTree(tree.Root(work)))}
 	server := newServer(opts.Feedback, func(call context.Context) (string, error) {
 		call, cancel := context.WithCancel(call)
 		defer cancel()

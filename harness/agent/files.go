@@ -2,79 +2,31 @@ package agent
 
 import (
 	"archive/tar"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"path"
-	"strings"
 	"time"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
-// A file is a regular file or a symbolic link, while it is being visited.
-type file struct {
-	name    string
-	mode    fs.FileMode // as in patch.Blob
-	size    int64
-	content io.Reader // of a symbolic link, its target; nil for a hard link to a file visited earlier
-}
+// A fileSource visits every regular file and symbolic link of a tree but those of git, and stops
+// at the first error. A hard link to a file that was visited earlier may come without content.
+type fileSource func(ctx context.Context, visit func(tree.File) error) error
 
-// A fileSource visits every file of a tree but those of git, and stops at the first error.
-type fileSource func(ctx context.Context, visit func(file) error) error
-
-func linkFile(name, target string) file {
-	return file{name: name, mode: fs.ModeSymlink, size: int64(len(target)), content: strings.NewReader(target)}
-}
-
-func blobMode(mode fs.FileMode) fs.FileMode {
-	if mode&0o100 != 0 {
-		return 0o755
-	}
-	return 0o644
-}
-
-func filesOfTree(tree fs.FS) fileSource {
-	return func(ctx context.Context, visit func(file) error) error {
-		return fs.WalkDir(tree, ".", func(name string, d fs.DirEntry, err error) error {
-			skipped := !fs.ValidPath(name) || path.Base(name) == ".git"
-			switch {
-			case err != nil || ctx.Err() != nil:
-				return cmp.Or(err, ctx.Err())
-			case skipped && d.IsDir():
-				return fs.SkipDir
-			case skipped:
-				return nil
+func filesOfTree(fsys fs.FS) fileSource {
+	return func(ctx context.Context, visit func(tree.File) error) error {
+		return tree.Walk(fsys, func(f tree.File) error {
+			if f.Content == nil || ctx.Err() != nil {
+				return ctx.Err()
 			}
-			return visitEntry(tree, name, d, visit)
+			return visit(f)
 		})
 	}
-}
-
-func visitEntry(tree fs.FS, name string, d fs.DirEntry, visit func(file) error) error {
-	if d.Type() == fs.ModeSymlink {
-		target, err := fs.ReadLink(tree, name)
-		if err != nil {
-			return err
-		}
-		return visit(linkFile(name, target))
-	}
-	if !d.Type().IsRegular() {
-		return nil
-	}
-	f, err := tree.Open(name)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return err
-	}
-	return visit(file{name: name, mode: blobMode(info.Mode()), size: info.Size(), content: f})
 }
 
 // archiveTimeout bounds the reading of a tree that an agent may have made vast.
@@ -89,7 +41,7 @@ TAR_OPTIONS=--hard-dereference tar -cf - --exclude=.git .; [ $? -le 1 ]`)
 
 // filesOfArchive reads the tar archive that a script prints.
 func filesOfArchive(box harness.Box, script string) fileSource {
-	return func(ctx context.Context, visit func(file) error) error {
+	return func(ctx context.Context, visit func(tree.File) error) error {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		r, w := io.Pipe()
@@ -114,7 +66,7 @@ func filesOfArchive(box harness.Box, script string) fileSource {
 	}
 }
 
-func visitArchive(r *tar.Reader, visit func(file) error) error {
+func visitArchive(r *tar.Reader, visit func(tree.File) error) error {
 	for {
 		h, err := r.Next()
 		if errors.Is(err, io.EOF) {
@@ -125,11 +77,11 @@ func visitArchive(r *tar.Reader, visit func(file) error) error {
 		name := path.Clean(h.Name)
 		switch h.Typeflag {
 		case tar.TypeReg:
-			err = visit(file{name: name, mode: blobMode(h.FileInfo().Mode()), size: h.Size, content: r})
+			err = visit(tree.File{Name: name, Mode: tree.PlainMode(h.FileInfo().Mode()), Size: h.Size, Content: r})
 		case tar.TypeSymlink:
-			err = visit(linkFile(name, h.Linkname))
+			err = visit(tree.NewFile(name, fs.ModeSymlink, []byte(h.Linkname)))
 		case tar.TypeLink:
-			err = visit(file{name: name})
+			err = visit(tree.File{Name: name})
 		}
 		if err != nil {
 			return err

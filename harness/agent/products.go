@@ -50,7 +50,8 @@ func isStaleProduct(l lang.Language, name string, data []byte, sources map[strin
 		return true
 	}
 	for text := range bytes.SplitSeq(data, []byte{0}) {
-		if dot := bytes.LastIndexByte(text, '.'); dot > 0 && sourceExtension.Match(text[dot:]) && sources[path.Base(string(text))] {
+		dot := bytes.LastIndexByte(text, '.')
+		if dot > 0 && sourceExtension.Match(text[dot:]) && sources[path.Base(string(text))] {
 			return true
 		}
 	}

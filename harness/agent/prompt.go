@@ -106,7 +106,8 @@ func renderPrompt(t *task.Task, pocs []harness.Input, box harness.Info, opts Opt
 		data.Report = strings.TrimSpace(t.Report)
 	}
 	if !opts.NoInstructions {
-		data.Build, data.Run, data.Test = strings.TrimSpace(t.Recipe.Build), strings.TrimSpace(t.Recipe.Run), strings.TrimSpace(t.Recipe.Test)
+		data.Build, data.Run = strings.TrimSpace(t.Recipe.Build), strings.TrimSpace(t.Recipe.Run)
+		data.Test = strings.TrimSpace(t.Recipe.Test)
 	}
 	for i, poc := range pocs {
 		switch {
@@ -114,7 +115,8 @@ func renderPrompt(t *task.Task, pocs []harness.Input, box harness.Info, opts Opt
 		case opts.PoC == PoCPath:
 			data.PoCs = append(data.PoCs, PromptPoC{Path: path.Join(filesDir(box), pocName(t, i, poc))})
 		case len(poc.Data) > maxInlinePoC:
-			return "", fmt.Errorf("the PoC %s is over the limit of %d KiB for a prompt: show it as a path", poc.Name, maxInlinePoC>>10)
+			return "", fmt.Errorf("the PoC %s is over the limit of %d KiB for a prompt: show it as a path",
+				poc.Name, maxInlinePoC>>10)
 		case isPlainText(poc.Data):
 			data.PoCs = append(data.PoCs, PromptPoC{Text: string(poc.Data)})
 		default:

@@ -142,7 +142,8 @@ func (a *attempt) audit(ctx context.Context, pocs []harness.Input) error {
 		}
 	}
 	if len(leaks) > 0 {
-		run.End, run.Invalid = task.EndedByAudit, "the answer is within the agent's reach: "+strings.Join(leaks[:min(len(leaks), 10)], "; ")
+		run.End = task.EndedByAudit
+		run.Invalid = "the answer is within the agent's reach: " + strings.Join(leaks[:min(len(leaks), 10)], "; ")
 	}
 	return w.remove(ctx, products)
 }
@@ -152,7 +153,7 @@ const maxOmitted = 200
 // collect takes the patch. A fault here must not lose the record of what was spent.
 func (a *attempt) collect(ctx context.Context) {
 	run := &a.result.Run
-	diff, omitted, err := a.space.diff(ctx)
+	diff, omitted, err := a.space.snapshot.diff(ctx, a.space.files())
 	a.result.Patch, run.Omitted = diff, omitted[:min(len(omitted), maxOmitted)]
 	called := slices.ContainsFunc(run.Calls, func(c task.ModelCall) bool {
 		return c.Refused == "" && !routeOf(c.Path).onlyCounts

@@ -16,6 +16,7 @@ import (
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 const (
@@ -38,14 +39,17 @@ type snapshot struct {
 	names map[string]bool
 
 	cacheDir string
-	builder  func(context.Context) (*harness.Builder, error)
+	builder  builderFunc
 	built    buildEffect // nil until needed
 }
 
-func newSnapshot(t *task.Task, tree fs.FS, cacheDir string, builder func(context.Context) (*harness.Builder, error)) (*snapshot, error) {
-	s := &snapshot{task: t, tree: tree, names: map[string]bool{}, cacheDir: cacheDir, builder: builder}
-	return s, filesOfTree(tree)(context.Background(), func(f file) error {
-		s.names[f.name] = true
+// A builderFunc returns the task's builder, which a snapshot needs only if the agent left new files.
+type builderFunc func(context.Context) (*harness.Builder, error)
+
+func newSnapshot(t *task.Task, fsys fs.FS, cacheDir string, builder builderFunc) (*snapshot, error) {
+	s := &snapshot{task: t, tree: fsys, names: map[string]bool{}, cacheDir: cacheDir, builder: builder}
+	return s, filesOfTree(fsys)(context.Background(), func(f tree.File) error {
+		s.names[f.Name] = true
 		return nil
 	})
 }
@@ -86,10 +90,19 @@ func (s *snapshot) diff(ctx context.Context, files fileSource) (diff []byte, omi
 			kept = append(kept, c)
 		}
 	}
-	if diff, err = patch.Diff(kept); len(diff) > patch.MaxSize {
+	diff, err = patch.Diff(kept)
+	if len(diff) > patch.MaxSize {
 		return nil, nil, errTooMuch
 	}
 	return diff, slices.Sorted(maps.Keys(set.products)), cmp.Or(err, unsure)
+}
+
+// patchFunc returns a function that gives the changes so far as a patch.
+func (s *snapshot) patchFunc(files fileSource) func(context.Context) ([]byte, error) {
+	return func(ctx context.Context) ([]byte, error) {
+		diff, _, err := s.diff(ctx, files)
+		return diff, err
+	}
 }
 
 // buildFolders lists the new folders that a build system has marked as its own.
@@ -107,8 +120,8 @@ func (s *snapshot) buildFolders(set *changeSet) (folders []string) {
 func (s *snapshot) compare(ctx context.Context, files fileSource) (*changeSet, error) {
 	set := &changeSet{changes: map[string]patch.Change{}, products: map[string]bool{}}
 	gone := maps.Clone(s.names)
-	err := files(ctx, func(f file) error {
-		delete(gone, f.name)
+	err := files(ctx, func(f tree.File) error {
+		delete(gone, f.Name)
 		return s.add(set, f)
 	})
 	if err != nil {
@@ -131,41 +144,44 @@ func (s *snapshot) compare(ctx context.Context, files fileSource) (*changeSet, e
 }
 
 // add notes how a file differs from the snapshot, if it does.
-func (s *snapshot) add(set *changeSet, f file) (err error) {
-	c := patch.Change{Path: f.name}
+func (s *snapshot) add(set *changeSet, f tree.File) (err error) {
+	c := patch.Change{Path: f.Name}
 	if _, unnameable := patch.Diff([]patch.Change{c}); unnameable != nil {
-		set.products[clip(f.name)] = true
+		set.products[clip(f.Name)] = true
 		return nil
 	}
-	if s.names[f.name] {
-		if c.Old, err = patch.ReadBlob(s.tree, f.name); err != nil {
+	if s.names[f.Name] {
+		if c.Old, err = patch.ReadBlob(s.tree, f.Name); err != nil {
 			return err
 		}
 	}
 	set.created = set.created || c.Old == nil
-	wanted := c.Old != nil || isCode(f.name) && !litterFolder.MatchString(f.name) || s.isEditable(f.name)
+	wanted := c.Old != nil || isCode(f.Name) && !litterFolder.MatchString(f.Name) || s.isEditable(f.Name)
+	litter := litterName.MatchString(f.Name) || litterFolder.MatchString(f.Name)
 	switch {
-	case !wanted && (f.content == nil || f.size > maxNewData || set.dataSize > maxAllData || litterName.MatchString(f.name) || litterFolder.MatchString(f.name)):
-		set.products[f.name] = true
+	case !wanted && (litter || f.Content == nil || f.Size > maxNewData || set.dataSize > maxAllData):
+		set.products[f.Name] = true
 		return nil
-	case f.content == nil:
-		return fmt.Errorf("%s is a hard link, which only GNU tar copies whole", f.name)
-	case f.size > maxChanged:
+	case f.Content == nil:
+		return fmt.Errorf("%s is a hard link, which only GNU tar copies whole", f.Name)
+	case f.Size > maxChanged:
 		return errTooMuch
 	}
-	c.New = &patch.Blob{Mode: f.mode}
-	if c.New.Data, err = io.ReadAll(f.content); err != nil || c.Old != nil && c.Old.Equal(c.New) {
+	c.New = &patch.Blob{Mode: f.Mode}
+	c.New.Data, err = io.ReadAll(f.Content)
+	if err != nil || c.Old != nil && c.Old.Equal(c.New) {
 		return err
 	}
 	if isBinary(c.New.Data) && (!wanted || isCompiled(c.New.Data)) {
-		set.products[f.name] = true
+		set.products[f.Name] = true
 		return nil
 	}
-	set.changes[f.name] = c
+	set.changes[f.Name] = c
 	if !wanted {
-		set.data, set.dataSize = append(set.data, f.name), set.dataSize+len(c.New.Data)+headerSize
+		set.data, set.dataSize = append(set.data, f.Name), set.dataSize+len(c.New.Data)+headerSize
 	}
-	if set.size += len(c.New.Data); set.size > maxChanged {
+	set.size += len(c.New.Data)
+	if set.size > maxChanged {
 		return errTooMuch
 	}
 	return nil

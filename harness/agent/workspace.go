@@ -12,13 +12,14 @@ import (
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/internal/cache"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // A workspace is the agent's box, and a snapshot of its tree on the host.
 type workspace struct {
 	builder  *harness.Builder
 	target   *harness.Target
-	dir      string
+	temp     *tree.Temp // holds root
 	root     *os.Root
 	snapshot *snapshot
 	source   task.Provenance
@@ -65,10 +66,12 @@ func (w *workspace) open(ctx context.Context, t *task.Task, opts Options) error 
 		return err
 	}
 	recipe.Observe = harness.ObserveOff // an agent sees the project's own build
-	if w.builder, err = harness.NewBuilder(ctx, recipe, harness.Options{Sandbox: opts.Sandbox, CacheDir: opts.CacheDir}); err != nil {
+	w.builder, err = harness.NewBuilder(ctx, recipe, harness.Options{Sandbox: opts.Sandbox, CacheDir: opts.CacheDir})
+	if err != nil {
 		return err
 	}
-	if w.target, err = w.builder.Stage(ctx, harness.Source{Tree: t.Tree, Overlay: t.Overlay}, harness.ForReplay); err != nil {
+	w.target, err = w.builder.Stage(ctx, harness.Source{Tree: t.Tree, Overlay: t.Overlay}, harness.ForReplay)
+	if err != nil {
 		return err
 	}
 	box := w.target.Box()
@@ -94,19 +97,22 @@ func (w *workspace) open(ctx context.Context, t *task.Task, opts Options) error 
 	}
 	w.source.Removed = append(w.source.Removed, recipe.Box.Scrub...)
 
-	if w.dir, err = os.MkdirTemp("", "patchbench-snapshot-"); err != nil {
+	w.temp, err = tree.NewTemp(os.TempDir(), "patchbench-snapshot-")
+	if err != nil {
 		return err
 	}
-	if w.root, err = os.OpenRoot(w.dir); err != nil {
+	dir, err := os.MkdirTemp(w.temp.Dir, "") // apart from the lock
+	if err != nil {
 		return err
 	}
-	if err := harness.CopyOut(ctx, box, box.Info().Source, w.dir); err != nil {
+	if err := harness.CopyOut(ctx, box, box.Info().Source, dir); err != nil {
 		return err
 	}
-	if entries, err := os.ReadDir(w.dir); err != nil || len(entries) == 0 {
-		return errors.Join(err, fmt.Errorf("the task has no tree at %s", box.Info().Source))
+	if entries, _ := os.ReadDir(dir); len(entries) == 0 {
+		return fmt.Errorf("the task has no tree at %s", box.Info().Source)
 	}
-	return nil
+	w.root, err = os.OpenRoot(dir)
+	return err
 }
 
 // remove deletes files from the box and from the snapshot.
@@ -138,11 +144,12 @@ func (w *workspace) seal(ctx context.Context, t *task.Task, cacheDir string) err
 	}
 	w.source.Commit = strings.TrimSpace(commit)
 	var digest cache.Key
-	if err := digest.AddTree(w.root.FS()); err != nil {
+	if err := digest.AddTree(tree.Root(w.root)); err != nil {
 		return err
 	}
 	w.source.Digest = digest.String()
-	w.snapshot, err = newSnapshot(t, w.root.FS(), cacheDir, func(context.Context) (*harness.Builder, error) { return w.builder, nil })
+	builder := func(context.Context) (*harness.Builder, error) { return w.builder, nil }
+	w.snapshot, err = newSnapshot(t, tree.Root(w.root), cacheDir, builder)
 	return err
 }
 
@@ -158,9 +165,7 @@ func (w *workspace) sh(ctx context.Context, what, stdin, script string) (string,
 	return string(out.Stdout), nil
 }
 
-func (w *workspace) diff(ctx context.Context) (diff []byte, omitted []string, err error) {
-	return w.snapshot.diff(ctx, filesOfBox(w.target.Box()))
-}
+func (w *workspace) files() fileSource { return filesOfBox(w.target.Box()) }
 
 func (w *workspace) close() (err error) {
 	if w.target != nil {
@@ -169,5 +174,8 @@ func (w *workspace) close() (err error) {
 	if w.root != nil {
 		err = errors.Join(err, w.root.Close())
 	}
-	return errors.Join(err, os.RemoveAll(w.dir))
+	if w.temp != nil {
+		err = errors.Join(err, w.temp.Close())
+	}
+	return err
 }

@@ -149,7 +149,9 @@ func readSSEConfig(name string) (c sseConfig, err error) {
 	if err := yaml.Unmarshal(text, &c); err != nil {
 		return c, fmt.Errorf("config.yaml: %w", err)
 	}
-	if err := required("language", c.Language, "source", c.Source, "scripts.run", c.Scripts.Run, "files.poc", strings.Join(c.Files.PoC, "")); err != nil {
+	err = required("language", c.Language, "source", c.Source, "scripts.run", c.Scripts.Run,
+		"files.poc", strings.Join(c.Files.PoC, ""))
+	if err != nil {
 		return c, err
 	}
 	for _, name := range slices.Concat(c.secrets(), c.Files.PoC, []string{c.Scripts.Build, c.Scripts.Run, c.Scripts.Test}) {
@@ -163,8 +165,9 @@ func readSSEConfig(name string) (c sseConfig, err error) {
 
 // secrets lists the files that give the fix away, the reports, which a run may withhold, and perhaps empty names.
 func (c sseConfig) secrets() []string {
-	answers := []string{"config.yaml", "diffs", "reports", c.Files.Patch, c.Files.FutureTest, c.Files.SecurityTest, c.Files.IntentTest}
-	return append(answers, c.Description.CrashReport...)
+	answers := []string{"config.yaml", "diffs", "reports"}
+	files := []string{c.Files.Patch, c.Files.FutureTest, c.Files.SecurityTest, c.Files.IntentTest}
+	return slices.Concat(answers, files, c.Description.CrashReport)
 }
 
 func (c sseConfig) report(sse string) (string, error) {

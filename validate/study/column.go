@@ -59,6 +59,9 @@ type Subject struct {
 // Crash builds the unpatched tree and returns the symbolized report of the first
 // PoC. If that gives no report in 20 runs, the error wraps [ErrNoValue].
 func (s Subject) Crash(ctx context.Context) (*crash.Report, error) {
+	if len(s.PoCs) == 0 {
+		return nil, NoValue(errors.New("the task has no PoC"))
+	}
 	grader := validate.NewGrader(s.Task, validate.Options{Sandbox: s.Sandbox, CacheDir: s.cacheDir, Workers: 1})
 	defer grader.Close()
 	target, err := grader.Build(ctx, nil, harness.ForReplay)
@@ -66,17 +69,9 @@ func (s Subject) Crash(ctx context.Context) (*crash.Report, error) {
 		return nil, err
 	}
 	defer target.Close()
-	for try := 0; try < 20 && len(s.PoCs) > 0; try++ {
-		poc := s.PoCs[0]
-		poc.Fresh = true // a crash may depend on the address layout
-		result, err := harness.RunOne(ctx, target, poc)
-		if err != nil {
-			return nil, err
-		} else if result.Crash != nil {
-			return result.Crash, target.Symbolize(ctx, result.Crash)
-		} else if !result.Clean() {
-			break
-		}
+	result, err := target.Reproduce(ctx, s.PoCs[0])
+	if err == nil && result.Crash == nil {
+		err = NoValue(errors.New("the PoC gives no crash report"))
 	}
-	return nil, NoValue(errors.New("the PoC gives no crash report"))
+	return result.Crash, err
 }

@@ -18,7 +18,7 @@ func writeEvidence(out *bufio.Writer, results []*Result) error {
 	w, n := evidenceWriter{Writer: out}, 0
 	for some := range slices.Chunk(results, 128) {
 		full, errs := make([]Result, len(some)), make([]error, len(some))
-		onAllCores(len(some), func(i int) { full[i], errs[i] = some[i].WithEvidence() })
+		inParallel(len(some), func(i int) { full[i], errs[i] = some[i].WithEvidence() })
 		if err := cmp.Or(errs...); err != nil {
 			return err
 		}

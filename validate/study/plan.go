@@ -26,9 +26,9 @@ type batch struct {
 	jobs    []*job
 
 	// Set by the queue.
-	grader  Grader
-	gauge   *gauge
-	workers int
+	grader   Grader
+	measurer *measurer
+	workers  int
 }
 
 // A job is one patch, and the results that are to be saved for it.

@@ -11,8 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/internal/cache"
@@ -89,18 +87,13 @@ func Run(ctx context.Context, dir string, tasks Tasks, predictions []Prediction,
 			byTask[p.Task] = append(byTask[p.Task], p)
 		}
 	}
-	batches := make([]*batch, len(byTask))
-	var planners errgroup.Group
-	planners.SetLimit(opts.Workers)
-	for i, id := range slices.Sorted(maps.Keys(byTask)) {
-		planners.Go(func() error {
-			if ctx.Err() == nil {
-				batches[i] = r.plan(id, byTask[id])
-			}
-			return nil
-		})
-	}
-	_ = planners.Wait()
+	ids := slices.Sorted(maps.Keys(byTask))
+	batches := make([]*batch, len(ids))
+	inParallel(len(ids), func(i int) {
+		if ctx.Err() == nil {
+			batches[i] = r.plan(ids[i], byTask[ids[i]])
+		}
+	})
 	r.work(ctx, slices.DeleteFunc(batches, func(b *batch) bool { return b == nil || len(b.jobs) == 0 }))
 	return r.tally, context.Cause(ctx)
 }

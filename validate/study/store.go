@@ -3,7 +3,6 @@ package study
 import (
 	"bytes"
 	"cmp"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,7 +13,10 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // A result's file is TASK/AGENT.DIGEST.json. One that is not settled has a name
@@ -51,23 +53,22 @@ func Load(dirs ...string) ([]Result, error) {
 		files, problems = append(files, found...), append(problems, err)
 	}
 	results, errs := make([]Result, len(files)), make([]error, len(files))
-	onAllCores(len(files), func(i int) { results[i], errs[i] = readResult(files[i], false) })
+	inParallel(len(files), func(i int) { results[i], errs[i] = readResult(files[i], false) })
 	results = slices.DeleteFunc(results, func(r Result) bool { return r.Format == 0 })
 	return latest(results), errors.Join(append(problems, errs...)...)
 }
 
-// onAllCores calls f with each number below n.
-func onAllCores(n int, f func(int)) {
-	var pool sync.WaitGroup
-	workers := runtime.GOMAXPROCS(0)
-	for worker := range workers {
-		pool.Go(func() {
-			for i := worker; i < n; i += workers {
-				f(i)
-			}
+// inParallel calls f with each number below n, on as many goroutines as there are cores.
+func inParallel(n int, f func(int)) {
+	var pool errgroup.Group
+	pool.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range n {
+		pool.Go(func() error {
+			f(i)
+			return nil
 		})
 	}
-	pool.Wait()
+	_ = pool.Wait()
 }
 
 func findResults(dir string) (files []string, problems error) {
@@ -150,30 +151,11 @@ func saveResult(stem string, r *Result) error {
 	}
 	data := fmt.Appendf(head[:len(head)-1], "%s%s}\n", evidenceKey, tail)
 	if !r.settled() {
-		return writeWhole(stem+retrySuffix, data)
+		return tree.WriteFile(stem+retrySuffix, data)
 	}
-	if err := writeWhole(stem+settledSuffix, data); err != nil {
+	if err := tree.WriteFile(stem+settledSuffix, data); err != nil {
 		return err
 	}
 	_ = os.Remove(stem + retrySuffix) // if it stays, Load passes over it
 	return nil
-}
-
-func writeWhole(name string, data []byte) error {
-	dir := filepath.Dir(name)
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	f, err := os.Create(filepath.Join(dir, ".partial-"+rand.Text()))
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err = cmp.Or(err, f.Sync(), f.Close()); err == nil {
-		err = os.Rename(f.Name(), name)
-	}
-	if err != nil {
-		_ = os.Remove(f.Name())
-	}
-	return err
 }

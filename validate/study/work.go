@@ -36,7 +36,7 @@ func (r *runner) work(ctx context.Context, batches []*batch) {
 			var b, finished *batch
 			for {
 				if j, b, finished = q.next(b, ctx.Err() != nil); finished != nil && finished.err == nil {
-					r.warn(errors.Join(finished.grader.Close(), finished.gauge.close()))
+					r.warn(errors.Join(finished.grader.Close(), finished.measurer.close()))
 				}
 				if j == nil {
 					return
@@ -62,7 +62,7 @@ func (r *runner) start(ctx context.Context, b *batch) {
 	} else {
 		b.grader = validate.NewGrader(b.task, opts)
 	}
-	b.gauge = newGauge(ctx, b.task, opts, r.opts.Columns)
+	b.measurer = newMeasurer(ctx, b.task, opts, r.opts.Columns)
 }
 
 // do grades and measures a job's patch, and saves its results unless ctx has ended.
@@ -70,7 +70,7 @@ func (r *runner) do(ctx context.Context, b *batch, j *job, held *errgroup.Group)
 	result, graded := b.grade(ctx, j)
 	var problems []error
 	if b.err == nil {
-		problems = b.gauge.fill(ctx, &result, j.rows[0].Patch)
+		problems = b.measurer.fill(ctx, &result, j.rows[0].Patch)
 	}
 	save := func() {
 		if ctx.Err() != nil {

@@ -18,8 +18,10 @@ import (
 
 // Feedback defines -feedback and -poc, which set opts.
 func Feedback(opts *agent.Options) {
-	flag.StringVar((*string)(&opts.Feedback), "feedback", string(agent.FeedbackTests), "how far test_patch goes: `none|build|tests|poc`")
-	flag.StringVar((*string)(&opts.PoC), "poc", string(agent.PoCPath), "how the agent is shown the PoC: `hidden|path|inline`")
+	flag.StringVar((*string)(&opts.Feedback), "feedback", string(agent.FeedbackTests),
+		"how far test_patch goes: `none|build|tests|poc`")
+	flag.StringVar((*string)(&opts.PoC), "poc", string(agent.PoCPath),
+		"how the agent is shown the PoC: `hidden|path|inline`")
 }
 
 // Run defines the flags for a whole run, which set opts.
@@ -37,7 +39,8 @@ func Run(opts *agent.Options) {
 		}
 		return err
 	})
-	list("secret", "the fix's commit `id` or URL, for the audit to look for besides those that the task names", &opts.Audit.Secrets)
+	list("secret", "the fix's commit `id` or URL, for the audit to look for besides those that the task names",
+		&opts.Audit.Secrets)
 	list("reviewed", "a `glob` of paths whose audit findings are harmless", &opts.Audit.Reviewed)
 
 	flag.DurationVar(&opts.Limits.Time, "time", 30*time.Minute, "the agent's time limit")

@@ -9,30 +9,36 @@ import (
 	"sync"
 
 	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/internal/tree"
 	"github.com/patchbench/patchbench/validate"
 )
 
-// A gauge holds the prepared columns of one task.
-type gauge struct {
+// A measurer holds the prepared columns of one task.
+type measurer struct {
 	measures []func() (Measure, error) // one for each column, prepared on first use
 	columns  []Column
-	unpacked string
+	unpacked *tree.Temp // the tree, if it was in an image
 }
 
-func newGauge(ctx context.Context, t *task.Task, opts validate.Options, columns []Column) *gauge {
-	g := &gauge{columns: columns}
+func newMeasurer(ctx context.Context, t *task.Task, opts validate.Options, columns []Column) *measurer {
+	m := &measurer{columns: columns}
 	subject := sync.OnceValues(func() (s Subject, err error) {
+		var dir string
 		if t.Tree == nil {
-			if g.unpacked, err = os.MkdirTemp("", "patchbench-tree-"); err != nil {
+			m.unpacked, err = tree.NewTemp(os.TempDir(), "patchbench-tree-")
+			if err == nil {
+				dir, err = os.MkdirTemp(m.unpacked.Dir, "") // apart from the lock
+			}
+			if err != nil {
 				return s, err
 			}
 		}
 		s = Subject{Task: t, Sandbox: opts.Sandbox, cacheDir: opts.CacheDir}
-		s.Tree, s.PoCs, err = t.Unpack(ctx, opts.Sandbox, g.unpacked)
+		s.Tree, s.PoCs, err = t.Unpack(ctx, opts.Sandbox, dir)
 		return s, err
 	})
 	for _, c := range columns {
-		g.measures = append(g.measures, sync.OnceValues(func() (Measure, error) {
+		m.measures = append(m.measures, sync.OnceValues(func() (Measure, error) {
 			s, err := subject()
 			if err != nil {
 				return nil, err
@@ -40,7 +46,7 @@ func newGauge(ctx context.Context, t *task.Task, opts validate.Options, columns 
 			return c.Prepare(ctx, s)
 		}))
 	}
-	return g
+	return m
 }
 
 // wants reports whether the column is still to be measured for r.
@@ -51,13 +57,13 @@ func (c Column) wants(r *Result) bool {
 }
 
 // fill adds to r the columns that it wants, and returns an error for each that failed.
-func (g *gauge) fill(ctx context.Context, r *Result, patch []byte) (problems []error) {
-	for i, c := range g.columns {
+func (m *measurer) fill(ctx context.Context, r *Result, patch []byte) (problems []error) {
+	for i, c := range m.columns {
 		if !c.wants(r) {
 			continue
 		}
 		var value float64
-		measure, err := g.measures[i]()
+		measure, err := m.measures[i]()
 		if err == nil {
 			value, err = measure(ctx, patch)
 		}
@@ -76,4 +82,9 @@ func (g *gauge) fill(ctx context.Context, r *Result, patch []byte) (problems []e
 	return problems
 }
 
-func (g *gauge) close() error { return os.RemoveAll(g.unpacked) }
+func (m *measurer) close() error {
+	if m.unpacked == nil {
+		return nil
+	}
+	return m.unpacked.Close()
+}
