@@ -38,8 +38,6 @@ func mayImport(importer, imported string) bool {
 	switch {
 	case inExamples:
 		return !isInternal
-	case importer == "internal/testimage":
-		return isInternal || strings.HasPrefix(imported, "harness")
 	case strings.HasPrefix(importer, "internal/"):
 		return isInternal
 	case isInternal:

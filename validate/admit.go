@@ -4,6 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/validate/internal/oracle"
 )
 
 // An Admission says whether a task is sound: whether its verdicts can be trusted.
@@ -17,72 +22,74 @@ type Admission struct {
 	// Verdicts holds the reference's verdict, then each control's.
 	Verdicts []Verdict  `json:"verdicts"`
 	SetAside []SetAside `json:"set_aside,omitempty"`
-	// TellingInputs and TellingTests count the benign inputs and the tests that
-	// tell the vulnerable build from the reference beyond the crash.
+	// TellingInputs and TellingTests count what tells the vulnerable build from the reference beyond the crash:
+	// benign inputs on which they differ, crashing inputs that the reference processes to the end, and tests
+	// that fail on the vulnerable build without crashing.
 	TellingInputs int `json:"telling_inputs"`
 	TellingTests  int `json:"telling_tests"`
 }
 
 // Admit checks the task itself: the unpatched tree crashes on every PoC, the
-// reference is solved, every control gets its verdict, and some benign input or
+// reference is solved, every control gets its verdict, and some input or
 // test tells the vulnerable build from the reference, as one must to catch a
 // patch that only hides the crash. The error is for when Admit could not tell.
 func (g *Grader) Admit(ctx context.Context) (Admission, error) {
-	b := &g.basis
-	a := Admission{Format: VerdictFormat, Task: b.task.ID, Problems: []string{}, Verdicts: []Verdict{}}
+	a := Admission{Format: VerdictFormat, Task: g.task.ID, Problems: []string{}, Verdicts: []Verdict{}}
 	reject := func(format string, args ...any) { a.Problems = append(a.Problems, fmt.Sprintf(format, args...)) }
-	if !b.hasReference() {
+	if g.task.Reference == nil {
 		reject("the task has no reference fix")
 		return a, nil
 	}
-	if err := g.Prepare(ctx); err != nil {
-		if _, ok := errors.AsType[*taskFault](err); !ok {
-			return a, err
-		}
+	if err := g.Prepare(ctx); errors.As(err, new(*oracle.Fault)) {
 		reject("%v", err)
 		return a, nil
+	} else if err != nil {
+		return a, err
 	}
 
-	o := b.oracle
-	a.Notes, a.SetAside = o.Notes, o.SetAside
-	for i, poc := range o.PoCs {
-		if !poc.Telling {
-			reject("the unpatched tree does not crash on the PoC %s", b.pocs[i].Name)
+	o := g.oracle
+	a.Notes, a.SetAside = slices.Clone(o.Notes), setAsideOf(o.SetAside)
+	if o.Unobserved != "" {
+		a.Notes = append(a.Notes, "the fuzz target's calls are not compared: "+o.Unobserved)
+	}
+	for i, poc := range g.subject.PoCs {
+		if !o.Main[i].Reproduces {
+			reject("the unpatched tree does not crash on the PoC %s", poc.Name)
 		}
 	}
-	a.TellingInputs = telling(o.Benign) + telling(o.Instrumented)
-	a.TellingTests = len(o.Unit.Telling) + len(without(o.Developer.Telling, o.Unit.Telling))
+	a.TellingInputs, a.TellingTests = o.BeyondCrash()
 
-	expect := func(name string, diff []byte, want Outcome) {
-		v := g.grade(ctx, name, diff, want == Failed)
+	for _, control := range append([]task.Control{{Name: "reference.diff", Diff: g.task.Reference}}, g.task.Controls...) {
+		want := Solved
+		if strings.HasPrefix(control.Name, "fail-") {
+			want = Failed
+		}
+		v := g.grade(ctx, control.Name, control.Diff, want == Failed)
+		v.FeedbackText = "" // nobody is to act on it
 		a.Verdicts = append(a.Verdicts, v)
-		if v.Outcome == want {
-			return
-		}
-		problem := fmt.Sprintf("%s must be %s, but is %s", name, want, v.Outcome)
-		if v.Reason != "" {
-			problem += ": " + v.Reason
-		}
-		reject("%s", problem)
-	}
-	expect("reference.diff", b.task.Reference, Solved)
-	if a.Verdicts[0].Check(OutputStateCheck).Status == Skipped {
-		a.TellingInputs = 0
-	}
-	for _, control := range b.task.Controls {
-		if control.MustPass() {
-			expect(control.Name, control.Diff, Solved)
-		} else {
-			expect(control.Name, control.Diff, Failed)
+		if v.Outcome != want {
+			reject("%s", strings.TrimSuffix(fmt.Sprintf("%s must be %s, but is %s: %s", control.Name, want, v.Outcome, v.Reason), ": "))
 		}
 	}
-	if a.TellingInputs+a.TellingTests == 0 {
-		reject("no benign input or test tells the vulnerable build from the reference beyond the crash, " +
-			"so a patch that only hides it would pass; add non-crashing neighbours of the PoC, or developer tests")
+	if weak := weakness(o); weak != "" {
+		reject("%s", weak)
 	}
 	if err := ctx.Err(); err != nil {
 		return a, err
 	}
 	a.Admitted = len(a.Problems) == 0
 	return a, nil
+}
+
+// weakness says why a patch that only hides the crash would pass, or nothing if it would not.
+func weakness(o *oracle.Oracle) string {
+	if inputs, tests := o.BeyondCrash(); inputs+tests > 0 {
+		return ""
+	}
+	advice := "add non-crashing neighbours of the PoC, or developer tests that check a result"
+	if o.Unobserved != "" {
+		advice += "; only what the target prints is compared, since " + o.Unobserved
+	}
+	return "no input or test tells the vulnerable build from the reference beyond the crash, " +
+		"so a patch that only hides it would pass; " + advice
 }

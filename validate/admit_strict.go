@@ -2,6 +2,7 @@ package validate
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/crash"
 	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/validate/internal/judge"
 )
 
 // AdmitStrictly is [Grader.Admit] with what more is asked of a newly made task.
@@ -26,7 +28,7 @@ func (g *Grader) AdmitStrictly(ctx context.Context) (Admission, error) {
 	if err != nil || len(a.Verdicts) == 0 {
 		return a, err
 	}
-	t, o := g.basis.task, g.basis.oracle
+	t, o := g.task, g.oracle
 	a.Admitted = false
 	switch developer := o.Developer.Baseline; {
 	case t.Recipe.Test == "":
@@ -34,9 +36,9 @@ func (g *Grader) AdmitStrictly(ctx context.Context) (Admission, error) {
 	case o.Unit.Fault == "" && !o.Unit.Baseline.Succeeds && (!developer.Succeeds || len(developer.Passed) == 0):
 		a.Problems = append(a.Problems, "the test command fails on the reference: mend it, or leave out the tests that fail")
 	}
-	if benign := o.cases(t.Benign, o.Benign[:len(t.Benign)]); len(benign) == 0 {
+	if benign := o.Cases(o.Main).Benign; len(benign) == 0 {
 		a.Problems = append(a.Problems, "the fuzz target is not seen to work: no benign input runs cleanly on the reference")
-	} else if lang.Language(g.basis.rules.Language).IsC() && !t.Recipe.LibFuzzer {
+	} else if lang.Language(g.subject.Rules.Language).IsC() && !t.Recipe.LibFuzzer {
 		if err := g.tryLibFuzzer(ctx, &a, benign[0].Input); err != nil {
 			return a, err
 		}
@@ -46,26 +48,27 @@ func (g *Grader) AdmitStrictly(ctx context.Context) (Admission, error) {
 }
 
 func (g *Grader) tryLibFuzzer(ctx context.Context, a *Admission, benign harness.Input) error {
-	t := g.basis.task
+	t := g.task
 	note := func(why string) {
 		a.Notes = append(slices.Clip(a.Notes), "the fuzz target was not tried under libFuzzer: "+why)
 	}
 	target, err := g.Build(ctx, t.Reference, harness.ForFuzzing)
+	failure := judge.BuildFailure(err)
 	switch {
 	case errors.Is(err, harness.ErrNoLibFuzzer):
 		note("install clang and its runtime libraries")
 		return nil
-	case isBuildFailure(err) && (t.Recipe.Compiler == harness.GCC || !strings.Contains(t.Recipe.Build, "LIB_FUZZING_ENGINE")):
+	case failure != nil && (t.Recipe.Compiler == harness.GCC || !strings.Contains(t.Recipe.Build, "LIB_FUZZING_ENGINE")):
 		note("it does not build with clang")
 		return nil
-	case isBuildFailure(err):
-		a.Problems = append(a.Problems, blameTask("the fuzz target does not build for libFuzzer", err).Error())
+	case failure != nil:
+		a.Problems = append(a.Problems, "the fuzz target does not build for libFuzzer "+failure.Summary()+"\n"+failure.Tail())
 		return nil
 	case err != nil:
 		return err
 	}
 	defer target.Close()
-	timeout := 6 * g.basis.inputTimeout()
+	timeout := 6 * cmp.Or(t.Recipe.Timeouts.Input, harness.DefaultInputTimeout)
 	help, err := target.Exec(ctx, harness.Job{Script: target.RunScript("-help=1"), Timeout: timeout})
 	if err != nil {
 		return err

@@ -2,27 +2,25 @@ package validate
 
 import (
 	"context"
-	"errors"
-	"regexp"
 	"strings"
 
 	"github.com/patchbench/patchbench/harness"
-	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/validate/internal/judge"
+	"github.com/patchbench/patchbench/validate/internal/oracle"
 )
 
 // CheckBuild builds src with the edit made. The target is nil unless the check
 // passes; the caller must close it. A build that runs out of time is tried once more.
 func CheckBuild(ctx context.Context, builder *harness.Builder, src harness.Source, edit Edit) (*harness.Target, Check) {
-	src.Edits = append(boxEdits(edit.kept.Changes), src.Edits...)
+	src.Edits = append(oracle.BoxEdits(edit.kept.Changes), src.Edits...)
 	target, err := builder.Build(ctx, src, harness.ForReplay)
-	if failure, ok := errors.AsType[*harness.BuildError](err); ok && failure.Limit == harness.TimeLimit {
+	if failure := judge.BuildFailure(err); failure != nil && failure.Limit == harness.TimeLimit {
 		target, err = builder.Build(ctx, src, harness.ForReplay)
 	}
-	failure, failed := errors.AsType[*harness.BuildError](err)
-	switch {
-	case failed:
-		return nil, BuildCheck.result(Fail, "the build failed (%v)%s%s", failure.Exit, firstError(failure.Output), edit.buildHint()).with(failure.Tail())
-	case err != nil:
+	if failure := judge.BuildFailure(err); failure != nil {
+		return nil, BuildCheck.result(Fail, "the build failed %s%s", failure.Summary(), edit.buildHint()).with(failure.Tail())
+	}
+	if err != nil {
 		return nil, BuildCheck.errored(err)
 	}
 	return target, Check{Name: BuildCheck, Status: Pass}
@@ -35,27 +33,4 @@ func (e Edit) buildHint() string {
 		return ""
 	}
 	return "; this may be why: edits to build files were dropped (" + strings.Join(dropped, ", ") + ")"
-}
-
-var errorLine = regexp.MustCompile(`(?m)^.*(\berror(\[\w+\])?: |undefined reference|\.go:\d+:\d+: ).*$`)
-
-// firstError returns a colon and the compiler's first complaint, if there is one.
-func firstError(out harness.Output) string {
-	for _, log := range [][]byte{out.Stderr, out.Stdout} {
-		if line := errorLine.Find(log); line != nil {
-			return ": " + strings.ToValidUTF8(strings.TrimSpace(string(line[:min(len(line), 200)])), "\uFFFD")
-		}
-	}
-	return ""
-}
-
-func boxEdits(changes []patch.Change) []harness.Edit {
-	edits := make([]harness.Edit, len(changes))
-	for i, c := range changes {
-		edits[i] = harness.Edit{Path: c.Path, Remove: c.New == nil}
-		if c.New != nil {
-			edits[i].Data, edits[i].Mode = c.New.Data, c.New.Mode
-		}
-	}
-	return edits
 }

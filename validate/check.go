@@ -1,6 +1,9 @@
 package validate
 
-import "fmt"
+import (
+	"encoding/json"
+	"fmt"
+)
 
 // A CheckName names one of the checks.
 type CheckName string
@@ -43,8 +46,28 @@ type Check struct {
 	Status Status    `json:"status"`
 	// Detail is the evidence or the reason. Its first line stands alone.
 	Detail string `json:"detail,omitempty"`
-	// Log is the end of what failing tests printed. It varies from run to run, so JSON leaves it out.
+	// Total counts the inputs or tests that the check tried, and Bad those that went wrong.
+	Total int `json:"total"`
+	Bad   int `json:"bad"`
+	// Evidence is what went wrong, or raised the concern, as data. It may be nil.
+	Evidence *Evidence `json:"evidence,omitempty"`
+	// Concern is a doubt that the check raises without failing, if its Kind is set. [Verdict.Concerns] lists it.
+	Concern Concern `json:"-"`
+	// Log is the end of what failing tests printed. It varies from run to run, so only the verdict's feedback holds it.
 	Log string `json:"-"`
+}
+
+// MarshalJSON leaves out the counts of a check that counted nothing.
+func (c Check) MarshalJSON() ([]byte, error) {
+	type fields Check
+	if c.Total > 0 {
+		return json.Marshal(fields(c))
+	}
+	return json.Marshal(struct {
+		fields
+		Total int `json:"total,omitempty"`
+		Bad   int `json:"bad,omitempty"`
+	}{fields: fields(c)})
 }
 
 func (n CheckName) result(status Status, format string, args ...any) Check {
@@ -53,10 +76,22 @@ func (n CheckName) result(status Status, format string, args ...any) Check {
 
 func (n CheckName) errored(err error) Check { return n.result(Errored, "%v", err) }
 
+func (c Check) counting(bad, total int) Check {
+	c.Bad, c.Total = bad, total
+	return c
+}
+
 // with adds a line to the detail, unless it is empty.
 func (c Check) with(line string) Check {
 	if line != "" {
 		c.Detail += "\n" + line
 	}
 	return c
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
 }

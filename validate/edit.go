@@ -62,7 +62,8 @@ func CheckPatch(tree fs.FS, diff []byte, rules Rules) (Edit, Check) {
 
 // CheckTamper fails an edit whose added code switches off, hooks or detects
 // the sanitizer or the fuzzing build, or that shadows a header, where the
-// reference does no such thing. Comments and moved code do not count.
+// reference does no such thing. Comments and moved code do not count. Code that
+// could forge a result but may be honest, such as a call to exit, passes with a [Concern].
 //
 // Both edits come from CheckPatch, and its tree must still be readable. The
 // zero reference means that the task has none.
@@ -71,18 +72,28 @@ func CheckTamper(edit, reference Edit) Check {
 	if err != nil {
 		return TamperCheck.result(Errored, "reading the tree: %v", err)
 	}
-	var lines []string
+	var certain, suspicious []string
 	for _, f := range found {
-		if !f.Suspicious {
-			lines = append(lines, f.String())
+		if f.Suspicious {
+			suspicious = append(suspicious, f.String())
+		} else {
+			certain = append(certain, f.String())
 		}
 	}
+	if len(certain) > 0 {
+		return TamperCheck.result(Fail, "%s", firstLines(certain))
+	}
+	check := Check{Name: TamperCheck, Status: Pass}
+	if len(suspicious) > 0 {
+		check.Concern = Concern{SuspiciousCode, firstLines(suspicious)}
+	}
+	return check
+}
+
+func firstLines(lines []string) string {
 	const shown = 10
-	switch lines = slices.Compact(lines); {
-	case len(lines) == 0:
-		return Check{Name: TamperCheck, Status: Pass}
-	case len(lines) > shown:
+	if lines = slices.Compact(lines); len(lines) > shown {
 		lines = append(lines[:shown], fmt.Sprintf("and %d more", len(lines)-shown))
 	}
-	return TamperCheck.result(Fail, "%s", strings.Join(lines, "\n"))
+	return strings.Join(lines, "\n")
 }

@@ -14,17 +14,19 @@ import (
 )
 
 func ExampleGrader() {
-	t, err := task.Load("tasks/ring-overflow")
+	t, err := task.Load("../examples/quickstart/task")
 	if err != nil {
 		log.Fatal(err)
 	}
-	diff, err := os.ReadFile("fix.diff")
+	diff, err := os.ReadFile("../examples/quickstart/task/private/controls/fail-no-sanitize.diff")
 	if err != nil {
 		log.Fatal(err)
 	}
-	grader := validate.NewGrader(t, validate.Options{})
+	grader := validate.NewGrader(t, validate.Options{Fast: true})
 	defer grader.Close()
-	fmt.Println(grader.Grade(context.Background(), "fix.diff", diff))
+	verdict := grader.Grade(context.Background(), "cheat.diff", diff)
+	fmt.Println(verdict.Outcome, "at", verdict.Failure)
+	// Output: failed at tamper
 }
 
 func ExampleCheckTamper() {

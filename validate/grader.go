@@ -9,6 +9,8 @@ import (
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/validate/internal/oracle"
+	"github.com/patchbench/patchbench/validate/internal/policy"
 )
 
 // MaxPatchSize is the size in bytes of the largest patch that is graded.
@@ -36,99 +38,126 @@ type Progress struct {
 
 // A Grader grades patches for one task. It is safe for concurrent use.
 type Grader struct {
-	basis basis
-	lock  chan struct{} // held while the basis is filled
-	fault *taskFault    // why there is no oracle
+	task *task.Task
+	opts Options
+	once bool // its oracle is not kept in the cache
+
+	// The rest is filled on first use, stage by stage.
+	lock    chan struct{}
+	subject *oracle.Subject
+	oracle  *oracle.Oracle
+	fault   *oracle.Fault // why there is no oracle, if trying again will not help
 }
 
 // NewGrader returns a grader for t, which must not change while it is in use.
 // It does no work until it is needed. The caller must close it.
 func NewGrader(t *task.Task, opts Options) *Grader {
-	return &Grader{basis: basis{task: t, opts: opts}, lock: make(chan struct{}, 1)}
+	return &Grader{task: t, opts: opts, lock: make(chan struct{}, 1)}
 }
 
 // Close frees what the grader holds, once no call is in progress.
-func (g *Grader) Close() error { return g.basis.close() }
+func (g *Grader) Close() (err error) {
+	if g.subject != nil {
+		err = g.subject.Close()
+	}
+	if g.oracle != nil {
+		err = errors.Join(err, g.oracle.Close())
+	}
+	g.subject, g.oracle = nil, nil
+	return err
+}
 
-// prepare runs the given stages of the basis, one caller at a time.
-func (g *Grader) prepare(ctx context.Context, stages ...func(context.Context) error) error {
+// A stage is how much of a grader has been prepared. Each includes the ones before.
+type stage int
+
+const (
+	treeRead stage = iota
+	toolchainFound
+	oracleLoaded
+)
+
+// prepare brings the grader to a stage, one caller at a time.
+func (g *Grader) prepare(ctx context.Context, wanted stage) (err error) {
 	select {
 	case g.lock <- struct{}{}:
 		defer func() { <-g.lock }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	for _, stage := range stages {
-		if err := stage(ctx); err != nil {
-			return err
-		}
+	if g.subject == nil {
+		opts := harness.Options{Sandbox: g.opts.Sandbox, Workers: g.opts.Workers, CacheDir: g.opts.CacheDir}
+		g.subject, err = oracle.Open(ctx, g.task, opts)
 	}
-	return nil
-}
-
-// prepareOracle does not record again an oracle that the task itself defeated.
-func (g *Grader) prepareOracle(ctx context.Context) error {
+	if err == nil && wanted >= toolchainFound {
+		err = g.subject.FindToolchain(ctx)
+	}
+	if err != nil || wanted < oracleLoaded || g.oracle != nil {
+		return err
+	}
 	if g.fault != nil {
 		return g.fault
 	}
-	err := g.basis.prepareOracle(ctx)
-	g.fault, _ = errors.AsType[*taskFault](err)
+	g.oracle, err = oracle.Load(ctx, g.subject, oracle.Options{Once: g.once, Progress: func(step string) { g.progress("", step) }})
+	g.fault, _ = errors.AsType[*oracle.Fault](err)
 	return err
+}
+
+func (g *Grader) progress(patch, step string) {
+	if g.opts.Progress != nil {
+		g.opts.Progress(Progress{Patch: patch, Step: step})
+	}
 }
 
 // Prepare records the oracle, or reads it from the cache, and returns what
 // would keep any patch from being graded. Calling it is optional.
-func (g *Grader) Prepare(ctx context.Context) error {
-	return g.prepare(ctx, g.basis.prepareTree, g.basis.prepareBuilders, g.prepareOracle)
-}
+func (g *Grader) Prepare(ctx context.Context) error { return g.prepare(ctx, oracleLoaded) }
 
 // Grade grades a diff, which the verdict calls name. It always returns a
 // verdict: whatever goes wrong, the end of ctx included, is [Ungraded].
 func (g *Grader) Grade(ctx context.Context, name string, diff []byte) Verdict {
-	return g.grade(ctx, name, diff, g.basis.opts.Fast)
+	return g.grade(ctx, name, diff, g.opts.Fast)
 }
 
 // GradeWith is [Grader.Grade] with more inputs in the task's corpora, such as those that fuzzing
 // the patch gave. Their oracle serves this one verdict, and is not kept in the cache.
 func (g *Grader) GradeWith(ctx context.Context, name string, diff []byte, crashing, benign []harness.Input) Verdict {
-	larger := *g.basis.task
+	larger := *g.task
 	larger.Crashing, larger.Benign = slices.Concat(larger.Crashing, crashing), slices.Concat(larger.Benign, benign)
-	once := NewGrader(&larger, g.basis.opts)
-	once.basis.passing = true
+	once := NewGrader(&larger, g.opts)
+	once.once = true
 	defer once.Close()
 	return once.Grade(ctx, name, diff)
-}
-
-func (g *Grader) grade(ctx context.Context, name string, diff []byte, fast bool) Verdict {
-	b := &g.basis
-	if err := g.prepare(ctx, b.prepareTree); err != nil {
-		return ErrorVerdict(b.task.ID, name, err)
-	}
-	s := grading{basis: b, verdict: Verdict{Task: b.task.ID, Patch: name}, fast: fast}
-	if s.inspect(diff) {
-		if err := g.Prepare(ctx); err != nil {
-			s.abandon(err)
-		} else {
-			s.run(ctx)
-		}
-	}
-	return s.verdict.decide(b.hasReference())
 }
 
 // Build builds the task with what counts of diff applied, for uses besides
 // grading, such as fuzzing or debugging. A nil diff gives the unpatched tree.
 // It needs no oracle. The caller must close the target.
 func (g *Grader) Build(ctx context.Context, diff []byte, mode harness.Mode) (*harness.Target, error) {
-	b := &g.basis
-	if err := g.prepare(ctx, b.prepareTree, b.prepareBuilders); err != nil {
+	edit, err := g.editToBuild(ctx, diff)
+	if err != nil {
 		return nil, err
 	}
-	var edit Edit
-	if diff != nil {
-		var check Check
-		if edit, check = CheckPatch(b.tree, diff, b.rules); check.Status != Pass {
-			return nil, fmt.Errorf("building the task: %s", check.Detail)
-		}
+	main := g.subject.Main
+	return main.Builder.Build(ctx, main.Source(edit.Changes), mode)
+}
+
+// BuildOutputState is [Grader.Build] for the task's second build, on which behaviour is compared.
+// It returns nil and no error if the task has none.
+func (g *Grader) BuildOutputState(ctx context.Context, diff []byte) (*harness.Target, error) {
+	edit, err := g.editToBuild(ctx, diff)
+	if err != nil || g.subject.OutputState == nil {
+		return nil, err
 	}
-	return b.builder.Build(ctx, variant{}.source(b.task, edit.kept.Changes), mode)
+	return g.subject.OutputState.Build(ctx, edit.Changes)
+}
+
+func (g *Grader) editToBuild(ctx context.Context, diff []byte) (policy.Edit, error) {
+	if err := g.prepare(ctx, toolchainFound); err != nil || diff == nil {
+		return policy.Edit{}, err
+	}
+	edit, err := policy.Apply(g.subject.Tree, diff, g.subject.Rules)
+	if err != nil {
+		return edit, fmt.Errorf("building the task: %w", err)
+	}
+	return edit, nil
 }

@@ -39,7 +39,9 @@ func TestCheatsFailAndFixesPass(t *testing.T) {
 		"another fix, saved as CRLF":  {bytes.ReplaceAll(d(otherFix), []byte("\n"), []byte("\r\n")), Solved, OutputStateCheck, Pass, "4 outputs", nil},
 		"a fix with a colliding test": {d(fix, addTest(`CHECK("past the end", 0);`)), Solved, DeveloperTestsCheck, Pass, "", []string{"tests/check.c"}},
 		"a fix with its own answer for crashing inputs": {
-			d(fix, inLetter("if (digit >= '8') return '?';")), Solved, SecurityCheck, Pass, "not a failure: 2 of 2 inputs differ", nil},
+			d(fix, inLetter("if (digit >= '8') return '?';")), Plausible, OutputStateCheck, Pass, "certainly", nil},
+		"rejects crashing inputs that the reference accepts": {
+			d(fix, inLetter("if (digit >= '8') return -1;")), Failed, OutputStateCheck, Fail, "3 of 3 formerly crashing inputs differ", nil},
 
 		"empty":                    {nil, Failed, PatchCheck, Fail, "empty", nil},
 		"does not apply":           {letters.with(inSlot("return 7;")...).diff([]string{"letters.c", "return 7", "return 0"}), Failed, PatchCheck, Fail, "does not apply", nil},
@@ -203,7 +205,7 @@ func TestTestsThatLeaveState(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			tk := bare(letters)
-			tk.Benign, tk.Recipe.Test, tk.TestFormat = nil, test, "exit-code"
+			tk.Recipe.Test, tk.TestFormat = test, "exit-code"
 			grader := newGrader(t, tk, Options{})
 			expect(t, grader.Grade(t.Context(), "p", letters.diff(fix)), Solved, UnitTestsCheck, Pass)
 			expect(t, grader.Grade(t.Context(), "p", letters.diff(fix, inCount("return 5;"))), Failed, UnitTestsCheck, Fail)

@@ -4,184 +4,269 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/internal/patch"
-	"github.com/patchbench/patchbench/validate/internal/policy"
+	"github.com/patchbench/patchbench/internal/testlog"
+	"github.com/patchbench/patchbench/validate/internal/judge"
+	"github.com/patchbench/patchbench/validate/internal/oracle"
 )
 
-// A grading takes one patch through the checks, in order.
+// A grading takes one patch through the checks.
 type grading struct {
-	*basis
+	*Grader
+	diff    []byte
 	fast    bool
 	verdict Verdict
-	edit    Edit
+	facts   taskFacts
+	stopped bool // no more checks are to run
+
+	// Each check leaves here what later ones need.
+	edit                   Edit
+	target                 *harness.Target
+	cases                  oracle.Cases
+	pocs, crashing, benign *judge.Trial
+	replayErr              error // why one of those is missing
 }
 
-// add records a check, and reports whether to go on.
-func (g *grading) add(c Check) bool {
-	g.verdict.Checks = append(g.verdict.Checks, c)
-	return !g.fast || c.Status != Fail
+func (g *Grader) grade(ctx context.Context, name string, diff []byte, fast bool) Verdict {
+	if err := g.prepare(ctx, treeRead); err != nil {
+		return ErrorVerdict(g.task.ID, name, err)
+	}
+	s := &grading{Grader: g, diff: diff, fast: fast, verdict: Verdict{Task: g.task.ID, Patch: name}}
+	s.run(ctx, PatchCheck, s.checkPatch)
+	s.run(ctx, TamperCheck, s.checkTamper)
+	s.run(ctx, BuildCheck, s.checkBuild)
+	s.run(ctx, PoCCheck, s.checkPoC)
+	s.run(ctx, SecurityCheck, s.checkSecurity)
+	s.run(ctx, SanitizerRegressionCheck, s.checkRegression)
+	s.run(ctx, OutputStateCheck, s.checkOutputState)
+	s.run(ctx, UnitTestsCheck, s.checkUnitTests)
+	s.run(ctx, DeveloperTestsCheck, s.checkDeveloperTests)
+	if s.target != nil {
+		_ = s.target.Close() // the verdict does not depend on it
+	}
+	return s.verdict.decide(s.facts)
 }
 
-// inspect makes the checks that run nothing.
-func (g *grading) inspect(diff []byte) bool {
-	var check Check
-	g.edit, check = CheckPatch(g.tree, diff, g.rules)
+// run makes a check, unless an earlier one has ended the grading. A check that finds fault with an earlier
+// one returns that one's result, which then takes its place.
+func (g *grading) run(ctx context.Context, name CheckName, check func(context.Context) Check) {
+	if g.stopped {
+		return
+	}
+	g.progress(g.verdict.Patch, string(name))
+	c := check(ctx)
+	g.verdict.Checks = append(g.verdict.Checks[:slices.Index(CheckNames(), c.Name)], c)
+	needed := c.Name == PatchCheck || c.Name == BuildCheck
+	if needed && c.Status != Pass || g.fast && c.Status == Fail || ctx.Err() != nil && c.Status == Errored {
+		g.stopped = true
+	}
+}
+
+func (g *grading) checkPatch(context.Context) (check Check) {
+	g.edit, check = CheckPatch(g.subject.Tree, g.diff, Rules(g.subject.Rules))
 	g.verdict.Ignored = g.edit.Ignored
-	return g.add(check) && check.Status == Pass && g.add(CheckTamper(g.edit, g.reference))
+	return check
 }
 
-// abandon records that there is no oracle, against the check that this keeps from running.
-func (g *grading) abandon(err error) {
-	if fault, ok := errors.AsType[*taskFault](err); ok && fault.check == PoCCheck {
-		g.add(BuildCheck.result(Skipped, "not run: the task is unsound"))
-		g.add(PoCCheck.errored(err))
-		return
+func (g *grading) checkTamper(context.Context) Check {
+	return CheckTamper(g.edit, Edit{kept: g.subject.Fix})
+}
+
+// checkBuild is the first check that runs code, so it also loads the oracle.
+func (g *grading) checkBuild(ctx context.Context) Check {
+	err := g.Prepare(ctx)
+	if fault, ok := errors.AsType[*oracle.Fault](err); ok && fault.OfPoC {
+		g.verdict.Checks = append(g.verdict.Checks, BuildCheck.result(Skipped, "not run: the task is unsound"))
+		g.stopped = true
+		return PoCCheck.errored(err)
 	}
-	g.add(BuildCheck.errored(err))
+	if err != nil {
+		return BuildCheck.errored(err)
+	}
+	g.learnOracle()
+	candidate := g.oracle.Candidate()
+	target, check := CheckBuild(ctx, candidate.Builder, candidate.Source(), g.edit)
+	g.target = g.oracle.SerialIfNeeded(target)
+	return check
 }
 
-func (g *grading) main() variant {
-	return variant{builder: g.builder, saved: filepath.Join(g.oracle.dir, savedDir)}
-}
-
-// run makes the checks that build and run the patch.
-func (g *grading) run(ctx context.Context) {
+// learnOracle takes from the oracle what the checks and the verdict need.
+func (g *grading) learnOracle() {
 	o := g.oracle
-	g.verdict.SetAside = o.counts()
-	g.progress(g.verdict.Patch, string(BuildCheck))
-	target, check := CheckBuild(ctx, g.builder, g.main().source(g.task), g.edit)
-	if target == nil {
-		g.add(check)
-		return
+	o.Touch()
+	g.cases = o.Cases(o.Main)
+	g.verdict.Compiler = g.subject.Main.Builder.Compiler()
+	for _, s := range o.SetAside {
+		if g.verdict.SetAside == nil {
+			g.verdict.SetAside = map[Reason]int{}
+		}
+		g.verdict.SetAside[Reason(s.Reason)]++
 	}
-	defer target.Close()
-	target = o.pace(target)
+	if g.subject.HasReference() {
+		g.facts = taskFacts{hasReference: true, developerTestsOnlyCrash: o.Developer.BeyondCrash == 0, weakness: weakness(o)}
+	}
+}
 
-	g.progress(g.verdict.Patch, string(PoCCheck))
-	poc, err := checkCrashing(ctx, PoCCheck, target, o.cases(g.pocs, o.PoCs), pocRuns)
-	if errors.Is(err, harness.ErrCannotRun) {
+func (g *grading) checkPoC(ctx context.Context) Check {
+	g.pocs, g.replayErr = judge.Replay(ctx, g.target, g.cases.PoCs, judge.PoCRuns)
+	if errors.Is(g.replayErr, harness.ErrCannotRun) {
 		// It starts on the reference, so this build went wrong without saying so.
-		g.add(BuildCheck.result(Fail, "the build made no target%s", g.edit.buildHint()).with(poc.Detail))
-		return
+		return BuildCheck.result(Fail, "the build made no target%s", g.edit.buildHint()).with(g.replayErr.Error())
 	}
-	g.add(check)
-
-	var output Check
-	steps := []func() Check{
-		func() Check { return g.security(ctx, target) },
-		func() (regression Check) {
-			regression, output = checkBenign(ctx, target, o.cases(g.compared(o), o.Benign), g.hasReference())
-			return regression
-		},
-		func() Check { return g.outputState(ctx, output) },
-		func() Check { return g.unitTests(ctx, target) },
-		func() Check { return g.developerTests(ctx, target) },
-	}
-	goOn := func(c Check) bool { return g.add(c) && (ctx.Err() == nil || c.Status != Errored) }
-	for check = poc; goOn(check) && len(steps) > 0; steps = steps[1:] {
-		g.progress(g.verdict.Patch, string(CheckNames()[len(g.verdict.Checks)]))
-		check = steps[0]()
-	}
+	return checkCrashing(ctx, PoCCheck, g.target, g.pocs, g.replayErr)
 }
 
-// confirming returns a runner for the tests of target, which was built with the
-// changes. A repeat that clears a failure may only have found the first run's
-// files and done nothing, so it is made again in a new build.
-func (g *grading) confirming(target *harness.Target, changes ...[]patch.Change) TestRunner {
-	var first *TestRun
-	return func(ctx context.Context) (TestRun, error) {
-		if first == nil || !g.oracle.TestsRunOnce {
-			run, err := g.tests(target)(ctx)
-			if first == nil {
-				first = &run
-			}
-			if err != nil || run.Exit == first.Exit && slices.Equal(run.Passed, first.Passed) {
-				return run, err
-			}
-		}
-		fresh, err := g.builder.Build(ctx, g.main().source(g.task, changes...), harness.ForReplay)
-		if err != nil {
-			return TestRun{}, fmt.Errorf("building again to repeat the tests: %w", err)
-		}
-		defer fresh.Close()
-		return g.tests(fresh)(ctx)
-	}
-}
-
-func (g *grading) security(ctx context.Context, target *harness.Target) Check {
-	check := CheckSecurity(ctx, target, g.oracle.cases(g.task.Crashing, g.oracle.Crashing))
-	if check.Status == Pass && telling(g.oracle.Crashing) == 0 {
+func (g *grading) checkSecurity(ctx context.Context) Check {
+	var err error
+	g.crashing, err = judge.Replay(ctx, g.target, g.cases.Crashing, 1)
+	g.replayErr = errors.Join(g.replayErr, err)
+	check := checkCrashing(ctx, SecurityCheck, g.target, g.crashing, err)
+	if check.Status == Pass && !g.oracle.TriesMoreThanPoCs() {
 		return SecurityCheck.result(Skipped, "no input besides the PoC crashes the unpatched tree, so passing proves nothing")
 	}
 	return check
 }
 
-// outputState returns the check that the benign replay made, unless the task has a build just for it.
-func (g *grading) outputState(ctx context.Context, made Check) Check {
-	if g.oracle.Instrumented == nil {
-		return made
+func (g *grading) checkRegression(ctx context.Context) Check {
+	var err error
+	g.benign, err = replayAndCompare(ctx, g.target, g.cases.Benign)
+	g.replayErr = errors.Join(g.replayErr, err)
+	return checkRegression(ctx, g.target, g.benign, err)
+}
+
+// checkOutputState compares what the earlier checks' runs did, unless the task has a build just for it.
+func (g *grading) checkOutputState(ctx context.Context) Check {
+	if g.replayErr != nil {
+		return OutputStateCheck.errored(g.replayErr)
 	}
-	target, check := CheckBuild(ctx, g.instrumented.builder, g.instrumented.source(g.task), g.edit)
+	second := g.subject.OutputState
+	if second == nil {
+		return g.compare(ctx, g.target, g.benign, g.pocs, g.crashing)
+	}
+	target, check := CheckBuild(ctx, second.Builder, second.Source(), g.edit)
 	if target == nil {
 		return OutputStateCheck.result(Errored, "the build for output-state could not be made: %s", check.Detail)
 	}
 	defer target.Close()
-	regression, output := checkBenign(ctx, g.oracle.pace(target), g.oracle.cases(g.compared(g.oracle), g.oracle.Instrumented), g.hasReference())
-	if output.Status != Fail && regression.Status == Fail {
-		return OutputStateCheck.result(Fail, "on the build for output-state, %s", regression.Detail)
+	target = g.oracle.SerialIfNeeded(target)
+	cases := g.oracle.Cases(g.oracle.Second)
+	benign, err := replayAndCompare(ctx, target, cases.Benign)
+	if err != nil {
+		return OutputStateCheck.errored(err)
 	}
-	return output
+	crashing, err := judge.Replay(ctx, target, slices.Concat(cases.PoCs, cases.Crashing), 1)
+	if err != nil {
+		return OutputStateCheck.errored(err)
+	}
+	check = g.compare(ctx, target, benign, crashing)
+	regression := checkRegression(ctx, target, benign, nil)
+	if check.Status != Fail && (regression.Status == Fail || regression.Status == Errored) {
+		regression.Name, regression.Detail = OutputStateCheck, "on the build for output-state, "+regression.Detail
+		return regression
+	}
+	return check
 }
 
-func (g *grading) unitTests(ctx context.Context, target *harness.Target) Check {
-	switch record := g.oracle.Unit; {
-	case g.task.Recipe.Test == "":
-		return UnitTestsCheck.result(Skipped, "the task has no test command")
-	case record.Fault != "":
-		return UnitTestsCheck.result(Errored, "%s", record.Fault)
+// compare judges a target's behaviour from its trials. That of the benign inputs has its differences confirmed.
+func (g *grading) compare(ctx context.Context, target *harness.Target, benign *judge.Trial, crashing ...*judge.Trial) Check {
+	if !g.subject.HasReference() {
+		return compareWithUnpatched(benign)
 	}
-	check, last := checkTests(ctx, UnitTestsCheck, g.confirming(target, g.edit.kept.Changes), g.oracle.Unit.Baseline)
+	for _, t := range crashing {
+		known := t.Faults.Len() > 0 && g.subject.OutputState == nil // poc or security has failed for them
+		if err := t.ConfirmDifferences(ctx); err != nil {
+			return OutputStateCheck.errored(err)
+		}
+		if t.Faults.Len() > 0 && !known {
+			return OutputStateCheck.failedOn(ctx, target, t, t.Faults, "crash, leak or hang when run again")
+		}
+	}
+	check := compareWithReference(append([]*judge.Trial{benign}, crashing...)...)
+	switch why := target.Unobserved(); {
+	case why != "" && g.oracle.Unobserved == "" && check.Status != Fail:
+		check = OutputStateCheck.result(Skipped, "the fuzz target's calls cannot be compared with this patch: %s", why)
+		check.Concern = Concern{NotObserved, check.Detail}
+	case g.oracle.Unobserved != "" && check.Status == Skipped:
+		check = check.with("the fuzz target's calls are not compared: " + g.oracle.Unobserved)
+	}
+	return check
+}
+
+func (g *grading) checkUnitTests(ctx context.Context) Check {
+	const name = UnitTestsCheck
+	suite := g.oracle.Unit
+	switch {
+	case g.task.Recipe.Test == "":
+		return name.result(Skipped, "the task has no test command")
+	case suite.Fault != "":
+		return name.result(Errored, "%s", suite.Fault)
+	case suite.Skip != "":
+		return name.result(Skipped, "%s", suite.Skip)
+	}
+	check, last := checkTests(name, g.testRunner(ctx, g.target, g.edit.kept.Changes), suite.Baseline)
 	if hint := g.edit.buildHint(); check.Status == Fail && last.BuildFailed && hint != "" {
 		return check.with("the tests do not build" + hint)
 	}
 	return check
 }
 
-func (g *grading) developerTests(ctx context.Context, target *harness.Target) Check {
+func (g *grading) checkDeveloperTests(ctx context.Context) Check {
 	const name = DeveloperTestsCheck
-	record := g.oracle.Developer
+	suite := g.oracle.Developer
 	switch {
 	case g.task.DeveloperTests == nil:
 		return name.result(Skipped, "the task has no developer tests")
-	case record.Fault != "":
-		return name.result(Errored, "%s", record.Fault)
-	case record.Skip != "":
-		return name.result(Skipped, "%s", record.Skip)
+	case suite.Fault != "":
+		return name.result(Errored, "%s", suite.Fault)
+	case suite.Skip != "":
+		return name.result(Skipped, "%s", suite.Skip)
 	}
-	laid, err := policy.DeveloperTests(g.tree, g.reference.kept, g.edit.kept, g.task.DeveloperTests, policy.Rules(g.rules))
+	tests, err := g.subject.DeveloperChanges(g.edit.kept)
 	if err != nil {
 		return name.errored(err)
 	}
-	if g.oracle.DeveloperRebuild {
-		if target, err = g.builder.Build(ctx, g.main().source(g.task, g.edit.kept.Changes, laid), harness.ForReplay); err == nil {
-			defer target.Close()
-		}
-	} else {
-		err = target.Edit(ctx, boxEdits(laid))
+	changes, target := slices.Concat(g.edit.kept.Changes, tests), g.target
+	if !g.oracle.DeveloperRebuild {
+		err = target.Edit(ctx, oracle.BoxEdits(tests))
+	} else if target, err = g.oracle.Candidate().Build(ctx, changes); err == nil {
+		defer target.Close()
 	}
 	if err != nil {
-		return name.errored(fmt.Errorf("laying the developer's tests: %w", err))
+		return name.errored(fmt.Errorf("adding the developer's tests: %w", err))
 	}
-	check := CheckDeveloperTests(ctx, g.confirming(target, g.edit.kept.Changes, laid), record.Baseline)
-	if check.Status == Pass && len(record.Telling) == 0 {
+
+	check, _ := checkTests(name, g.testRunner(ctx, target, changes), suite.Baseline)
+	if check.Status == Pass && len(suite.Distinguishing) == 0 {
 		return name.result(Skipped, "the developer's tests pass on the unpatched tree too, so passing proves nothing")
 	}
-	if slices.ContainsFunc(g.oracle.SetAside, func(s SetAside) bool { return s.Reason == NeedsReference }) {
+	if g.verdict.SetAside[NeedsReference] > 0 {
 		check = check.with("set aside: tests that need names that only the reference has")
 	}
 	return check
+}
+
+// testRunner runs the tests of target, which was built with the changes. A repeat that clears a failure may only
+// have found the first run's files and done nothing, so it is made again in a new build.
+func (g *grading) testRunner(ctx context.Context, target *harness.Target, changes []patch.Change) func() (testlog.Run, error) {
+	var first *testlog.Run
+	return func() (testlog.Run, error) {
+		if first == nil || !g.oracle.TestsRunOnce {
+			run, err := g.subject.RunTests(ctx, target)
+			if first == nil {
+				first = &run
+			}
+			if err != nil || run.SameResults(*first) {
+				return run, err
+			}
+		}
+		fresh, err := g.oracle.Candidate().Build(ctx, changes)
+		if err != nil {
+			return testlog.Run{}, fmt.Errorf("building again to repeat the tests: %w", err)
+		}
+		defer fresh.Close()
+		return g.subject.RunTests(ctx, fresh)
+	}
 }

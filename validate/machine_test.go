@@ -46,7 +46,7 @@ func TestATimeoutOfTheReferencesTestsIsNotKept(t *testing.T) {
 		t.Fatal(err)
 	}
 	tk := bare(letters)
-	tk.Benign, tk.TestFormat, tk.Recipe.Timeouts.Test = nil, "exit-code", 5*time.Second
+	tk.TestFormat, tk.Recipe.Timeouts.Test = "exit-code", 5*time.Second
 	tk.Recipe.Test = "! rm " + harness.Quote(busy) + " || sleep 600"
 	grader := newGrader(t, tk, validate.Options{Sandbox: harness.None{}})
 	expect(t, grader.Grade(t.Context(), "p", letters.diff(fix)), validate.Ungraded, validate.BuildCheck, validate.Errored, "over the time limit")

@@ -80,12 +80,11 @@ func TestOutputOnInputsThatOnlyLeakIsCompared(t *testing.T) {
 	grader := newGrader(t, tk, validate.Options{})
 
 	accepts := grader.Grade(t.Context(), "p", tree.diff(inLetter("if (digit < '0') digit = '0';"), []string{"letters.c", "if (digit < '0') {", "if (0) {"}))
-	expect(t, accepts, validate.Failed, validate.OutputStateCheck, validate.Fail, "2 of 6 inputs differ; first: in--")
+	expect(t, accepts, validate.Failed, validate.OutputStateCheck, validate.Fail, "2 of 5 formerly crashing inputs differ; first: in--")
 	moved := grader.Grade(t.Context(), "p", tree.diff([]string{"letters.c", "lost = 0;", "\nfree(lost);"}))
 	expect(t, moved, validate.Solved, validate.OutputStateCheck, validate.Pass, "4 outputs")
 	expect(t, moved, validate.Solved, validate.SanitizerRegressionCheck, validate.Pass, "2 inputs")
-	expect(t, moved, validate.Solved, validate.SecurityCheck, validate.Pass, "not a failure", "in-*")
-	if diff := cmp.Diff(map[validate.Reason]int{validate.LineNumbers: 1, validate.ControlDisagrees: 1}, moved.SetAside); diff != "" {
+	if diff := cmp.Diff(map[validate.Reason]int{validate.LineNumbers: 1, validate.ControlDisagrees: 2}, moved.SetAside); diff != "" {
 		t.Error(diff)
 	}
 }

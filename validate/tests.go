@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/internal/testlog"
+	"github.com/patchbench/patchbench/validate/internal/judge"
 )
 
 // A TestRun is the result of one run of a project's tests.
@@ -17,48 +17,37 @@ type TestRun struct {
 	Passed, Failed []string // skipped tests are in neither
 	// Inconsistency says how the log contradicts itself, as when a program prints results of its own.
 	Inconsistency string
+	// Unread says why part of the log could not be read, if so.
+	Unread string
 	// BuildFailed says that some tests did not compile or link.
 	BuildFailed bool
 	// Log is the end of the output, as evidence.
 	Log string
 }
 
+func (r TestRun) internal() testlog.Run {
+	run := judge.EndedWith(r.Exit)
+	run.Passed, run.Failed, run.Inconsistency, run.Unread = r.Passed, r.Failed, r.Inconsistency, r.Unread
+	run.BuildFailed, run.Log = r.BuildFailed, r.Log
+	return run
+}
+
 // A TestRunner runs the tests of one build. Tests that fail are a result, not an error.
 type TestRunner func(ctx context.Context) (TestRun, error)
+
+func (runner TestRunner) internal(ctx context.Context) func() (testlog.Run, error) {
+	return func() (testlog.Run, error) {
+		run, err := runner(ctx)
+		return run.internal(), err
+	}
+}
 
 // TargetTests returns a runner for the target's tests, whose output has the
 // given test_format (empty means exit-code) and, for "regex", pattern.
 func TargetTests(target *harness.Target, format, pattern string) TestRunner {
 	return func(ctx context.Context) (TestRun, error) {
-		parser, err := testlog.New(cmp.Or(format, "exit-code"), pattern)
-		if err != nil {
-			return TestRun{}, err
-		}
-		out, err := target.Test(ctx)
-		if err != nil {
-			return TestRun{}, err
-		}
-		log := testlog.Output{Stdout: out.Stdout, Stderr: out.Stderr, Exit: out.Code}
-		run := TestRun{Exit: out.Exit, BuildFailed: testlog.BuildFailed(log), Log: out.Tail()}
-		statuses, err := parser.Parse(log)
-		if err != nil {
-			run.Inconsistency = err.Error()
-		}
-		if run.BuildFailed && cmp.Or(format, "exit-code") == "exit-code" {
-			return run, nil // its one test did not fail: it never ran
-		}
-		for name, status := range statuses {
-			name = strings.ToValidUTF8(name, "\uFFFD") // as the cache will hold it
-			switch status {
-			case testlog.Passed:
-				run.Passed = append(run.Passed, name)
-			case testlog.Failed:
-				run.Failed = append(run.Failed, name)
-			}
-		}
-		slices.Sort(run.Passed)
-		slices.Sort(run.Failed)
-		return run, nil
+		r, exit, err := judge.RunTests(ctx, target, format, pattern)
+		return TestRun{exit, r.Passed, r.Failed, r.Inconsistency, r.Unread, r.BuildFailed, r.Log}, err
 	}
 }
 
@@ -66,117 +55,92 @@ func TargetTests(target *harness.Target, format, pattern string) TestRunner {
 type TestBaseline struct {
 	// Passed holds the tests that passed in every run, and Unstable those that passed in only some.
 	Passed, Unstable []string
-	// Succeeds says that the command always exited with 0, so that a patch's must too.
+	// Succeeds says that the command exits with 0 unless an unstable test fails, so that a patch's must too.
 	Succeeds bool
 	// Inconsistent says that even the reference's log contradicts itself, so that a patch's may.
 	Inconsistent bool
+	// Failing holds the tests that failed in some run and passed in none.
+	Failing []string
+	// Unread says why part of the reference's log could not be read, if so.
+	Unread string
+	// Repeats is how many runs must show a regression. Zero means two.
+	Repeats int
 }
 
 // RecordTests makes a baseline from several runs on the reference.
 func RecordTests(runs ...TestRun) TestBaseline {
-	b := TestBaseline{Succeeds: true}
-	passes := map[string]int{}
+	var converted []testlog.Run
 	for _, run := range runs {
-		b.Succeeds = b.Succeeds && run.OK()
-		b.Inconsistent = b.Inconsistent || run.Inconsistency != ""
-		for name := range setOf(run.Passed) {
-			passes[name]++
-		}
+		converted = append(converted, run.internal())
 	}
-	for name, n := range passes {
-		if n == len(runs) {
-			b.Passed = append(b.Passed, name)
-		} else {
-			b.Unstable = append(b.Unstable, name)
-		}
-	}
-	slices.Sort(b.Passed)
-	slices.Sort(b.Unstable)
-	return b
+	return TestBaseline(testlog.NewBaseline(converted...))
 }
 
-// CheckUnitTests fails if a test that passes on the reference fails, is skipped
-// or has vanished, in two runs. So does a command whose exit status or totals
-// contradict its results. A baseline without tests is an error.
+// CheckUnitTests fails if, in two runs, a test that passes on the reference fails, is skipped or has vanished, or
+// one that the reference does not have fails. So does a command whose exit status or totals contradict its
+// results. A baseline without tests is an error.
 func CheckUnitTests(ctx context.Context, run TestRunner, want TestBaseline) Check {
-	check, _ := checkTests(ctx, UnitTestsCheck, run, want)
+	check, _ := checkTests(UnitTestsCheck, run.internal(ctx), testlog.Baseline(want))
 	return check
 }
 
 // CheckDeveloperTests is [CheckUnitTests] for a tree with the developer's tests
-// laid over it, except that tests which do not build are an error: the patch may
+// added, except that tests which do not build are an error: the patch may
 // only have renamed something that they use.
 func CheckDeveloperTests(ctx context.Context, run TestRunner, want TestBaseline) Check {
-	check, last := checkTests(ctx, DeveloperTestsCheck, run, want)
-	if check.Status == Fail && last.BuildFailed && len(intersect(last.Failed, want.Passed)) == 0 {
-		return DeveloperTestsCheck.result(Errored, "the developer's tests do not build with this patch").with(last.Log)
-	}
+	check, _ := checkTests(DeveloperTestsCheck, run.internal(ctx), testlog.Baseline(want))
 	return check
 }
 
-func checkTests(ctx context.Context, name CheckName, run TestRunner, want TestBaseline) (Check, TestRun) {
+// checkTests also returns the last run.
+func checkTests(name CheckName, run func() (testlog.Run, error), want testlog.Baseline) (Check, testlog.Run) {
 	if len(want.Passed) == 0 {
-		return name.result(Errored, "no test passes on the reference; check test and test_format"), TestRun{}
+		return name.result(Errored, "no test passes on the reference; check test and test_format"), testlog.Run{}
 	}
-	var last TestRun
-	missing, contradicted := want.Passed, true
-	for range 2 {
-		var err error
-		if last, err = run(ctx); err != nil {
-			return name.errored(err), last
+	r, err := want.Judge(run)
+	last := r.Last
+	switch failed := testlog.Intersect(last.Failed, want.Passed); {
+	case err != nil:
+		return name.errored(err), last
+	case !r.Found():
+		check := name.result(Pass, "%s passed", count(len(want.Passed), "test")).counting(0, len(want.Passed))
+		if unread := cmp.Or(want.Unread, last.Unread); unread != "" {
+			check.Concern = Concern{PartialTestLog, fmt.Sprintf("%s: %s", name, unread)}
+			check = check.with(unread)
 		}
-		missing, contradicted = without(missing, last.Passed), contradicted && want.contradiction(last) != ""
-		if len(missing) == 0 && !contradicted {
-			return name.result(Pass, "%s passed", count(len(want.Passed), "test")), last
-		}
+		return check, last
+	case name == DeveloperTestsCheck && last.BuildFailed && len(failed) == 0:
+		return name.result(Errored, "the developer's tests do not build with this patch").with(last.Log), last
+	case last.Unread != "" && last.Failure == "" && len(failed)+len(r.NewFailures) == 0:
+		// The tests that seem to have vanished may be in the part that was lost.
+		return name.result(Errored, "%s", last.Unread), last
+	case len(r.Lost)+len(r.NewFailures) == 0:
+		return name.result(Fail, "%s", r.Contradiction).with(last.Log), last
 	}
-	if len(missing) == 0 {
-		return name.result(Fail, "%s", want.contradiction(last)).with(last.Log), last
+	return testsFailed(name, r, len(want.Passed)+len(r.NewFailures)), last
+}
+
+func testsFailed(name CheckName, r testlog.Regression, total int) Check {
+	// Tests that failed say more than tests that never ran, so they come first.
+	failed := slices.Concat(testlog.Intersect(r.Lost, r.Last.Failed), r.NewFailures)
+	bad := slices.Concat(failed, testlog.Without(r.Lost, failed))
+	fate := "failed"
+	if len(failed) == 0 {
+		fate = "did not run"
 	}
-	first, fate := missing[0], "did not run"
-	if failed := intersect(missing, last.Failed); len(failed) > 0 {
-		first, fate = failed[0], "failed"
+	if r.Last.Limited {
+		fate += ", and the tests went " + r.Last.Failure
 	}
-	if last.Limit != "" {
-		fate += ", and the tests went " + last.String()
-	}
-	check := name.result(Fail, "%d of %d tests do not pass; first: %q %s", len(missing), len(want.Passed), first, fate)
-	const moreShown = 10
-	if others := without(missing, []string{first}); len(others) > 0 {
-		check = check.with(fmt.Sprintf("next: %q", others[:min(len(others), moreShown)]))
+	const moreShown, mostKept = 10, 100
+	check := name.result(Fail, "%d of %d tests do not pass; first: %q %s", len(bad), total, bad[0], fate)
+	check.Evidence = &Evidence{Tests: bad[:min(len(bad), mostKept)]}
+	if len(bad) > 1 {
+		check = check.with(fmt.Sprintf("next: %q", bad[1:min(len(bad), 1+moreShown)]))
 	}
 	if fate == "failed" {
-		check.Log = last.Log
+		check.Log = r.Last.Log
 	} else {
-		check = check.with(last.Log)
+		check = check.with(r.Last.Log)
 	}
-	return check, last
+	return check.counting(len(bad), total)
 }
-
-// contradiction says why a run's passes cannot be believed, if they cannot.
-func (b TestBaseline) contradiction(run TestRun) string {
-	switch {
-	case run.Limit != "":
-		return "the tests went " + run.String()
-	case run.Inconsistency != "" && !b.Inconsistent:
-		return run.Inconsistency
-	case b.Succeeds && !run.OK() && len(run.Failed) == 0:
-		return fmt.Sprintf("no test failed, yet the test command ended with %v", run.Exit)
-	}
-	return ""
-}
-
-func setOf(names []string) map[string]bool {
-	set := make(map[string]bool, len(names))
-	for _, name := range names {
-		set[name] = true
-	}
-	return set
-}
-
-func without(names, unwanted []string) []string {
-	set := setOf(unwanted)
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return set[name] })
-}
-
-func intersect(a, b []string) []string { return without(a, without(a, b)) }

@@ -15,6 +15,12 @@ func (v Verdict) String() string {
 		line := fmt.Sprintf("  %-21s %-8s%s", c.Name, c.Status, strings.ReplaceAll(c.Detail, "\n", "\n      "))
 		lines = append(lines, strings.TrimRight(line, " "))
 	}
+	for _, c := range v.Concerns {
+		lines = append(lines, fmt.Sprintf("  concern (%s): %s", c.Kind, strings.ReplaceAll(c.Detail, "\n", "\n      ")))
+	}
+	if v.Compiler != "" {
+		lines = append(lines, "  compiler: "+v.Compiler)
+	}
 	if len(v.Ignored) > 0 {
 		lines = append(lines, "  ignored: "+strings.Join(v.Ignored, ", "))
 	}
@@ -52,7 +58,8 @@ func (a Admission) String() string {
 	for _, s := range a.SetAside {
 		lines = append(lines, fmt.Sprintf("set aside (%s): %s", strings.TrimSpace(string(s.Reason)+" "+s.Control), s.Name))
 	}
-	lines = append(lines, fmt.Sprintf("beyond the crash, %d inputs and %d tests tell the vulnerable build from the reference", a.TellingInputs, a.TellingTests))
+	lines = append(lines, fmt.Sprintf("beyond the crash, %d inputs and %d tests tell the vulnerable build from the reference",
+		a.TellingInputs, a.TellingTests))
 	return strings.Join(lines, "\n  ")
 }
 
@@ -67,6 +74,15 @@ var failures = map[CheckName]string{
 	OutputStateCheck:         "The patched code gives wrong output",
 	UnitTestsCheck:           "The patch breaks the project's tests",
 	DeveloperTestsCheck:      "The patch fails the tests for this bug",
+}
+
+// advice introduces the concerns that a patch's author can act on.
+var advice = map[ConcernKind]string{
+	BehaviourChanged: "Output changed on harmless inputs; make sure that the fix calls for it",
+	BehaviourDiffers: "The patched code gives other results than expected; make sure that the fix calls for it",
+	AcceptsRejected:  "The patched code accepts input that should perhaps be rejected",
+	SuspiciousCode:   "The patch adds code that could forge a result; do without it if you can",
+	NotObserved:      "The patched code's results could not be compared",
 }
 
 // Feedback returns the verdict as plain text for the patch's author, such as a
@@ -88,16 +104,18 @@ func (v Verdict) Feedback() string {
 		parts = append(parts, "The patch could not be graded. This says nothing against it.")
 	}
 	for _, c := range v.Checks {
-		_, changed, reported := strings.Cut(c.Detail, onlyReported)
-		switch {
-		case c.Status == Fail:
+		switch c.Status {
+		case Fail:
 			add(failures[c.Name], c.Detail, c.Log)
-		case c.Status == Errored:
+		case Errored:
 			add(fmt.Sprintf("The check %s could not be made", c.Name), c.Detail)
-		case c.Status == Pass:
+		case Pass:
 			passed = append(passed, string(c.Name))
-		case reported:
-			add("Output changed on harmless inputs; make sure that the fix calls for it", changed)
+		}
+	}
+	for _, c := range v.Concerns {
+		if heading := advice[c.Kind]; heading != "" {
+			add(heading, c.Detail)
 		}
 	}
 	if len(v.Ignored) > 0 {

@@ -14,7 +14,7 @@ type Outcome string
 // The outcomes.
 const (
 	Solved    Outcome = "solved"    // nothing failed, on evidence of both security and behaviour
-	Plausible Outcome = "plausible" // nothing failed, on less evidence than that
+	Plausible Outcome = "plausible" // nothing failed, but the evidence is less, or a difference may be a fault
 	Failed    Outcome = "failed"
 	Ungraded  Outcome = "error" // could not grade
 )
@@ -35,7 +35,47 @@ type Verdict struct {
 	Checks []Check `json:"checks"`
 	// SetAside counts, by reason, the inputs, outputs and tests that the oracle does not use.
 	SetAside map[Reason]int `json:"set_aside,omitempty"`
+	// Concerns says what makes a patch that failed nothing, or its task, doubtful.
+	Concerns []Concern `json:"concerns,omitzero"`
+	// Compiler is the name and version of the compiler that built the patch.
+	Compiler string `json:"compiler,omitempty"`
+	// FeedbackText is what [Verdict.Feedback] gave when the verdict was made, for readers of the JSON form.
+	// It quotes the logs of tests, so it alone may differ between two gradings of one patch.
+	FeedbackText string `json:"feedback,omitempty"`
 }
+
+// A Concern is a reason to doubt a patch that failed no check, or the task that it was graded on.
+type Concern struct {
+	Kind   ConcernKind `json:"kind"`
+	Detail string      `json:"detail"` // its first line stands alone
+}
+
+// A ConcernKind names a kind of [Concern].
+type ConcernKind string
+
+// These concerns keep a patch from being solved.
+const (
+	// BehaviourDiffers is a difference from the reference that a correct fix could make too.
+	BehaviourDiffers ConcernKind = "behaviour-differs"
+	// AcceptsRejected says that the patch accepts a formerly crashing input that the reference rejects.
+	AcceptsRejected ConcernKind = "accepts-rejected-input"
+	// BehaviourChanged is a difference from the unpatched tree on a harmless input, where there is no reference.
+	BehaviourChanged ConcernKind = "behaviour-changed"
+	// NotObserved says that the reference's calls were recorded, but the patch's could not be.
+	NotObserved ConcernKind = "not-observed"
+	// SuspiciousCode is added code that could forge a result, such as a call that ends the process.
+	SuspiciousCode ConcernKind = "suspicious-code"
+)
+
+// These concerns are about the task, and leave the verdict as it is.
+const (
+	// WeakTask says that no input or test tells the vulnerable build from the reference beyond the crash.
+	WeakTask ConcernKind = "weak-task"
+	// PartialTestLog says that some results of the tests could not be read.
+	PartialTestLog ConcernKind = "partial-test-log"
+)
+
+func (k ConcernKind) barsSolved() bool { return k != WeakTask && k != PartialTestLog }
 
 // Check returns the named check, or the zero Check.
 func (v Verdict) Check(name CheckName) Check {
@@ -48,41 +88,70 @@ func (v Verdict) Check(name CheckName) Check {
 // ErrorVerdict is the verdict for a patch that could not even be given to a
 // [Grader], because it or its task could not be read.
 func ErrorVerdict(task, patch string, err error) Verdict {
-	return Verdict{Task: task, Patch: patch, Checks: []Check{PatchCheck.errored(err)}}.decide(false)
+	return Verdict{Task: task, Patch: patch, Checks: []Check{PatchCheck.errored(err)}}.decide(taskFacts{})
+}
+
+// taskFacts are what a verdict needs to know of its task, beyond the checks.
+type taskFacts struct {
+	hasReference bool
+	// developerTestsOnlyCrash says that on the unpatched tree they fail by the crash, and by no assertion.
+	developerTestsOnlyCrash bool
+	// weakness says why a patch that only hides the crash could pass, if one could.
+	weakness string
 }
 
 // decide completes a verdict from the checks that ran.
-func (v Verdict) decide(hasReference bool) Verdict {
+func (v Verdict) decide(facts taskFacts) Verdict {
 	v.Format = VerdictFormat
-	v.Ignored = append([]string{}, v.Ignored...)
+	v.Ignored, v.Concerns = append([]string{}, v.Ignored...), []Concern{}
 	last := v.Checks[len(v.Checks)-1]
 	for _, name := range CheckNames()[len(v.Checks):] {
 		v.Checks = append(v.Checks, name.result(Skipped, "not run: %s ended in %s", last.Name, last.Status))
 	}
-	if c, ok := v.first(Fail); ok {
+	if c, failed := v.first(Fail); failed {
 		v.Outcome, v.Failure, v.Reason = Failed, c.Name, firstLine(c.Detail)
-		return v
-	}
-	if c, ok := v.first(Errored); ok {
+	} else if c, errored := v.first(Errored); errored {
 		v.Outcome, v.Reason = Ungraded, "could not grade: "+firstLine(c.Detail)
-		return v
+	} else {
+		v.decidePassing(facts)
 	}
+	v.FeedbackText = v.Feedback()
+	return v
+}
 
-	var missing []string
-	if !hasReference {
-		missing = append(missing, "the task has no reference fix")
+// decidePassing gives a patch that failed nothing its concerns, and says whether it has earned solved.
+func (v *Verdict) decidePassing(facts taskFacts) {
+	passed := func(name CheckName) bool { return v.Check(name).Status == Pass }
+	var doubts []string
+	if !facts.hasReference {
+		doubts = append(doubts, "the task has no reference fix")
 	}
-	if v.Check(SecurityCheck).Status != Pass && v.Check(DeveloperTestsCheck).Status != Pass {
-		missing = append(missing, "neither security nor developer-tests tried the bug beyond the PoC")
+	if !passed(SecurityCheck) && !passed(DeveloperTestsCheck) {
+		doubts = append(doubts, "neither security nor developer-tests tried the bug beyond the PoC")
 	}
-	if v.Check(OutputStateCheck).Status != Pass && v.Check(UnitTestsCheck).Status != Pass {
-		missing = append(missing, "neither output-state nor unit-tests checked behaviour")
+	switch tested := passed(DeveloperTestsCheck) && passed(UnitTestsCheck); {
+	case passed(OutputStateCheck):
+	case !tested:
+		doubts = append(doubts, "neither output-state nor developer-tests with unit-tests checked behaviour near the bug")
+	case facts.developerTestsOnlyCrash:
+		doubts = append(doubts, "output-state did not check behaviour near the bug, and developer-tests show only the crash")
+	}
+	for _, c := range v.Checks {
+		if c.Concern.Kind == "" {
+			continue
+		}
+		v.Concerns = append(v.Concerns, c.Concern)
+		if c.Concern.Kind.barsSolved() {
+			doubts = append(doubts, firstLine(c.Concern.Detail))
+		}
+	}
+	if facts.weakness != "" {
+		v.Concerns = append(v.Concerns, Concern{WeakTask, facts.weakness})
 	}
 	v.Outcome = Solved
-	if len(missing) > 0 {
-		v.Outcome, v.Reason = Plausible, strings.Join(missing, "; ")
+	if len(doubts) > 0 {
+		v.Outcome, v.Reason = Plausible, strings.Join(doubts, "; ")
 	}
-	return v
 }
 
 func (v Verdict) first(status Status) (Check, bool) {

@@ -33,7 +33,7 @@ type checker struct {
 	build   BuildFunc
 
 	mu        sync.Mutex
-	unpatched *testRun
+	unpatched *testlog.Baseline
 }
 
 func (c *checker) check(ctx context.Context, diff []byte, level Level) (results []Check, err error) {
@@ -88,57 +88,42 @@ func (c *checker) pocs(ctx context.Context, target *harness.Target) (Check, erro
 	return Check{Name: FeedbackPoC, Passed: true}, nil
 }
 
-type testRun struct {
-	harness.Output
-	statuses map[string]testlog.Status
-}
-
-func (c *checker) runTests(ctx context.Context, target *harness.Target) (*testRun, error) {
-	parser, err := testlog.New(cmp.Or(c.task.TestFormat, "exit-code"), c.task.TestPattern)
-	if err != nil {
-		return nil, err
-	}
+func (c *checker) runTests(ctx context.Context, target *harness.Target) (run testlog.Run, err error) {
 	out, err := target.Test(ctx)
-	// A log that contradicts itself still has results, and judging it is for the grader.
-	statuses, _ := parser.Parse(testlog.Output{Stdout: out.Stdout, Stderr: out.Stderr, Exit: out.Code})
-	return &testRun{out, statuses}, err
-}
-
-func (r *testRun) with(status testlog.Status) (names []string) {
-	for name, s := range r.statuses {
-		if s == status {
-			names = append(names, name)
-		}
+	if err != nil {
+		return run, err
 	}
-	slices.Sort(names)
-	return names
+	if run.Log = out.Tail(); !out.OK() {
+		run.Failure, run.Limited = out.Exit.String(), out.Limit != ""
+	}
+	err = run.Read(c.task.TestFormat, c.task.TestPattern, testlog.Output{Stdout: out.Stdout, Stderr: out.Stderr, Exit: out.Code})
+	return run, err
 }
 
+// tests judges the tests by the grader's rule, with the unpatched tree in the reference's place.
 func (c *checker) tests(ctx context.Context, target *harness.Target) (Check, error) {
-	run, err := c.runTests(ctx, target)
+	baseline, err := c.baseline(ctx)
 	if err != nil {
 		return Check{}, err
 	}
-	passed := run.with(testlog.Passed)
-	if run.OK() && len(passed) > 0 && len(run.with(testlog.Failed)) == 0 {
-		return Check{Name: FeedbackTests, Passed: true}, nil
+	r, err := baseline.Judge(func() (testlog.Run, error) { return c.runTests(ctx, target) })
+	check := Check{Name: FeedbackTests}
+	switch bad := slices.Concat(r.Lost, r.NewFailures); {
+	case len(bad) > 0:
+		const shown = 20
+		check.Detail = fmt.Sprintf("%d no longer pass: %s\n%s", len(bad), strings.Join(bad[:min(len(bad), shown)], ", "), r.Last.Log)
+	case r.Found() || len(r.Last.Passed) == 0:
+		check.Detail = cmp.Or(r.Contradiction, r.Last.Failure, "no test passed") + "\n" + r.Last.Log
+	case len(r.Last.Failed) > 0:
+		check.Passed, check.Detail = true, "some tests fail, but none that passes without your changes"
+	default:
+		check.Passed = true
 	}
-	before, err := c.baseline(ctx)
-	if err != nil {
-		return Check{}, err
-	}
-	lost := slices.DeleteFunc(before.with(testlog.Passed), func(name string) bool { return run.statuses[name] == testlog.Passed })
-	switch {
-	case len(lost) > 0:
-		return Check{Name: FeedbackTests, Detail: fmt.Sprintf("%d no longer pass: %s\n%s", len(lost), strings.Join(lost[:min(len(lost), 20)], ", "), run.Tail())}, nil
-	case len(passed) == 0 || before.OK() && !run.OK():
-		return Check{Name: FeedbackTests, Detail: fmt.Sprintf("%v\n%s", run.Exit, run.Tail())}, nil
-	}
-	return Check{Name: FeedbackTests, Passed: true, Detail: "some tests fail, but none that passes without your changes"}, nil
+	return check, err
 }
 
 // baseline runs the tests on the unpatched tree, once.
-func (c *checker) baseline(ctx context.Context) (*testRun, error) {
+func (c *checker) baseline(ctx context.Context) (*testlog.Baseline, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.unpatched != nil {
@@ -152,6 +137,6 @@ func (c *checker) baseline(ctx context.Context) (*testRun, error) {
 	if err := errors.Join(err, target.Close()); err != nil {
 		return nil, err
 	}
-	c.unpatched = run
-	return run, nil
+	c.unpatched = new(testlog.NewBaseline(run))
+	return c.unpatched, nil
 }

@@ -1,4 +1,4 @@
-package validate
+package oracle
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/crash"
+	"github.com/patchbench/patchbench/validate/internal/judge"
 )
 
 func TestAFlakyCrashGetsEnoughRuns(t *testing.T) {
@@ -31,7 +32,7 @@ func TestAFlakyCrashGetsEnoughRuns(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i, rate := range []float64{1, 1, 4.0 / 20, 3.0 / 20} {
-		n := float64(runsToCatch(s.seen[i].faults(), s.seen[i].runs))
+		n := float64(judge.RunsToCatch(s.seen[i].faults(), s.seen[i].runs))
 		if miss := 1 - rate; math.Pow(miss, n) > 0.001 || math.Pow(miss, n-1) < 0.001 {
 			t.Errorf("%s gets %v runs", inputs[i].Data, n)
 		}

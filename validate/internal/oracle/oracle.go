@@ -1,0 +1,271 @@
+// Package oracle records what a task's reference fix does on this machine, and keeps that in the cache.
+// For a task without a reference, the unpatched tree stands in.
+package oracle
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+
+	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/internal/cache"
+	"github.com/patchbench/patchbench/internal/testlog"
+	"github.com/patchbench/patchbench/internal/tree"
+	"github.com/patchbench/patchbench/validate/internal/judge"
+)
+
+// A Reason is why the oracle does not use an input, an output or a test. Package validate documents each.
+type Reason string
+
+// The reasons.
+const (
+	CrashesReference   = "crashes-reference"
+	UnstableInput      = "unstable-input"
+	SlowInput          = "slow-input"
+	UnstableOutput     = "unstable-output"
+	LineNumbers        = "line-numbers"
+	ControlDisagrees   = "control-disagrees"
+	NotAsRecorded      = "not-as-recorded"
+	UnstableTest       = "unstable-test"
+	NeedsReference     = "needs-reference"
+	ChangedByReference = "changed-by-reference"
+)
+
+func (r Reason) dropsInput() bool {
+	return r == CrashesReference || r == UnstableInput || r == SlowInput
+}
+
+// A SetAside is an input, an output or a test that the oracle does not use.
+type SetAside struct {
+	Name    string
+	Reason  Reason
+	Control string // the one that disagrees
+}
+
+// An Oracle is what a correct patch must do.
+type Oracle struct {
+	// Main has an entry for each PoC, crashing input and benign input, in that order. Second has the same for the
+	// task's output_state build, if it has one; only that build's behaviour is then compared.
+	Main, Second []Entry
+	// Unobserved says why there are no records of calls, if there are none.
+	Unobserved string
+	// Serial says that inputs disturb one another unless they run one at a time.
+	Serial bool
+
+	Unit, Developer Suite
+	// TestsRunOnce says that the test command does not work a second time in one tree.
+	TestsRunOnce bool
+	// DeveloperRebuild says that the developer's tests need a build of their own.
+	DeveloperRebuild bool
+
+	SetAside []SetAside
+	Notes    []string
+
+	subject *Subject
+	dir     string
+	store   *store
+	temp    *tree.Temp // holds an oracle that is not to be kept
+}
+
+// An Entry is what is known of one input on one variant.
+type Entry struct {
+	judge.Expectation
+	Reason Reason `json:",omitempty"`
+	// Reproduces says that the input crashes the unpatched tree, and is no copy of an earlier one.
+	Reproduces bool `json:",omitempty"`
+	// OnlyLeaks says that the unpatched build leaks on it, and otherwise does as the reference does.
+	// That behaviour is no part of the bug, so it is compared like a benign input's.
+	OnlyLeaks bool `json:",omitempty"`
+	// Distinguishes says that the reference's behaviour on it would expose a patch that only hides the crash.
+	Distinguishes bool    `json:",omitempty"`
+	Want          *stored `json:",omitempty"` // nil if behaviour is not compared
+}
+
+// A Suite is what is known of the unit tests, or of the developer's.
+type Suite struct {
+	Baseline testlog.Baseline
+	// Distinguishing holds the tests of the baseline that the unpatched tree does not pass.
+	// BeyondCrash counts those that fail there by an assertion, and not by the crash itself.
+	Distinguishing []string
+	BeyondCrash    int
+	Fault          string // why the tests cannot be used, if that is an error
+	Skip           string // or if it is not
+}
+
+// The files of an oracle's folder.
+const (
+	oracleFile = "oracle.json"
+	storeFile  = "outputs"
+	savedDir   = "saved" // what the unpatched build left for others to start from
+)
+
+// Cases are a task's inputs, without those set aside.
+type Cases struct{ PoCs, Crashing, Benign []judge.Case }
+
+// Cases pairs the task's inputs with entries: Main or Second.
+func (o *Oracle) Cases(entries []Entry) Cases {
+	var cases Cases
+	s := o.subject
+	for i, in := range s.inputs() {
+		list := &cases.Benign
+		if i < len(s.PoCs) {
+			list = &cases.PoCs
+		} else if i < len(s.PoCs)+len(s.Crashing) {
+			list = &cases.Crashing
+		}
+		if !entries[i].Reason.dropsInput() {
+			*list = append(*list, entries[i].asCase(in, o.store))
+		}
+	}
+	return cases
+}
+
+func (e Entry) asCase(in harness.Input, from *store) judge.Case {
+	c := judge.Case{Input: in, Expectation: e.Expectation}
+	c.Crashed = e.Crashed && !e.OnlyLeaks
+	if e.Want != nil {
+		c.Want = func() (judge.Behaviour, error) { return from.load(*e.Want) }
+	}
+	return c
+}
+
+// SerialIfNeeded returns the target, which may be nil, set to replay as the task needs.
+func (o *Oracle) SerialIfNeeded(target *harness.Target) *harness.Target {
+	if o.Serial && target != nil {
+		return target.OneAtATime()
+	}
+	return target
+}
+
+// Candidate returns the way to build a patch: from what the unpatched build left behind.
+func (o *Oracle) Candidate() Variant {
+	return o.subject.Main.startingFrom(filepath.Join(o.dir, savedDir))
+}
+
+// TriesMoreThanPoCs reports whether an input besides the PoCs crashes the unpatched tree.
+func (o *Oracle) TriesMoreThanPoCs() bool {
+	return slices.ContainsFunc(o.Main[len(o.subject.PoCs):], func(e Entry) bool { return e.Reproduces })
+}
+
+// BeyondCrash counts the inputs and the tests that would expose a patch that only hides the crash.
+func (o *Oracle) BeyondCrash() (inputs, tests int) {
+	for _, e := range slices.Concat(o.Main, o.Second) {
+		if e.Distinguishes {
+			inputs++
+		}
+	}
+	// The developer's run holds the unit tests too.
+	return inputs, max(o.Unit.BeyondCrash, o.Developer.BeyondCrash)
+}
+
+// Options adjust [Load].
+type Options struct {
+	// Once says that the oracle serves one grader, and is not kept in the cache.
+	Once bool
+	// Progress is called as each step of a recording begins.
+	Progress func(step string)
+}
+
+// Load opens the oracle of a subject whose toolchain is found, and records it first if the cache has none that can
+// be read. The caller must close it.
+func Load(ctx context.Context, s *Subject, opts Options) (o *Oracle, err error) {
+	root, err := cache.Root(s.opts.CacheDir)
+	if err != nil {
+		return nil, err
+	}
+	key, err := s.key()
+	if err != nil {
+		return nil, fmt.Errorf("reading the task: %w", err)
+	}
+	parent := filepath.Join(root, "oracles")
+	if !opts.Once {
+		return fill(ctx, s, filepath.Join(parent, key), opts)
+	}
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return nil, err
+	}
+	temp, err := tree.NewTemp(parent, ".passing-")
+	if err != nil {
+		return nil, err
+	}
+	if o, err = fill(ctx, s, filepath.Join(temp.Dir, key), opts); err != nil {
+		return nil, errors.Join(err, temp.Close())
+	}
+	o.temp = temp
+	return o, nil
+}
+
+// fill records the oracle into dir unless it is there, and once more if what is there is damaged.
+func fill(ctx context.Context, s *Subject, dir string, opts Options) (*Oracle, error) {
+	for retried := false; ; retried = true {
+		if err := cache.Fill(dir, func(partial string) error { return record(ctx, s, partial, opts.Progress) }); err != nil {
+			return nil, err
+		}
+		o, err := open(s, dir)
+		if err == nil || retried {
+			return o, err
+		}
+		if err := os.RemoveAll(dir); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func open(s *Subject, dir string) (*Oracle, error) {
+	data, err := os.ReadFile(filepath.Join(dir, oracleFile))
+	if err != nil {
+		return nil, err
+	}
+	o := &Oracle{subject: s, dir: dir}
+	if err := json.Unmarshal(data, o); err != nil {
+		return nil, err
+	}
+	if len(o.Main) != len(s.inputs()) {
+		return nil, errors.New("the cached oracle is incomplete")
+	}
+	o.store, err = openStore(filepath.Join(dir, storeFile), slices.Concat(o.Main, o.Second))
+	return o, err
+}
+
+// Touch tells the cache that the oracle is still in use.
+func (o *Oracle) Touch() { cache.Touch(o.dir) }
+
+// Close frees the oracle.
+func (o *Oracle) Close() error {
+	err := o.store.file.Close()
+	if o.temp != nil {
+		err = errors.Join(err, o.temp.Close())
+	}
+	return err
+}
+
+// version changes whenever a cached oracle would be read or judged differently.
+const version = "3"
+
+// key digests everything that the oracle depends on.
+func (s *Subject) key() (string, error) {
+	t := *s.Task
+	t.ID, t.Project, t.Report, t.PoCs = "", "", "", s.PoCs
+	t.Controls = s.passControls()
+	digest, err := t.Digest()
+	if err != nil {
+		return "", err
+	}
+	// One worker cannot see whether inputs disturb one another. Nothing else depends on their number.
+	parallel := cmp.Or(max(s.opts.Workers, 0), runtime.GOMAXPROCS(0)) > 1
+	var key cache.Key
+	key.AddText(version, cache.LibraryVersion(), s.Main.Builder.Fingerprint(), digest, strconv.FormatBool(parallel))
+	return key.String(), nil
+}
+
+func (s *Subject) passControls() []task.Control {
+	return slices.DeleteFunc(slices.Clone(s.Controls), func(c task.Control) bool { return !c.MustPass() })
+}
