@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +18,6 @@ import (
 // It serves both [Local] and [None].
 type hostBox struct {
 	temp     *tree.Temp
-	dir      string
 	info     Info
 	template jail.Command
 
@@ -33,16 +33,19 @@ func newHostBox(spec Spec) (*hostBox, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := jail.CheckFolder(parent); err != nil {
+		return nil, fmt.Errorf("%w; set TMPDIR to another folder", err)
+	}
 	temp, err := tree.NewTemp(parent, "patchbench-box-")
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("making a box (set TMPDIR to move it): %w", err)
 	}
-	b := &hostBox{temp: temp, dir: temp.Dir}
+	b := &hostBox{temp: temp}
 	b.closing, b.close = context.WithCancel(context.Background())
 	b.template.Memory = cmp.Or(spec.Memory, DefaultMemory)
 	b.template.Processes = cmp.Or(spec.Processes, DefaultProcesses)
 	for _, name := range hostBoxFolders {
-		if err := os.Mkdir(filepath.Join(b.dir, name), 0o755); err != nil {
+		if err := makeFolder(b.folder(name)); err != nil {
 			return nil, errors.Join(err, b.Close())
 		}
 	}
@@ -50,6 +53,17 @@ func newHostBox(spec Spec) (*hostBox, error) {
 }
 
 var hostBoxFolders = []string{"src", "out", "scratch", "tmp", "home"}
+
+// folder returns the host path of one of the box's folders.
+func (b *hostBox) folder(name string) string { return filepath.Join(b.temp.Dir, name) }
+
+// makeFolder makes a folder that all may read, whatever the host's umask.
+func makeFolder(dir string) error {
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return err
+	}
+	return os.Chmod(dir, 0o755)
+}
 
 func (b *hostBox) Info() Info { return b.info }
 
@@ -66,6 +80,12 @@ func (b *hostBox) Run(ctx context.Context, cmd Command) (Exit, error) {
 	c := b.template
 	c.Dir, c.Script, c.Env = b.info.Source, cmd.Script, slices.Concat(c.Env, cmd.Env)
 	c.Stdin, c.Stdout, c.Stderr = cmd.Stdin, cmd.Stdout, cmd.Stderr
+	if cmd.private {
+		c.Mounts = slices.Clone(c.Mounts)
+		for i, m := range c.Mounts {
+			c.Mounts[i].Private = slices.Contains(privateFolders, m.Path)
+		}
+	}
 	exit, err := jail.Run(running, c)
 	switch {
 	case err != nil && ctx.Err() != nil:

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -50,8 +51,14 @@ func askTool(ctx context.Context, program string, args ...string) ([]string, err
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = "/" // away from any project that pins another version
 	out, err := cmd.Output()
-	if err != nil {
+	if errors.Is(err, exec.ErrNotFound) {
 		return nil, fmt.Errorf("the task needs %s: install it and put it on PATH, or use an image that has it: %w", program, err)
+	}
+	if failure, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("%w: %s", err, lastLines(failure.Stderr))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("asking %s where it is installed: %w", program, err)
 	}
 	return strings.Split(strings.TrimSpace(string(out)), "\n"), nil
 }
@@ -68,7 +75,7 @@ func (t hostTools) environment(path, hostHome, home string) ([]string, error) {
 		}
 	}
 	path = strings.Join(append(slices.Clone(t.bins), path), ":")
-	return append([]string{"PATH=" + path, "HOME=" + home, "LANG=C.UTF-8"}, t.env...), nil
+	return append([]string{"PATH=" + path, "HOME=" + home, "LANG=C.UTF-8", "TZ=UTC0"}, t.env...), nil
 }
 
 func exists(path string) bool {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/patchbench/patchbench/internal/cache"
 	"github.com/patchbench/patchbench/internal/jail"
 )
 
@@ -24,12 +25,16 @@ type Local struct {
 
 const systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
+// privateFolders are where a program may keep a temporary file of a fixed name.
+var privateFolders = []string{"/src", "/out", "/tmp", "/home/sandbox"}
+
 // Open implements [Sandbox]. Where namespaces cannot be made, its error wraps [ErrUnavailable].
 func (l Local) Open(ctx context.Context, spec Spec) (Box, error) {
 	tools, err := findHostTools(ctx, spec.Language)
 	if err != nil {
 		return nil, err
 	}
+	var content cache.Key
 	for _, path := range l.ReadOnly {
 		if path, err = filepath.Abs(path); err != nil {
 			return nil, err
@@ -38,6 +43,7 @@ func (l Local) Open(ctx context.Context, spec Spec) (Box, error) {
 			return nil, err
 		}
 		tools.folders = append(tools.folders, path)
+		content.AddStamps(path, spec.Hide)
 		if bin := filepath.Join(path, "bin"); exists(bin) {
 			tools.bins = append(tools.bins, bin)
 		}
@@ -47,14 +53,14 @@ func (l Local) Open(ctx context.Context, spec Spec) (Box, error) {
 		return nil, err
 	}
 	b.info = Info{
-		Identity: fmt.Sprint("local ", tools.folders, b.template.Memory, b.template.Processes),
+		Identity: fmt.Sprint("local ", content.String(), tools.folders, b.template.Memory, b.template.Processes),
 		Source:   "/src", Out: "/out", Scratch: "/scratch",
 	}
-	if err := furnish(b, tools, spec.Hide); err != nil {
+	if err := mountFolders(b, tools, spec.Hide); err != nil {
 		return nil, errors.Join(fmt.Errorf("preparing the local sandbox: %w", err), b.Close())
 	}
 	if _, err := b.Run(ctx, Command{Script: ":"}); err != nil {
-		if ctx.Err() == nil {
+		if errors.Is(err, jail.ErrNoNamespaces) {
 			err = fmt.Errorf("%w: the local sandbox needs unprivileged Linux user namespaces (%w); "+
 				"enable them, or choose the sandbox docker, or none for code you trust", ErrUnavailable, err)
 		}
@@ -77,20 +83,20 @@ func checkNotHidden(path string, hide []string) error {
 	return nil
 }
 
-// furnish lays out the box's root folder and lists what is mounted on it.
-func furnish(b *hostBox, tools hostTools, hide []string) (err error) {
-	home := filepath.Join(b.dir, "home")
+// mountFolders makes the box's root folder and lists what is mounted on it.
+func mountFolders(b *hostBox, tools hostTools, hide []string) (err error) {
+	home := b.folder("home")
 	if b.template.Env, err = tools.environment(systemPath, home, "/home/sandbox"); err != nil {
 		return err
 	}
-	r := &rootFS{dir: filepath.Join(b.dir, "root"), tmp: filepath.Join(b.dir, "tmp")}
+	r := &rootFS{dir: b.folder("root"), tmp: b.folder("tmp")}
 	for _, name := range hostBoxFolders {
 		path := "/" + name
 		if name == "home" {
 			path = "/home/sandbox"
 		}
-		r.mount(filepath.Join(b.dir, name), path, true)
-		r.check(jail.Grant(filepath.Join(b.dir, name)))
+		r.mount(b.folder(name), path, true)
+		r.check(jail.Grant(b.folder(name)))
 	}
 	if cargo := filepath.Join(home, ".cargo"); exists(cargo) {
 		r.check(jail.Grant(cargo))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 )
 
 // None runs commands on the host with the user's own rights, files and network.
@@ -23,19 +22,19 @@ func (None) Open(ctx context.Context, spec Spec) (Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	if Quote(b.dir) != b.dir {
+	if dir := b.temp.Dir; Quote(dir) != dir {
 		// Recipes use $OUT and $LIB_FUZZING_ENGINE unquoted.
-		return nil, errors.Join(fmt.Errorf("the sandbox none cannot work in %s: set TMPDIR to a folder with a plain name", b.dir), b.Close())
+		err := fmt.Errorf("the sandbox none cannot work in %s: set TMPDIR to a folder with a plain name", dir)
+		return nil, errors.Join(err, b.Close())
 	}
-	in := func(name string) string { return filepath.Join(b.dir, name) }
-	b.template.Env, err = tools.environment(os.Getenv("PATH"), in("home"), in("home"))
+	b.template.Env, err = tools.environment(os.Getenv("PATH"), b.folder("home"), b.folder("home"))
 	if err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
-	b.template.Env = append(b.template.Env, "TMPDIR="+in("tmp"))
+	b.template.Env = append(b.template.Env, "TMPDIR="+b.folder("tmp"))
 	b.info = Info{
 		Identity: fmt.Sprint("none ", tools.bins, b.template.Memory, b.template.Processes),
-		Source:   in("src"), Out: in("out"), Scratch: in("scratch"),
+		Source:   b.folder("src"), Out: b.folder("out"), Scratch: b.folder("scratch"),
 	}
 	return b, nil
 }

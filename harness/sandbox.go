@@ -81,6 +81,9 @@ type Command struct {
 	// stream, byte for byte, while the command runs.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+
+	// private asks that what the command writes outside Scratch reach no other command. Only [Local] can do so.
+	private bool
 }
 
 // An Exit is how a command ended.

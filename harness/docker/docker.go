@@ -9,7 +9,6 @@ package docker
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -22,6 +21,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/internal/cache"
 )
 
 // Label marks every container that this package makes.
@@ -87,10 +87,14 @@ func (s Sandbox) open(ctx context.Context, spec harness.Spec) (_ *box, err error
 		return nil, err
 	}
 
-	identity := fmt.Appendf(nil, "%s %q %t %q %d %d %q %q",
-		image.id, spec.Source, spec.Root, spec.Scrub, spec.Memory, spec.Processes, s.ReadOnly, s.Env)
+	var identity cache.Key
+	identity.AddText(image.id, fmt.Sprintf("%q %t %q %d %d %q %q",
+		spec.Source, spec.Root, spec.Scrub, spec.Memory, spec.Processes, s.ReadOnly, s.Env))
+	for _, dir := range s.ReadOnly {
+		identity.AddStamps(dir, spec.Hide)
+	}
 	b.info = harness.Info{
-		Identity: fmt.Sprintf("docker:%x", sha256.Sum256(identity)),
+		Identity: "docker:" + identity.String(),
 		Source:   spec.Source,
 		Out:      "/out",
 		Scratch:  "/scratch",

@@ -22,9 +22,11 @@ import (
 // that secret and the status, and waits to be killed. The end of an exec would
 // not do: the daemon waits two seconds for the streams, both when a child
 // holds them open and when our reader is slow, and then drops what is unread.
+// The umask and limits are those of the other sandboxes, in place of the daemon's.
 const wrapper = `echo $$
 read -r patchbench_secret || exit
 exec 3>&2 2>/dev/null
+umask 022; ulimit -S -s 8192; ulimit -S -n 1024
 (exec /bin/sh -c "$1" sh 2>&3 3>&-)
 set -- $?
 printf ended >/proc/$$/comm &&

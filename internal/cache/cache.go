@@ -1,5 +1,5 @@
 // Package cache keeps folders that are costly to make, under keys made from
-// the content that they depend on.
+// the content that they depend on. An entry is the folder ROOT/KIND/KEY.
 package cache
 
 import (
@@ -45,6 +45,7 @@ func Fill(path string, fill func(dir string) error) error {
 	if _, statErr := os.Stat(path); statErr == nil && errors.Is(err, fs.ErrExist) {
 		return nil
 	}
+	trim(filepath.Dir(filepath.Dir(path)), MaxSize)
 	return err
 }
 

@@ -7,6 +7,9 @@ import (
 	"hash"
 	"io"
 	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/patchbench/patchbench/internal/tree"
 )
@@ -53,6 +56,28 @@ func (k *Key) AddTree(files fs.FS) error {
 		k.AddText(f.Name, f.Mode.String())
 		return nil
 	})
+}
+
+// maxStamped bounds the cost of [Key.AddStamps], which is paid for each box.
+const maxStamped = 10_000
+
+// AddStamps adds the names, sizes and dates of the files at and below a host path,
+// apart from the paths in skip. Of a large folder it takes those nearest the top.
+func (k *Key) AddStamps(path string, skip []string) {
+	queue := []string{path}
+	for n := 0; n < min(len(queue), maxStamped); n++ {
+		info, err := os.Stat(queue[n])
+		switch {
+		case err != nil || slices.Contains(skip, queue[n]):
+		case !info.IsDir():
+			k.AddText(queue[n], fmt.Sprint(info.Size(), info.ModTime().UnixNano()))
+		case len(queue) < maxStamped:
+			entries, _ := os.ReadDir(queue[n]) // what cannot be read here cannot in a box
+			for _, e := range entries {
+				queue = append(queue, filepath.Join(queue[n], e.Name()))
+			}
+		}
+	}
 }
 
 // String returns the key as hexadecimal digits.

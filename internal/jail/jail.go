@@ -7,9 +7,13 @@
 package jail
 
 import (
+	"errors"
 	"io"
 	"os"
 )
+
+// ErrNoNamespaces is wrapped by the error of a confined command that the system does not allow.
+var ErrNoNamespaces = errors.New("namespaces are not allowed")
 
 // UID is the user and group id of a confined command, as it sees them.
 const UID = 1000
@@ -18,6 +22,9 @@ const UID = 1000
 type Mount struct {
 	Host, Path string
 	Writable   bool
+	// Private keeps what the command writes there from all others, and drops it
+	// at the end. Before Linux 5.11 the folder is shared all the same.
+	Private bool
 }
 
 // A Command is what to run and how.

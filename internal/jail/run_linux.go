@@ -56,9 +56,10 @@ func Run(ctx context.Context, c Command) (Exit, error) {
 		cmd.WaitDelay = time.Minute
 	}
 	if err := cmd.Start(); err != nil {
-		return Exit{}, fmt.Errorf("starting the supervisor: %w", err)
+		return Exit{}, c.startError(err)
 	}
 	theirs.Close()
+	setLimits(cmd.Process.Pid) // the supervisor starts nothing before it has its orders
 	go func() {
 		if c.Stdin != nil {
 			_, _ = io.Copy(stdin, c.Stdin) // a command may stop reading
@@ -79,6 +80,8 @@ func Run(ctx context.Context, c Command) (Exit, error) {
 		return Exit{Code: 128 + int(unix.SIGKILL), Limit: rest}, nil
 	case "error":
 		return Exit{}, errors.New(rest)
+	case "refused":
+		return Exit{}, noNamespaces(rest)
 	}
 	return Exit{}, errors.Join(errors.New("the supervisor ended without a result"), waitErr, writeErr, readErr)
 }
@@ -96,10 +99,13 @@ func (c Command) orders() (string, error) {
 	fields := []string{c.Root, c.Dir, c.Script, strconv.FormatInt(c.Memory, 10), strconv.Itoa(c.Processes), strconv.Itoa(UID)}
 	for _, m := range c.Mounts {
 		kind := "ro"
-		if m.Writable {
+		switch {
+		case m.Private:
+			kind = "private"
+		case m.Writable:
 			kind = "rw"
 		}
-		fields = append(fields, kind, m.Host, c.Root+m.Path)
+		fields = append(fields, kind, m.Host, "."+m.Path)
 	}
 	for _, pair := range c.Env {
 		fields = append(fields, "env", pair)
@@ -127,7 +133,7 @@ func attributes(confined bool) *syscall.SysProcAttr {
 	}
 	attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: UID, HostID: os.Geteuid(), Size: 1}}
 	attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: UID, HostID: os.Getegid(), Size: 1}}
-	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP}
+	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE}
 	return attr
 }
 

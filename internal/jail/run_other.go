@@ -4,12 +4,15 @@ package jail
 
 import (
 	"context"
-	"errors"
+	"fmt"
 )
 
 // Run reports that commands cannot be supervised on this system.
 func Run(context.Context, Command) (Exit, error) {
-	return Exit{}, errors.New("running commands on the host needs Linux and a build with cgo")
+	return Exit{}, fmt.Errorf("%w: running commands on the host needs Linux and a build with cgo", ErrNoNamespaces)
 }
 
 func canChangeUser() bool { return false }
+
+// CheckFolder has nothing to check on this system.
+func CheckFolder(string) error { return nil }

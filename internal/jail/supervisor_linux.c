@@ -15,6 +15,7 @@
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -28,10 +29,13 @@
 
 enum { CALLER = 3, POLL_MS = 50 };
 
+static int confining; // then a refusal means that the system restricts namespaces
+
 static void must(int ok, const char *what, const char *path) {
 	if (ok)
 		return;
-	dprintf(CALLER, "error %s%s%s: %s\n", what, *path ? " " : "", path, strerror(errno));
+	const char *kind = confining && (errno == EPERM || errno == EACCES) ? "refused" : "error";
+	dprintf(CALLER, "%s %s%s%s: %s", kind, what, *path ? " " : "", path, strerror(errno));
 	_exit(125);
 }
 
@@ -74,8 +78,21 @@ static void bind_mount(const char *host, const char *path) {
 	must(mount(host, path, NULL, MS_BIND | MS_REC, NULL) == 0, "mounting", host);
 }
 
-static void enter_root(const char *root) {
-	must(chdir(root) == 0, "entering", root);
+// Covers a folder with a layer in memory that takes all writes. Where the kernel
+// refuses, the folder stays shared. The new root must be the working folder, so
+// that no host path with a comma or a colon is among the options.
+static void make_private(const char *path, int uid) {
+	if (mount("tmpfs", "dev/shm", "tmpfs", MS_NOSUID | MS_NODEV, "size=1g") != 0)
+		return;
+	char options[256];
+	snprintf(options, sizeof options, "lowerdir=%s,upperdir=dev/shm/upper,workdir=dev/shm/work,userxattr", path);
+	if (mkdir("dev/shm/upper", 0755) == 0 && mkdir("dev/shm/work", 0755) == 0 && chown("dev/shm/upper", uid, uid) == 0)
+		mount("overlay", path, "overlay", MS_NOSUID | MS_NODEV, options);
+	must(umount2("dev/shm", MNT_DETACH) == 0, "detaching the layer of", path);
+}
+
+// Makes the working folder the root.
+static void enter_root(void) {
 	must(mount("proc", "proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0, "mounting", "/proc");
 	must(mount("tmpfs", "dev/shm", "tmpfs", MS_NOSUID | MS_NODEV, "size=256m") == 0, "mounting", "/dev/shm");
 	must(mount("devpts", "dev/pts", "devpts", MS_NOSUID | MS_NOEXEC, "newinstance,ptmxmode=666") == 0, "mounting", "/dev/pts");
@@ -250,9 +267,12 @@ __attribute__((constructor(101))) static void supervise(void) {
 	close_inherited();
 	umask(022);
 	clearenv();
+	personality(PER_LINUX); // undoes setarch -R, which hides faults that depend on addresses
+	confining = *root;
 	if (*root) {
 		must(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0, "making mounts private", "");
 		bind_mount(root, root);
+		must(chdir(root) == 0, "entering", root);
 	}
 	while (orders < orders_end) {
 		char *kind = next_field(), *value = next_field();
@@ -264,9 +284,11 @@ __attribute__((constructor(101))) static void supervise(void) {
 		bind_mount(value, path);
 		if (strcmp(kind, "ro") == 0)
 			make_read_only(path, 1);
+		if (strcmp(kind, "private") == 0)
+			make_private(path, uid);
 	}
 	if (*root) {
-		enter_root(root);
+		enter_root();
 		scatter_pids();
 	}
 	// This executable may embed the answer: keep /proc/1/exe and /proc/1/mem shut.
@@ -288,6 +310,7 @@ __attribute__((constructor(101))) static void supervise(void) {
 		setsid();
 		if (*root)
 			drop_privileges(uid, processes);
+		confining = 0;
 		must(chdir(dir) == 0, "entering", dir);
 		sigprocmask(SIG_SETMASK, &none, NULL);
 		execl("/bin/sh", "sh", "-c", script, (char *)NULL);

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 )
 
-// partialPrefix starts the name of what is still being written. No reader takes a dot file for its own.
-const partialPrefix = ".partial-"
+// PartialPrefix starts the name of what is still being written. No reader takes a dot file for its own.
+const PartialPrefix = ".partial-"
 
 // WriteFile writes or replaces a file, making its folder. A reader sees the old content or all of the new.
 func WriteFile(name string, data []byte) error {
@@ -18,7 +18,7 @@ func WriteFile(name string, data []byte) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	f, err := os.Create(filepath.Join(dir, partialPrefix+rand.Text()))
+	f, err := os.Create(filepath.Join(dir, PartialPrefix+rand.Text()))
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func CreateDir(dir string, fill func(partial string) error) error {
 	if err := os.MkdirAll(parent, 0o777); err != nil {
 		return err
 	}
-	temp, err := NewTemp(parent, partialPrefix)
+	temp, err := NewTemp(parent, PartialPrefix)
 	if err != nil {
 		return err
 	}

@@ -26,9 +26,15 @@ const (
 )
 
 // Main runs a program and exits with its code. The context ends on Ctrl-C or a
-// request to terminate, so that run can clean up. An error is printed, and is Trouble.
+// request to terminate, so that run can clean up; a second one ends the program
+// whatever run does. An error is printed, and is Trouble.
 func Main(name string, run func(ctx context.Context) (int, error)) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	exitOnSecond(signals)
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	ctx = untilOutputCloses(ctx)
 	code, err := run(ctx)
 	if ctx.Err() != nil {
@@ -40,6 +46,18 @@ func Main(name string, run func(ctx context.Context) (int, error)) {
 		code = Trouble
 	}
 	os.Exit(code)
+}
+
+func exitOnSecond(signals []os.Signal) {
+	received := make(chan os.Signal, 2)
+	signal.Notify(received, signals...)
+	go func() {
+		<-received
+		<-received
+		// timeout(1) and a closing terminal send two at once, and cleaning up is usually quick.
+		time.Sleep(500 * time.Millisecond)
+		os.Exit(Trouble)
+	}()
 }
 
 // untilOutputCloses ends the work tidily when stdout is closed. Any other broken
