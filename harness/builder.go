@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"runtime"
 	"slices"
-	"syscall"
+	"strconv"
 
 	"github.com/patchbench/patchbench/harness/observe"
 	"github.com/patchbench/patchbench/internal/cache"
@@ -32,8 +32,10 @@ type Builder struct {
 	cacheRoot string
 	warming   chan struct{} // held while Go's standard library is compiled
 
-	compiler    Compiler
-	fingerprint string
+	survey       survey
+	compiler     Compiler
+	compilerName string // with its version
+	toolchainKey string // covers what a compiled file depends on
 }
 
 // NewBuilder checks that the sandbox has the recipe's toolchain and that its sanitizer works.
@@ -42,12 +44,18 @@ func NewBuilder(ctx context.Context, recipe Recipe, opts Options) (*Builder, err
 	if err != nil {
 		return nil, err
 	}
-	b := &Builder{recipe: recipe.withDefaults(), sandbox: opts.Sandbox, workers: cmp.Or(max(opts.Workers, 0), runtime.GOMAXPROCS(0))}
-	b.cacheRoot, b.warming = cacheRoot, make(chan struct{}, 1)
+	b := &Builder{
+		recipe:    recipe.withDefaults(),
+		sandbox:   opts.Sandbox,
+		workers:   cmp.Or(max(opts.Workers, 0), runtime.GOMAXPROCS(0)),
+		cacheRoot: cacheRoot,
+		warming:   make(chan struct{}, 1),
+	}
 	b.recipe.Box.Hide = append(slices.Clone(b.recipe.Box.Hide), cacheRoot)
 	if b.sandbox == nil {
 		b.sandbox = Local{}
 	}
+	cache.Sweep(cacheRoot)
 	box, err := b.sandbox.Open(ctx, b.recipe.Box)
 	if err != nil {
 		return nil, err
@@ -58,12 +66,18 @@ func NewBuilder(ctx context.Context, recipe Recipe, opts Options) (*Builder, err
 	return b, nil
 }
 
-// Fingerprint identifies the sandbox, its toolchain and the harness's own tools, for cache keys.
+// Fingerprint identifies, for cache keys, all that a result depends on besides the recipe and
+// the tree: the sandbox and its image, the toolchain, the harness's own tools, what commands
+// inherit from the machine, and whether inputs run side by side.
 func (b *Builder) Fingerprint() string {
 	var key cache.Key
-	key.AddText(b.fingerprint, string(b.recipe.Observe), observe.Version())
+	key.AddText(b.survey.machine, strconv.FormatBool(b.workers > 1))
+	key.AddText(b.toolchainKey, string(b.recipe.Observe), observe.Version())
 	return key.String()
 }
+
+// Compiler returns the name and version of the compiler that builds targets, such as "clang 14.0.6".
+func (b *Builder) Compiler() string { return b.compilerName }
 
 // A Source is a tree to build.
 type Source struct {
@@ -83,15 +97,22 @@ func (e *BuildError) Error() string {
 }
 
 // Build builds src in a new box. The caller must close the target.
+// A build that the machine may have disturbed is made once more, in another box.
 func (b *Builder) Build(ctx context.Context, src Source, mode Mode) (*Target, error) {
-	t, err := b.Stage(ctx, src, mode)
-	if err != nil {
-		return nil, err
+	for isRepeat := false; ; isRepeat = true {
+		t, err := b.Stage(ctx, src, mode)
+		if err != nil {
+			return nil, err
+		}
+		err = t.Build(ctx)
+		settled := isRepeat || !t.doubtfulBuild && !isMachineError(err)
+		if settled && err == nil {
+			return t, nil
+		}
+		if closeErr := t.Close(); settled || closeErr != nil {
+			return nil, errors.Join(err, closeErr)
+		}
 	}
-	if err := t.Build(ctx); err != nil {
-		return nil, errors.Join(err, t.Close())
-	}
-	return t, nil
 }
 
 // Stage is [Builder.Build] without running the build command.
@@ -103,28 +124,44 @@ func (b *Builder) Stage(ctx context.Context, src Source, mode Mode) (*Target, er
 	if err != nil {
 		return nil, err
 	}
-	compiler := b.compiler
-	if b.recipe.Compiler == ImageCompiler {
-		compiler = ImageCompiler
-	}
-	err = b.furnish(ctx, box, src, mode)
-	if err == nil && mode == ForFuzzing && compiler != ImageCompiler {
-		compiler, err = Clang, b.recipe.checkLibFuzzer(ctx, box)
-	}
+	t, err := b.stageIn(ctx, box, src, mode)
 	if err != nil {
 		return nil, errors.Join(err, box.Close())
 	}
-	recipe := b.recipe
+	return t, nil
+}
+
+func (b *Builder) stageIn(ctx context.Context, box Box, src Source, mode Mode) (*Target, error) {
+	if err := b.populate(ctx, box, src, mode); err != nil {
+		return nil, err
+	}
+	recipe, compiler := b.recipe, b.compiler
+	if recipe.Compiler == ImageCompiler {
+		compiler = ImageCompiler
+	} else if mode == ForFuzzing {
+		compiler = Clang
+		if err := recipe.checkLibFuzzer(ctx, box); err != nil {
+			return nil, err
+		}
+	}
 	recipe.Build = recipe.buildPrefix(mode) + recipe.Build
-	t := newTarget(box, recipe, recipe.environment(box.Info(), compiler, mode), b.workers)
+	env := recipe.environment(box.Info(), compiler, mode)
+	if recipe.wantsOSSFuzzEnv(src) {
+		env = append(b.ossFuzzEnv(box.Info()), env...)
+		if err := mustRun(ctx, box, "making $WORK", Command{Script: "mkdir -p " + box.Info().workDir()}); err != nil {
+			return nil, err
+		}
+	}
+	t := newTarget(box, recipe, env, b.workers)
 	t.observation.mode, t.observation.overlay = mode, src.Overlay
 	t.observation.noteEdits(src.Edits)
 	return t, nil
 }
 
-func (b *Builder) furnish(ctx context.Context, box Box, src Source, mode Mode) error {
+// populate puts the tools, the tree and its edits into a new box.
+func (b *Builder) populate(ctx context.Context, box Box, src Source, mode Mode) error {
 	info := box.Info()
-	if err := restoreFolder(ctx, box, b.toolsIn(info)); err != nil {
+	if err := b.installTools(ctx, box); err != nil {
 		return err
 	}
 	source, out := builtTree(info)
@@ -141,20 +178,4 @@ func (b *Builder) furnish(ctx context.Context, box Box, src Source, mode Mode) e
 		return err
 	}
 	return applyEdits(ctx, box, src.Edits)
-}
-
-func (t *Target) runBuild(ctx context.Context, script string) error {
-	out, err := t.Exec(ctx, Job{Script: script, Timeout: t.recipe.Timeouts.Build})
-	switch {
-	case err != nil || out.OK():
-		return err
-	case out.Limit == MemoryLimit || out.Limit == ProcessLimit:
-		return fmt.Errorf("the build went %v; raise it", out.Exit)
-	case out.Limit == "" && out.Code == 128+int(syscall.SIGKILL):
-		return fmt.Errorf("the build was killed, perhaps for want of memory:\n%s", out.Tail())
-	}
-	if err := t.machineFault(ctx, out, true); err != nil {
-		return err
-	}
-	return &BuildError{out}
 }

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"fmt"
 	"strings"
 )
 
@@ -19,7 +20,8 @@ func (r Recipe) sanitizerFlags() string {
 
 // environment returns the variables of every command of a target, but for the sanitizers' options.
 func (r Recipe) environment(box Info, compiler Compiler, mode Mode) []string {
-	env := []string{"OUT=" + box.Out}
+	// With SOURCE_DATE_EPOCH, __DATE__ is the same for the reference and for a patch that is built tomorrow.
+	env := []string{"OUT=" + box.Out, fmt.Sprint("SOURCE_DATE_EPOCH=", treeTime.Unix())}
 	if compiler != ImageCompiler {
 		// binutils' addr2line misreads clang's DWARF 5.
 		flags := "-O1 -gdwarf-4 -fno-omit-frame-pointer -fno-optimize-sibling-calls -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION"

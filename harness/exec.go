@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/patchbench/patchbench/internal/shell"
@@ -18,7 +19,7 @@ type Job struct {
 	Script string
 	Env    []string
 	Stdin  io.Reader
-	// Timeout is the most time that it may take. Zero means no limit.
+	// Timeout is the most time that it may take, less any for which this process is paused. Zero means no limit.
 	Timeout time.Duration
 	// MaxOutput is the most bytes that it may write to each stream. Zero means 32 MiB.
 	MaxOutput int
@@ -37,7 +38,10 @@ func Exec(ctx context.Context, box Box, job Job) (Output, error) {
 	running, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	if job.Timeout > 0 {
-		defer time.AfterFunc(job.Timeout, func() { cancel(limitError(TimeLimit)) }).Stop()
+		go func() {
+			waitAwake(running, job.Timeout)
+			cancel(limitError(TimeLimit))
+		}()
 	}
 	stdout := cappedBuffer{room: cmp.Or(job.MaxOutput, 32<<20), full: func() { cancel(limitError(OutputLimit)) }}
 	stderr := stdout
@@ -50,9 +54,27 @@ func Exec(ctx context.Context, box Box, job Job) (Output, error) {
 	}
 	exit, err := box.Run(running, cmd)
 	if limit, ok := errors.AsType[limitError](context.Cause(running)); ok && ctx.Err() == nil {
-		exit, err = Exit{Code: 137, Limit: Limit(limit)}, nil
+		exit, err = Exit{Code: killedCode, Limit: Limit(limit)}, nil
 	}
 	return Output{Exit: exit, Stdout: stdout.data, Stderr: stderr.data}, err
+}
+
+// killedCode is the exit status of a command that SIGKILL ended.
+const killedCode = 128 + int(syscall.SIGKILL)
+
+// waitAwake waits until ctx ends or d has passed. A ticker drops the ticks that
+// a paused process misses, so a pause counts for one tick however long it is.
+func waitAwake(ctx context.Context, d time.Duration) {
+	ticks := int(min(d/(100*time.Millisecond), 1000)) + 1
+	ticker := time.NewTicker(d / time.Duration(ticks))
+	defer ticker.Stop()
+	for range ticks {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 type limitError Limit
@@ -93,13 +115,22 @@ func (b *cappedBuffer) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// housekeep runs one of the harness's own commands, whose failure is an error.
-func housekeep(ctx context.Context, box Box, what string, cmd Command) error {
+// toolTimeout ends a step of the harness's own that hangs. They take seconds at most.
+const toolTimeout = 30 * time.Minute
+
+// errStepFailed is wrapped by the error of a [mustRun] in which the machine had no part.
+var errStepFailed = errors.New("failed")
+
+// mustRun runs one of the harness's own commands, whose failure is an error.
+func mustRun(ctx context.Context, box Box, what string, cmd Command) error {
 	stderr := cappedBuffer{room: 64 << 10}
 	cmd.Stderr = &stderr
 	exit, err := box.Run(ctx, cmd)
 	if err == nil && !exit.OK() {
-		err = fmt.Errorf("%v: %s", exit, lastLines(stderr.data))
+		err = toolTrouble(Output{Exit: exit, Stderr: stderr.data})
+		if err == nil {
+			return fmt.Errorf("%s %w (%v): %s", what, errStepFailed, exit, lastLines(stderr.data))
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", what, err)

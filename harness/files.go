@@ -9,9 +9,11 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/patchbench/patchbench/internal/shell"
 	"github.com/patchbench/patchbench/internal/tree"
 )
 
@@ -43,26 +45,24 @@ func CopyIn(ctx context.Context, box Box, dir string, trees ...fs.FS) error {
 	})
 }
 
-// applyEdits changes the box's tree, dating each edited file now.
+// applyEdits changes the box's tree. It dates all edited files at one instant, now,
+// so that make regenerates none of them from another.
 func applyEdits(ctx context.Context, box Box, edits []Edit) error {
-	var removals strings.Builder
+	var removed, written []string
 	for _, e := range edits {
-		if !tree.ValidPath(e.Path) {
+		switch {
+		case !tree.ValidPath(e.Path):
 			return fmt.Errorf("editing %q: not a path inside the tree", e.Path)
-		}
-		if e.Remove {
-			fmt.Fprintf(&removals, "rm -f -- %s\n", Quote(e.Path))
-		}
-	}
-	if removals.Len() > 0 {
-		if err := housekeep(ctx, box, "removing files", Command{Script: "sh -e", Stdin: strings.NewReader(removals.String())}); err != nil {
-			return err
+		case e.Remove:
+			removed = append(removed, e.Path)
+		default:
+			written = append(written, e.Path)
 		}
 	}
-	if len(edits) == 0 {
-		return nil
+	if err := runOnFiles(ctx, box, "rm -f", removed); err != nil || len(written) == 0 {
+		return err
 	}
-	return sendArchive(ctx, box, "tar -xmof -", func(w *tar.Writer) error {
+	err := sendArchive(ctx, box, "tar -xmof -", func(w *tar.Writer) error {
 		for _, e := range edits {
 			if e.Remove {
 				continue
@@ -73,6 +73,22 @@ func applyEdits(ctx context.Context, box Box, edits []Edit) error {
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return runOnFiles(ctx, box, "touch -ch -r "+Quote("./"+written[0]), written[1:])
+}
+
+// runOnFiles runs a command with any number of file names as its arguments.
+func runOnFiles(ctx context.Context, box Box, command string, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	var script strings.Builder
+	for some := range slices.Chunk(names, 200) {
+		fmt.Fprintln(&script, command, "--", shell.Join(some))
+	}
+	return mustRun(ctx, box, "editing files", Command{Script: "sh -e", Stdin: strings.NewReader(script.String())})
 }
 
 func sendArchive(ctx context.Context, box Box, script string, fill func(*tar.Writer) error) error {
@@ -87,7 +103,7 @@ func sendArchive(ctx context.Context, box Box, script string, fill func(*tar.Wri
 		w.CloseWithError(err)
 		filled <- err
 	}()
-	err := housekeep(ctx, box, "copying files into the sandbox", Command{Script: script, Stdin: r})
+	err := mustRun(ctx, box, "copying files into the sandbox", Command{Script: script, Stdin: r})
 	r.Close()
 	if fillErr := <-filled; fillErr != nil && !errors.Is(fillErr, io.ErrClosedPipe) {
 		return fmt.Errorf("copying files into the sandbox: %w", fillErr)
@@ -137,7 +153,7 @@ func CopyOut(ctx context.Context, box Box, dir, hostDir string) error {
 		_, _ = io.Copy(io.Discard, r) // the archive's padding
 		unpacked <- err
 	}()
-	err = housekeep(ctx, box, "copying "+dir+" out of the sandbox", Command{Script: "tar -cf - --exclude=.git -C " + Quote(dir) + " .", Stdout: w})
+	err = mustRun(ctx, box, "copying "+dir+" out of the sandbox", Command{Script: "tar -cf - --exclude=.git -C " + Quote(dir) + " .", Stdout: w})
 	w.Close()
 	if unpackErr := <-unpacked; unpackErr != nil && (err == nil || !errors.Is(unpackErr, io.ErrUnexpectedEOF)) {
 		return fmt.Errorf("copying %s out of the sandbox: %w", dir, unpackErr)

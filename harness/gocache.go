@@ -36,7 +36,7 @@ func (b *Builder) warmGoCache(ctx context.Context, box Box, mode Mode) error {
 	script := b.recipe.buildPrefix(mode) + stdScript(slices.Compact(packages), b.recipe.Test != "" && mode == ForReplay)
 
 	var key cache.Key
-	key.AddText(b.fingerprint, script)
+	key.AddText(b.toolchainKey, script)
 	key.AddText(b.recipe.environment(box.Info().withFixedFolders(), b.compiler, mode)...)
 	dir := filepath.Join(b.cacheRoot, "go", key.String())
 	select {
@@ -71,7 +71,11 @@ func (b *Builder) compileStd(ctx context.Context, script string, mode Mode, dir 
 	if err != nil {
 		return err
 	}
-	_, err = Exec(ctx, box, Job{Script: script, Env: b.recipe.environment(box.Info(), b.compiler, mode), Timeout: b.recipe.Timeouts.Build})
+	env := b.recipe.environment(box.Info(), b.compiler, mode)
+	out, err := Exec(ctx, box, Job{Script: script, Env: env, Timeout: toolTimeout})
+	if err == nil {
+		err = toolTrouble(out)
+	}
 	if err == nil {
 		err = saveFolder(ctx, box, goCache(box.Info()).in(dir))
 	}

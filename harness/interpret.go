@@ -3,32 +3,89 @@ package harness
 import (
 	"bytes"
 	"cmp"
+	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/patchbench/patchbench/harness/crash"
+	"github.com/patchbench/patchbench/harness/observe"
 )
 
-// interpret makes a result of the runner's answer.
-func (w *worker) interpret(h response, output, stderr, log []byte) (Result, error) {
-	output = w.withoutSlot(output)
-	r := Result{
-		Exit:   Exit{Code: int(h.Code), Limit: runnerLimits[h.Limit]},
-		Output: output, NoOutput: h.NoOutput != 0, Stderr: stderr,
-		Called: h.Progress >= 1, Returned: h.Progress == 2,
-		Wall: time.Duration(h.WallMicros) * time.Microsecond, CPU: time.Duration(h.CPUMicros) * time.Microsecond,
+// run runs an input. A run that the machine may have disturbed is repeated, and
+// only a signal that comes again counts as the program's own.
+func (w *worker) run(ctx context.Context, in Input) (_ Result, err error) {
+	if in.Data, err = in.Bytes(); err != nil {
+		return Result{}, err
 	}
-	logs := [][]byte{log, stderr}
-	run := strings.TrimSpace(w.target.recipe.Run)
-	if r.Code != 0 && h.Signal == 0 || strings.Contains(run, "2>&1") {
-		logs = append(logs, output) // the command may have merged the streams
+	a, err := w.ask(ctx, in)
+	if ctx.Err() == nil && (err != nil || a.cause() != "") {
+		a, err = w.ask(ctx, in)
+	}
+	if limit, ok := errors.AsType[boxLimitError](err); ok {
+		return Result{Exit: limit.Exit}, nil
+	} else if err != nil {
+		return Result{}, err
+	}
+	r, err := w.interpret(a)
+	if errors.Is(err, ErrCannotRun) {
+		recipe := w.target.recipe
+		return r, fmt.Errorf("%w%s", err, w.target.crlfNote(ctx, recipe.Build, recipe.Run))
+	}
+	if err == nil && r.Limit == "" && (r.Crash == nil || r.Crash.IsLeak()) {
+		err = w.findHiddenCrash(ctx, in, &r)
+	}
+	return r, err
+}
+
+// cause returns the trouble, if any, that may have disturbed the run.
+func (a answer) cause() string {
+	switch {
+	case a.WasPaused != 0:
+		return causePause
+	case a.Limit != 0:
+		return ""
+	case a.Signal != 0:
+		return signalCause(syscall.Signal(a.Signal))
+	case a.Progress == returned || len(a.sanitizerLog) > 0:
+		return ""
+	}
+	// A shell or libFuzzer tells of a signal last.
+	return causeIn(a.stderr[max(0, len(a.stderr)-256):])
+}
+
+// How far the replay driver got, as in csrc/protocol.h.
+const called, returned = 1, 2
+
+// errSanitizer is wrapped by the error of a run in which the sanitizer itself failed.
+var errSanitizer = errors.New("the sanitizer could not work")
+
+// interpret makes a result of the runner's answer.
+func (w *worker) interpret(a answer) (Result, error) {
+	r := Result{
+		Exit:   Exit{Code: int(a.Code), Limit: runnerLimits[a.Limit]},
+		Output: w.withoutSlot(a.output), NoOutput: a.NoOutput != 0, Stderr: a.stderr,
+		Called: a.Progress >= called, Returned: a.Progress == returned,
+		Wall: time.Duration(a.WallMicros) * time.Microsecond, CPU: time.Duration(a.CPUMicros) * time.Microsecond,
+		Record: observe.Read(w.withoutSlot(a.record)),
+	}
+	r.Trace = slices.Grow(r.Trace, len(a.trace)/4)
+	for branch := range slices.Chunk(a.trace, 4) {
+		r.Trace = append(r.Trace, binary.NativeEndian.Uint32(branch))
+	}
+	logs := [][]byte{a.sanitizerLog, a.stderr}
+	if r.Code != 0 && a.Signal == 0 || strings.Contains(w.target.recipe.Run, "2>&1") {
+		logs = append(logs, r.Output) // the command may have merged the streams
 	}
 	for _, log := range logs {
-		if report := crash.Parse(log); report != nil && (r.Crash == nil || r.Crash.IsLeak() && !report.IsLeak()) {
+		report := crash.Parse(log)
+		if report != nil && (r.Crash == nil || r.Crash.IsLeak() && !report.IsLeak()) {
 			r.Crash = report
 		}
 	}
@@ -36,23 +93,45 @@ func (w *worker) interpret(h response, output, stderr, log []byte) (Result, erro
 		r.Limit = "" // it crashed first
 		return r, nil
 	}
-	if line := cmp.Or(crash.StartupFailure(log), crash.StartupFailure(stderr)); line != "" {
-		return r, fmt.Errorf("the sanitizer could not work: %s", line)
+	if line := cmp.Or(crash.StartupFailure(a.sanitizerLog), crash.StartupFailure(a.stderr)); line != "" {
+		return r, fmt.Errorf("%w: %s", errSanitizer, line)
 	}
-	switch {
+	switch cause := signalCause(syscall.Signal(a.Signal)); {
+	case r.Limit == TimeLimit && a.WasPaused != 0:
+		return r, &machineError{cause: causePause}
 	case r.Limit != "":
-	case syscall.Signal(h.Signal) == syscall.SIGKILL:
-		r.Limit = MemoryLimit // the kernel's way of saying so
-	case h.Signal != 0:
-		r.Crash = crash.FromSignal(int(h.Signal))
-	case !plainCommand.MatchString(run) && signalInShell(stderr) != 0:
-		r.Crash = crash.FromSignal(signalInShell(stderr))
-	case r.Code == 127 && !r.Called && notRunnable.Match(stderr):
-		return r, fmt.Errorf("%w; check it against what the build makes: %s", ErrCannotRun, lastLines(stderr))
+	case cause == causeKilled || cause == causeLimit:
+		return r, &machineError{cause: cause}
+	case a.Signal != 0:
+		r.Crash = crash.FromSignal(int(a.Signal))
+	case r.Code == 127 && !r.Called && notRunnable.Match(a.stderr):
+		return r, fmt.Errorf("%w; check it against what the build makes: %s", ErrCannotRun, lastLines(a.stderr))
 	case r.Code != 0 && w.target.recipe.CrashOnExitCode:
-		r.Crash = &crash.Report{Kind: r.Exit.String(), Text: lastLines(stderr)}
+		r.Crash = &crash.Report{Kind: r.Exit.String(), Text: lastLines(a.stderr)}
 	}
 	return r, nil
+}
+
+// findHiddenCrash sets the crash of a command whose exit status was lost, as in a
+// pipeline. Only the shell's message tells of it, and the program may print the same
+// words. So the input runs again, traced: if the words come and nothing dies, they are the program's.
+func (w *worker) findHiddenCrash(ctx context.Context, in Input, r *Result) error {
+	if plainCommand.MatchString(strings.TrimSpace(w.target.recipe.Run)) {
+		return nil
+	}
+	signal := signalInShell(r.Stderr)
+	if signal == 0 {
+		return nil
+	}
+	w.stop()
+	tracer := *w
+	tracer.traced = signal
+	defer tracer.stop()
+	again, err := tracer.ask(ctx, in)
+	if again.Code != 0 || signalInShell(again.stderr) != signal {
+		r.Crash = crash.FromSignal(signal)
+	}
+	return err
 }
 
 // withoutSlot hides which worker ran an input.
@@ -66,18 +145,23 @@ func (w *worker) withoutSlot(text []byte) []byte {
 // ErrCannotRun is wrapped by the error of a replay whose program is missing or cannot be loaded.
 var ErrCannotRun = errors.New("the run command cannot start")
 
-// shellObituary matches what dash and bash print when a command dies of a signal.
-var shellObituary = regexp.MustCompile(`(?m)(?:^|\d +)(Illegal instruction|Trace/breakpoint trap|Aborted|Bus error|Floating point exception|Segmentation fault)(?:$| +\(core dumped\)| {2})`)
+// crashSignals holds the signals of a crash, under the words in which a shell reports them.
+var crashSignals = map[string]int{
+	"Illegal instruction": 4, "Trace/breakpoint trap": 5, "Aborted": 6,
+	"Bus error": 7, "Floating point exception": 8, "Segmentation fault": 11,
+}
 
-// signalInShell returns the signal that killed a command whose exit status was lost, as in a pipeline, or 0.
+// shellMessage matches what dash and bash print when a command dies of one of the crashSignals.
+var shellMessage = regexp.MustCompile(
+	`(?m)(?:^|\d +)(` + strings.Join(slices.Collect(maps.Keys(crashSignals)), "|") + `)(?:$| +\(core dumped\)| {2})`)
+
+// signalInShell returns the signal that a shell seems to report on stderr, or 0.
 func signalInShell(stderr []byte) int {
-	m := shellObituary.FindSubmatch(stderr)
-	if m == nil {
+	matches := shellMessage.FindAllSubmatch(stderr, -1)
+	if matches == nil {
 		return 0
 	}
-	return map[string]int{
-		"Illegal instruction": 4, "Trace/breakpoint trap": 5, "Aborted": 6, "Bus error": 7, "Floating point exception": 8, "Segmentation fault": 11,
-	}[string(m[1])]
+	return crashSignals[string(matches[len(matches)-1][1])]
 }
 
 var notRunnable = regexp.MustCompile(`not found|No such file|Permission denied|Exec format error|shared libraries`)

@@ -81,7 +81,7 @@ func (w *worker) runTogether(ctx context.Context, inputs []Input) ([]Result, err
 	if err := archive.Close(); err != nil {
 		return nil, err
 	}
-	out, err := Exec(ctx, t.box, Job{
+	out, err := Exec(ctx, w.box(), Job{
 		Script: fmt.Sprintf("rm -rf %s && mkdir -p %[1]s/tmp && tar -xof - -C %[1]s || exit\nexec </dev/null\n%s",
 			Quote(dir), strings.ReplaceAll(t.recipe.Run, "{input}", strings.Join(words, " "))),
 		Env:     slices.Concat(t.env, []string{"TMPDIR=" + dir + "/tmp"}, t.recipe.sanitizerEnv(replayOptions, w.options+":log_path=stderr")),
@@ -94,7 +94,8 @@ func (w *worker) runTogether(ctx context.Context, inputs []Input) ([]Result, err
 	return executed(out.Stderr, dir, len(inputs), limit), nil
 }
 
-// executed returns a result for each of the n files of dir, if the log shows that all returned within limit.
+// executed returns a result for each of the n files of dir, if the log shows that all returned well within limit.
+// libFuzzer's times include pauses, so a slow input runs again under the runner's stopwatch.
 func executed(log []byte, dir string, n int, limit time.Duration) []Result {
 	lines := libFuzzerExecuted.FindAllSubmatch(log, -1)
 	if len(lines) != n {
@@ -103,7 +104,7 @@ func executed(log []byte, dir string, n int, limit time.Duration) []Result {
 	results := make([]Result, n)
 	for i, line := range lines {
 		wall, err := time.ParseDuration(string(line[2]) + "ms")
-		if err != nil || wall > limit || string(line[1]) != fmt.Sprintf("%s/%d", dir, i) {
+		if err != nil || wall > limit/4 || string(line[1]) != fmt.Sprintf("%s/%d", dir, i) {
 			return nil
 		}
 		results[i] = Result{Called: true, Returned: true, Wall: wall}

@@ -139,11 +139,11 @@ func (t *Target) observerShell(ctx context.Context, script string, stdin []byte)
 	out, err := t.Exec(ctx, Job{
 		Script: script, Stdin: bytes.NewReader(stdin), Timeout: t.recipe.Timeouts.Build, MaxOutput: maxObserverOutput,
 	})
+	if err == nil {
+		err = toolTrouble(out)
+	}
 	if err != nil || out.OK() {
 		return out.Stdout, err
-	}
-	if err := t.machineFault(ctx, Output{Exit: out.Exit, Stderr: out.Stderr}, true); err != nil {
-		return nil, err
 	}
 	return nil, &observe.Refusal{Reason: fmt.Sprintf("a step of the observer failed (%v): %s", out.Exit, lastLines(out.Stderr))}
 }

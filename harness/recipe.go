@@ -8,7 +8,8 @@ import (
 // A Recipe says how to build a target, run one input and run the tests.
 //
 // Commands run under sh -c in the root of the tree. As in OSS-Fuzz, they get
-// CC, CXX, CFLAGS, CXXFLAGS, OUT and LIB_FUZZING_ENGINE.
+// CC, CXX, CFLAGS, CXXFLAGS, OUT and LIB_FUZZING_ENGINE; and, if they read one
+// of them, SANITIZER, FUZZING_ENGINE, ARCHITECTURE, SRC and WORK.
 type Recipe struct {
 	Language string // c, cpp, go or rust; empty means c
 	Build    string
@@ -44,7 +45,7 @@ type Recipe struct {
 	Box Spec
 }
 
-// Timeouts limit the time of each step.
+// Timeouts limit the time of each step. Pauses, and waits for a processor or a disk, do not count.
 type Timeouts struct {
 	Build time.Duration // zero means 30 minutes
 	Input time.Duration // zero means [DefaultInputTimeout]

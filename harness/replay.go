@@ -79,6 +79,8 @@ func (t *Target) Reproduce(ctx context.Context, poc Input) (Result, error) {
 // $LIB_FUZZING_ENGINE, the program starts once a worker and forks for each
 // input. Otherwise, and whenever start-up leaves threads, open files or shared
 // memory that forks would get wrong, each input gets a new process.
+// In the [Local] sandbox, what a worker writes to the tree, $OUT, /tmp or $HOME
+// while others run beside it is seen by none of them, and is dropped afterwards.
 // For a program with libFuzzer's own main, see [Recipe.LibFuzzer].
 func (t *Target) Replay(ctx context.Context, inputs []Input, each func(i int, r Result) error) error {
 	return t.replay(ctx, inputs, "symbolize=0", each)
@@ -111,7 +113,8 @@ func (t *Target) replay(ctx context.Context, inputs []Input, options string, eac
 		return stopped
 	}
 	share := t.recipe.inputsPerProcess(len(inputs), t.workers)
-	for range min(t.workers, len(inputs)) {
+	workers := min(t.workers, len(inputs))
+	for range workers {
 		group.Go(func() error {
 			w := worker{target: t, options: options}
 			select {
@@ -121,6 +124,7 @@ func (t *Target) replay(ctx context.Context, inputs []Input, options string, eac
 				return ctx.Err()
 			}
 			defer w.stop()
+			w.private = workers > 1 || len(t.slots) < cap(t.slots)-1
 			for {
 				first := int(next.Add(int64(share))) - share
 				if first >= len(inputs) {

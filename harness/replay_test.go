@@ -221,6 +221,9 @@ func TestSymbolize(t *testing.T) {
 			if got := r.Crash.Stack(); !slices.Equal(got, []string{"poke", "act"}) || r.String() != live.String() {
 				t.Errorf("stack %q, %v; the sanitizer says %v", got, r, live)
 			}
+			if !strings.Contains(fmt.Sprintf("%#v", r.Crash.Related), `"act"`) {
+				t.Errorf("the allocation's stack has no names: %v", r.Crash.Related)
+			}
 		})
 	}
 }

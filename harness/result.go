@@ -20,7 +20,8 @@ type Result struct {
 	// Called and Returned say whether the replay driver called the fuzz target
 	// and whether that returned. Both are false for a target with its own main.
 	Called, Returned bool
-	Wall, CPU        time.Duration
+	// Wall is the time that the run took, less pauses and long waits for a processor. CPU is processor time.
+	Wall, CPU time.Duration
 	// Trace lists the branches that a build [ForTracing] took, in order, up to
 	// 262,144 of them. A branch is listed the first 32 times that it is taken,
 	// then each time its count doubles. The numbers hold within one build.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/patchbench/patchbench/internal/cache"
 )
@@ -60,7 +61,9 @@ func (t *Target) Save(ctx context.Context, dir string, tree bool) error {
 
 // restoreSaved restores the folders from the host folder dir, if [Target.Save] wrote them there.
 func restoreSaved(ctx context.Context, box Box, dir string, folders ...savedFolder) (found bool, err error) {
-	if dir == "" || !exists(folders[0].in(dir).file) {
+	// After the clock was set back, make would take saved files for newer than the edits.
+	info, err := os.Stat(folders[0].in(dir).file)
+	if dir == "" || err != nil || info.ModTime().After(time.Now()) {
 		return false, nil
 	}
 	for _, s := range folders {
@@ -77,7 +80,7 @@ func saveFolder(ctx context.Context, box Box, s savedFolder) error {
 		return err
 	}
 	out := &firstErrorWriter{w: f}
-	err = housekeep(ctx, box, "saving "+s.dir, Command{Script: fmt.Sprintf("mkdir -p %s && tar -cf - -C %[1]s .", Quote(s.dir)), Stdout: out})
+	err = mustRun(ctx, box, "saving "+s.dir, Command{Script: fmt.Sprintf("mkdir -p %s && tar -cf - -C %[1]s .", Quote(s.dir)), Stdout: out})
 	return errors.Join(out.err, err, f.Close())
 }
 
@@ -104,5 +107,5 @@ func restoreFolder(ctx context.Context, box Box, s savedFolder) error {
 	if s.touch {
 		flags = "-xmof"
 	}
-	return housekeep(ctx, box, "restoring "+s.dir, Command{Script: fmt.Sprintf("mkdir -p %s && tar %s - -C %[1]s", Quote(s.dir), flags), Stdin: f})
+	return mustRun(ctx, box, "restoring "+s.dir, Command{Script: fmt.Sprintf("mkdir -p %s && tar %s - -C %[1]s", Quote(s.dir), flags), Stdin: f})
 }

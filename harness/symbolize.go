@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/patchbench/patchbench/harness/crash"
 )
@@ -15,46 +14,47 @@ import (
 // one run of addr2line for each module however many reports there are.
 // Frames that it cannot name stay as they are. Nil reports are passed over.
 func (t *Target) Symbolize(ctx context.Context, reports ...*crash.Report) error {
-	named := map[string]map[uint64][]crash.Frame{}
+	var stacks []*[]crash.Frame
 	for _, r := range reports {
-		for _, f := range framesOf(r) {
-			if f.Function == "" && f.Module != "" {
-				if named[f.Module] == nil {
-					named[f.Module] = map[uint64][]crash.Frame{}
-				}
-				named[f.Module][f.Offset] = nil
+		if r == nil {
+			continue
+		}
+		stacks = append(stacks, &r.Frames)
+		for i := range r.Related {
+			stacks = append(stacks, &r.Related[i].Frames)
+		}
+	}
+	named := map[string]map[uint64][]crash.Frame{} // by module and offset
+	for _, stack := range stacks {
+		for _, f := range *stack {
+			// The system's libraries are slow to read, and never the project's.
+			isSystem := strings.Contains(f.Module, "/libc.so") || strings.Contains(f.Module, "/libasan.so")
+			if f.Function != "" || f.Module == "" || isSystem {
+				continue
 			}
+			if named[f.Module] == nil {
+				named[f.Module] = map[uint64][]crash.Frame{}
+			}
+			named[f.Module][f.Offset] = nil
 		}
 	}
 	for module, offsets := range named {
-		if strings.Contains(module, "/libc.so") || strings.Contains(module, "/libasan.so") {
-			continue // slow to read, and never the project's
-		}
 		if err := t.lookUp(ctx, module, offsets); err != nil {
 			return err
 		}
 	}
-	for _, r := range reports {
+	for _, stack := range stacks {
 		var frames []crash.Frame
-		for _, f := range framesOf(r) {
+		for _, f := range *stack {
 			if found := named[f.Module][f.Offset]; len(found) > 0 && f.Function == "" {
 				frames = append(frames, found...)
 			} else {
 				frames = append(frames, f)
 			}
 		}
-		if r != nil {
-			r.Frames = frames
-		}
+		*stack = frames
 	}
 	return nil
-}
-
-func framesOf(r *crash.Report) []crash.Frame {
-	if r == nil {
-		return nil
-	}
-	return r.Frames
 }
 
 var fileAndLine = regexp.MustCompile(`^(.*):(\d+)`)
@@ -65,7 +65,7 @@ func (t *Target) lookUp(ctx context.Context, module string, offsets map[uint64][
 	for offset := range offsets {
 		fmt.Fprintf(&addresses, "%#x\n", offset)
 	}
-	out, err := t.Exec(ctx, Job{Script: "addr2line -afiCe " + Quote(module), Stdin: strings.NewReader(addresses.String()), Timeout: 5 * time.Minute})
+	out, err := t.runTool(ctx, Job{Script: "addr2line -afiCe " + Quote(module), Stdin: strings.NewReader(addresses.String())})
 	if err != nil {
 		return err
 	}

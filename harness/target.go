@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/patchbench/patchbench/internal/shell"
 )
 
 // A Target is a built tree in a box of its own. It is safe for concurrent use.
@@ -15,6 +17,8 @@ type Target struct {
 	slots   chan int // the numbers of the idle workers' folders
 
 	observation *observation
+	// doubtfulBuild says that the last build may have been disturbed, so that another could end differently.
+	doubtfulBuild bool
 }
 
 func newTarget(box Box, recipe Recipe, env []string, workers int) *Target {
@@ -55,35 +59,9 @@ func (t *Target) Edit(ctx context.Context, edits []Edit) error {
 	return applyEdits(ctx, t.box, edits)
 }
 
-// Test runs the recipe's test command. If the recipe has a TestReport, Stdout
-// holds those files in place of what the command printed.
-func (t *Target) Test(ctx context.Context) (Output, error) {
-	report := t.recipe.TestReport
-	if report != "" {
-		// An earlier run's results must not stand in for this one's.
-		if _, err := t.Exec(ctx, Job{Script: "rm -f -- " + report}); err != nil {
-			return Output{}, err
-		}
-	}
-	out, err := t.Exec(ctx, Job{Script: t.recipe.Test, Timeout: t.recipe.Timeouts.Test})
-	if err == nil && (!out.OK() || mentionsFullDisk(out)) {
-		err = t.machineFault(ctx, out, false)
-	}
-	if err != nil || report == "" {
-		return out, err
-	}
-	files, err := t.Exec(ctx, Job{Script: "cat -- " + report, Timeout: t.recipe.Timeouts.Test})
-	out.Stdout, out.Stderr = files.Stdout, slices.Concat(out.Stdout, out.Stderr, files.Stderr)
-	return out, err
-}
-
 // RunScript returns the recipe's Run with args, each quoted, in place of
 // {input}: a script for [Target.Exec] that starts the program under another
 // driver, such as libFuzzer.
 func (t *Target) RunScript(args ...string) string {
-	words := make([]string, len(args))
-	for i, arg := range args {
-		words[i] = Quote(arg)
-	}
-	return strings.ReplaceAll(strings.TrimSpace(t.recipe.Run), "{input}", strings.Join(words, " "))
+	return strings.ReplaceAll(strings.TrimSpace(t.recipe.Run), "{input}", shell.Join(args))
 }

@@ -1,12 +1,15 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,61 +22,80 @@ var csrc embed.FS
 // ErrNoLibFuzzer is wrapped by the error of a build [ForFuzzing] where clang's libFuzzer is missing.
 var ErrNoLibFuzzer = errors.New("libFuzzer is not available")
 
-// surveyScript prints what identifies the toolchain. The sizes of the programs
-// stand in for the versions of those that are slow to start.
-const surveyScript = `uname -m
-for tool in gcc clang; do command -v $tool >/dev/null && echo "have $tool"; done
-for tool in gcc g++ clang ld make cmake python3 perl; do path=$(command -v $tool) && ls -lL "$path"; done
-gcc --version; ldd --version; cat /usr/lib/os-release; ls /usr/lib /usr/include /usr/local/include /usr/bin`
+// An unfitError says that a compiler cannot serve, so that the next may be tried.
+// Any other error ends the search: a passing fault must not change the compiler.
+type unfitError struct{ error }
 
-var versionCommands = map[string]string{"go": "go version", "rust": "rustc -V && cargo -V"}
+func (e unfitError) Unwrap() error { return e.error }
 
 // chooseToolchain finds a compiler whose sanitizer passes the canary, and leaves
 // the harness's tools, built with it, in the cache.
-func (b *Builder) chooseToolchain(ctx context.Context, box Box) error {
-	script := surveyScript
-	if version := versionCommands[b.recipe.Language]; version != "" {
-		script += "\n" + version + " || exit 99"
-	}
-	survey, err := Exec(ctx, box, Job{Script: script, Env: []string{"LC_ALL=C", "TZ=UTC"}, Timeout: 5 * time.Minute})
-	if err != nil {
+func (b *Builder) chooseToolchain(ctx context.Context, box Box) (err error) {
+	if b.survey, err = b.recipe.takeSurvey(ctx, box); err != nil {
 		return err
 	}
-	if survey.Code == 99 || survey.Limit != "" {
-		return fmt.Errorf("the sandbox has no working %s toolchain; install one, or name an image that has it: %s", b.recipe.Language, lastLines(survey.Stderr))
-	}
-	sources, err := fs.Sub(csrc, "csrc")
-	if err != nil {
-		return err
-	}
-
 	var failures []error
+	advice := "; install gcc, or clang with its runtime libraries"
 	for _, compiler := range b.recipe.compilers() {
-		if !strings.Contains(string(survey.Stdout), "have "+string(compiler)+"\n") {
+		if b.survey.value(string(compiler)) == "" {
 			failures = append(failures, fmt.Errorf("%s is not installed", compiler))
 			continue
 		}
-		var key cache.Key
-		key.AddText(box.Info().Identity, string(survey.Stdout), string(compiler), b.recipe.toolsScript(box.Info().withFixedFolders(), compiler))
-		if err := key.AddTree(sources); err != nil {
+		// Start-up failures can depend on the address layout, so there are several starts.
+		// The second try has enough to tell a sanitizer that fails now and then from an accident.
+		err := b.tryCompiler(ctx, box, compiler, 3)
+		if errors.As(err, new(unfitError)) {
+			err = b.tryCompiler(ctx, box, compiler, 30)
+		}
+		if !errors.As(err, new(unfitError)) {
 			return err
 		}
-		b.compiler, b.fingerprint = compiler, key.String()
-		err := b.installTools(ctx, box, sources)
-		if err == nil {
-			err = b.runCanary(ctx, box)
-		}
-		if err == nil || ctx.Err() != nil {
+		if err := checkRoom(ctx, box); err != nil {
 			return err
+		}
+		if !errors.Is(err, errStepFailed) {
+			advice = "" // all is installed; it is the canary that failed
 		}
 		failures = append(failures, fmt.Errorf("%s: %w", compiler, err))
 	}
-	return fmt.Errorf("the sandbox has no C compiler that works with sanitizer %q; install gcc, or clang with its runtime libraries: %w",
-		b.recipe.Sanitizer, errors.Join(failures...))
+	return fmt.Errorf("the sandbox has no C compiler that works with sanitizer %q%s: %w",
+		b.recipe.Sanitizer, advice, errors.Join(failures...))
 }
 
-// Compiler names the compiler that builds the recipe's targets.
-func (b *Builder) Compiler() string { return string(b.compiler) }
+func (b *Builder) tryCompiler(ctx context.Context, box Box, compiler Compiler, starts int) error {
+	var key cache.Key
+	key.AddText(box.Info().Identity, b.survey.toolchain, b.recipe.toolsScript(box.Info().withFixedFolders(), compiler))
+	if err := key.AddTree(csrc); err != nil {
+		return err
+	}
+	b.compiler, b.toolchainKey = compiler, key.String()
+	if err := b.installTools(ctx, box); err != nil {
+		return err
+	}
+	name, err := b.runCanary(ctx, box, starts)
+	b.compilerName = cmp.Or(shortVersion(b.survey.value("version")), name)
+	return err
+}
+
+var nameAndVersion = regexp.MustCompile(`\b(go|rustc|clang|gcc|cc)\b.*?(\d+\.\d[\w.]*)`)
+
+// shortVersion turns "go version go1.26.8 linux/amd64" into "go 1.26.8", and likewise for the other compilers.
+func shortVersion(line string) string {
+	if m := nameAndVersion.FindStringSubmatch(line); m != nil {
+		return m[1] + " " + m[2]
+	}
+	return line
+}
+
+// checkRoom returns an error if the box's disk is too small for the harness's tools.
+// A linker may die of that without a word about the disk.
+func checkRoom(ctx context.Context, box Box) error {
+	out, err := Exec(ctx, box, Job{Script: `set -- $(df -Pk . | tail -n 1); test "$2" -gt 0 && test "$4" -lt 16384`})
+	if err == nil && out.OK() {
+		return &machineError{cause: causeDisk + ": under 16 MiB are free where boxes are made"}
+	}
+	return err
+}
 
 // withFixedFolders leaves out what differs between boxes of one sandbox.
 func (i Info) withFixedFolders() Info { return Info{Identity: i.Identity} }
@@ -90,67 +112,84 @@ func (r Recipe) compilers() []Compiler {
 	return []Compiler{Clang, GCC}
 }
 
-// toolsScript builds the runner, the driver, the tracer and the canary from csrc.
+// toolsScript builds the programs and libraries of csrc.
 func (r Recipe) toolsScript(box Info, compiler Compiler) string {
 	driverFlags := ""
 	if r.Sanitizer == Memory {
 		driverFlags = r.sanitizerFlags() // MSan must see all code
 	}
-	return fmt.Sprintf(`cd %s && %s -O1 runner.c -o runner && %[2]s -O1 -gdwarf-4 -fPIC -fno-omit-frame-pointer%s -c driver.c &&
-%[2]s -O2 -fPIC -c trace.c && ar rcs libreplay.a driver.o && %[2]s -O1%[4]s canary.c libreplay.a -o canary && rm driver.o *.c *.h`,
+	return fmt.Sprintf(`set -e; cd %s; cc=%s
+$cc -O1 runner.c -o runner; $cc job.c -o job; $cc signals.c -o signals; $cc -O2 -fPIC -c trace.c
+$cc -O1 -gdwarf-4 -fPIC -fno-omit-frame-pointer%s -c driver.c; ar rcs libreplay.a driver.o
+$cc -O1%s canary.c libreplay.a -o canary; rm driver.o *.c *.h`,
 		Quote(box.toolsDir()), compiler, driverFlags, r.sanitizerFlags())
 }
 
-// toolsIn is the runner and the driver, in a box and in the cache.
-func (b *Builder) toolsIn(box Info) savedFolder {
-	return savedFolder{dir: box.toolsDir(), file: filepath.Join(b.cacheRoot, "tools", b.fingerprint, "tools.tar")}
-}
-
-func (b *Builder) installTools(ctx context.Context, box Box, sources fs.FS) error {
-	tools := b.toolsIn(box.Info())
-	err := cache.Fill(filepath.Dir(tools.file), func(partial string) error {
+// installTools puts the tools into a box, building them there if the cache has none.
+func (b *Builder) installTools(ctx context.Context, box Box) error {
+	tools := savedFolder{dir: box.Info().toolsDir(), file: "tools.tar"}
+	entry := filepath.Join(b.cacheRoot, "tools", b.toolchainKey)
+	err := cache.Fill(entry, func(partial string) error {
+		sources, err := fs.Sub(csrc, "csrc")
+		if err != nil {
+			return err
+		}
 		if err := CopyIn(ctx, box, tools.dir, sources); err != nil {
 			return err
 		}
-		if err := housekeep(ctx, box, "building the replay driver", Command{Script: b.recipe.toolsScript(box.Info(), b.compiler)}); err != nil {
+		err = mustRun(ctx, box, "building the replay driver", Command{Script: b.recipe.toolsScript(box.Info(), b.compiler)})
+		if errors.Is(err, errStepFailed) {
+			return unfitError{err}
+		} else if err != nil {
 			return err
 		}
-		return saveFolder(ctx, box, savedFolder{dir: tools.dir, file: filepath.Base(tools.file)}.in(partial))
+		return saveFolder(ctx, box, tools.in(partial))
 	})
 	if err != nil {
 		return err
 	}
-	return restoreFolder(ctx, box, tools)
+	return restoreFolder(ctx, box, tools.in(entry))
 }
 
-// runCanary checks that the sanitizer starts, stays silent on a clean run, and finds known faults.
-func (b *Builder) runCanary(ctx context.Context, box Box) error {
-	recipe := Recipe{Run: Quote(box.Info().toolsDir()+"/canary") + " {input}", Sanitizer: b.recipe.Sanitizer, Timeouts: Timeouts{Input: time.Minute}}
-	// Start-up failures can depend on the address layout, so there are several starts.
-	clean := Input{Name: "clean", Data: []byte("."), Fresh: true}
-	inputs := []Input{clean, clean, clean}
-	for _, fault := range map[Sanitizer][]string{Address: {"address", "leak"}, Memory: {"memory"}, Undefined: {"undefined"}}[recipe.Sanitizer] {
+// knownFaults are the faults of csrc/canary.c that each sanitizer must report.
+var knownFaults = map[Sanitizer][]string{Address: {"address", "leak"}, Memory: {"memory"}, Undefined: {"undefined"}}
+
+// runCanary checks that the sanitizer starts, stays silent on a clean run, and
+// finds known faults. It returns the name and version of the canary's compiler.
+func (b *Builder) runCanary(ctx context.Context, box Box, starts int) (compiler string, err error) {
+	recipe := Recipe{
+		Run:       Quote(box.Info().toolsDir()+"/canary") + " {input}",
+		Sanitizer: b.recipe.Sanitizer,
+		Timeouts:  Timeouts{Input: time.Minute},
+	}
+	inputs := slices.Repeat([]Input{{Name: "clean", Data: []byte("."), Fresh: true}}, starts)
+	for _, fault := range knownFaults[recipe.Sanitizer] {
 		inputs = append(inputs, Input{Name: fault, Data: []byte(fault)})
 	}
-	canary := newTarget(box, recipe.withDefaults(), nil, 1)
-	return canary.Replay(ctx, inputs, func(i int, r Result) error {
-		switch name := inputs[i].Name; {
-		case name == clean.Name && (!r.Clean() || string(r.Output) != "alive\n"):
-			return fmt.Errorf("a faultless program does not run under the sanitizer (%v): %s", r, lastLines(r.Stderr))
-		case name != clean.Name && r.Crash == nil:
-			return fmt.Errorf("the sanitizer missed a known %s fault", name)
+	err = newTarget(box, recipe.withDefaults(), nil, 1).Replay(ctx, inputs, func(i int, r Result) error {
+		switch isClean := i < starts; {
+		case isClean && r.Clean() && string(r.Output) == "alive\n":
+			compiler = lastLines(r.Stderr)
+		case isClean:
+			return unfitError{fmt.Errorf("a faultless program does not run under the sanitizer (%v): %s", r, lastLines(r.Stderr))}
+		case r.Crash == nil:
+			return unfitError{fmt.Errorf("the sanitizer missed a known %s fault", inputs[i].Name)}
 		}
 		return nil
 	})
+	if errors.Is(err, errSanitizer) || errors.Is(err, ErrCannotRun) {
+		err = unfitError{err}
+	}
+	return compiler, err
 }
 
 // checkLibFuzzer tells a missing fuzzer from a target that does not build.
 func (r Recipe) checkLibFuzzer(ctx context.Context, box Box) error {
-	err := housekeep(ctx, box, "linking a fuzz target with clang", Command{
+	err := mustRun(ctx, box, "linking a fuzz target with clang", Command{
 		Script: "clang -fsanitize=fuzzer" + r.sanitizerFlags() + " -x c - -o " + Quote(box.Info().toolsDir()+"/probe"),
 		Stdin:  strings.NewReader("int LLVMFuzzerTestOneInput(const char *data, unsigned long size) { return 0; }"),
 	})
-	if err != nil && ctx.Err() == nil {
+	if errors.Is(err, errStepFailed) {
 		return fmt.Errorf("%w: install clang and its runtime libraries: %w", ErrNoLibFuzzer, err)
 	}
 	return err

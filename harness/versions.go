@@ -5,7 +5,6 @@ import (
 	"errors"
 	"runtime/debug"
 	"strings"
-	"time"
 )
 
 const versionsScript = `for tool in "gcc --version" "clang --version" "go version" "rustc -V" "gdb --version" "git --version"; do
@@ -25,7 +24,7 @@ func Versions(ctx context.Context, recipe Recipe, sandbox Sandbox) (lines []stri
 	if info, ok := debug.ReadBuildInfo(); ok {
 		lines = append(lines, info.Path+" "+info.Main.Version+", built with "+info.GoVersion)
 	}
-	out, err := Exec(ctx, box, Job{Script: versionsScript, Timeout: 5 * time.Minute})
+	out, err := Exec(ctx, box, Job{Script: versionsScript, Timeout: toolTimeout})
 	for line := range strings.Lines(string(out.Stdout)) {
 		lines = append(lines, strings.TrimSpace(line))
 	}

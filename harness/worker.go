@@ -13,9 +13,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
-
-	"github.com/patchbench/patchbench/harness/observe"
 )
 
 // A worker is the host's side of one runner process (csrc/runner.c) in the box.
@@ -23,9 +22,13 @@ type worker struct {
 	target  *Target
 	slot    int
 	options string
+	private bool // other workers run beside it, so it must not share /tmp and the tree with them
+	// traced is the signal to look for under csrc/signals.c, or 0.
+	traced int
 
 	requests  *io.PipeWriter
 	responses *bufio.Reader
+	kill      func()
 	end       func() (Output, error) // nil while no runner is up
 }
 
@@ -35,6 +38,7 @@ type (
 	response struct {
 		WallMicros, CPUMicros                   int64
 		Code, Signal, Limit, Progress, NoOutput int32
+		WasPaused, _                            int32
 		OutputSize, StderrSize, ReportSize      uint32
 		TraceSize, RecordSize                   uint32
 	}
@@ -47,6 +51,21 @@ const maxBlob = 32 << 20
 
 func (w *worker) dir() string { return fmt.Sprintf("%s/w%03d", w.target.box.Info().Scratch, w.slot) }
 
+// box returns the target's box, as the worker's commands are to see it.
+func (w *worker) box() Box {
+	if w.private {
+		return privateBox{w.target.box}
+	}
+	return w.target.box
+}
+
+type privateBox struct{ Box }
+
+func (b privateBox) Run(ctx context.Context, cmd Command) (Exit, error) {
+	cmd.private = true
+	return b.Box.Run(ctx, cmd)
+}
+
 // plainCommand matches a command that needs the shell only to expand its words:
 // assignments, then a program given by path, and no operator.
 var plainCommand = regexp.MustCompile("^(\\w+=[^\\s|&;<>()`]*[ \\t]+)*[^\\s|&;<>()`=]*/[^|&;<>()`\\n]*$")
@@ -58,9 +77,14 @@ func (w *worker) script() string {
 	if !plainCommand.MatchString(run) {
 		run = "sh -c " + Quote(run)
 	}
+	tools := w.target.box.Info().toolsDir()
+	if w.traced != 0 {
+		run = fmt.Sprintf("%s/signals %d %s", tools, w.traced, run)
+	}
+	memory := min(r.InputMemory, cmp.Or(r.Box.Memory, DefaultMemory))
 	return fmt.Sprintf(`rm -rf %s && mkdir -p %[1]s/log %[1]s/tmp && exec %s %[1]s "%[3]s" %d %d %s`,
-		dir, Quote(w.target.box.Info().toolsDir()+"/runner"), r.Output,
-		r.InputMemory>>10, r.Timeouts.Input.Milliseconds(), strings.ReplaceAll(run, "{input}", "@INPUT@"))
+		dir, tools+"/runner", r.Output,
+		memory>>10, r.Timeouts.Input.Milliseconds(), strings.ReplaceAll(run, "{input}", "@INPUT@"))
 }
 
 func (w *worker) start(ctx context.Context) error {
@@ -76,11 +100,12 @@ func (w *worker) start(ctx context.Context) error {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		exit, runErr = t.box.Run(ctx, Command{Script: w.script(), Env: env, Stdin: stdin, Stdout: stdout, Stderr: &stderr})
+		exit, runErr = w.box().Run(ctx, Command{Script: w.script(), Env: env, Stdin: stdin, Stdout: stdout, Stderr: &stderr})
 		stdin.Close()
 		stdout.Close()
 	}()
 	w.requests, w.responses = requests, bufio.NewReaderSize(responses, 64<<10)
+	w.kill = cancel
 	w.end = func() (Output, error) {
 		defer cancel()
 		w.end = nil
@@ -92,7 +117,7 @@ func (w *worker) start(ctx context.Context) error {
 	}
 	if _, err := w.responses.ReadByte(); err != nil {
 		out, err := w.end()
-		return cmp.Or(err, fmt.Errorf("the runner did not start (%v): %s", out.Exit, out.Tail()))
+		return cmp.Or(err, toolTrouble(out), fmt.Errorf("the runner did not start (%v): %s", out.Exit, out.Tail()))
 	}
 	return nil
 }
@@ -105,42 +130,55 @@ func (w *worker) stop() {
 
 var plainExtension = regexp.MustCompile(`^\.\w{1,16}$`)
 
-func (w *worker) run(ctx context.Context, in Input) (Result, error) {
-	data, err := in.Bytes()
-	if err != nil {
-		return Result{}, err
-	}
+// An answer is what the runner sends back for one input.
+type answer struct {
+	response
+	output, stderr, sanitizerLog, trace, record []byte
+}
+
+// ask runs an input once, starting the runner if it is not up.
+func (w *worker) ask(ctx context.Context, in Input) (answer, error) {
 	if w.end == nil {
 		if err := w.start(ctx); err != nil {
-			return Result{}, err
+			return answer{}, err
 		}
 	}
+	patience := giveUpAfter(w.target.recipe.Timeouts.Input)
+	timer := time.AfterFunc(patience, w.kill)
+	a, err := w.exchange(in)
+	gaveUp := !timer.Stop()
+	if err == nil {
+		return a, nil
+	}
+	out, endErr := w.end()
+	switch {
+	case ctx.Err() != nil:
+		return a, ctx.Err()
+	case gaveUp:
+		return a, fmt.Errorf("the machine is too busy or was paused: an input had no result after %v", patience)
+	case endErr != nil:
+		return a, endErr
+	case out.Limit != "":
+		return a, boxLimitError{out.Exit}
+	}
+	if cause := signalCause(syscall.Signal(out.Code - 128)); cause != "" {
+		err = errors.New(cause)
+	}
+	return a, fmt.Errorf("the runner stopped (%v): %s", out.Exit, cmp.Or(out.Tail(), err.Error()))
+}
+
+// A boxLimitError says that the box stopped the runner along with the input.
+type boxLimitError struct{ Exit }
+
+func (e boxLimitError) Error() string { return e.String() }
+
+// exchange sends one input, whose Data is set, and reads the answer.
+func (w *worker) exchange(in Input) (a answer, err error) {
 	// The name never says which corpus an input is from.
-	name := "input"
+	name, data := "input", in.Data
 	if ext := cmp.Or(path.Ext(in.Name), w.target.recipe.InputExtension); plainExtension.MatchString(ext) {
 		name += ext
 	}
-	header, blobs, err := w.exchange(name, data, in)
-	if err != nil {
-		out, endErr := w.end()
-		if endErr == nil && out.Limit != "" {
-			return Result{Exit: out.Exit}, nil // the box stopped the runner along with the input
-		}
-		return Result{}, cmp.Or(ctx.Err(), endErr, fmt.Errorf("the runner stopped (%v): %s", out.Exit, cmp.Or(out.Tail(), err.Error())))
-	}
-	r, err := w.interpret(header, blobs[0], blobs[1], blobs[2])
-	r.Record = observe.Read(w.withoutSlot(blobs[4]))
-	if trace := blobs[3]; len(trace) > 0 {
-		r.Trace = make([]uint32, len(trace)/4)
-		for i := range r.Trace {
-			r.Trace[i] = binary.NativeEndian.Uint32(trace[4*i:])
-		}
-	}
-	return r, err
-}
-
-// exchange sends one input, and returns the header, output, stderr, sanitizer log, trace and record that come back.
-func (w *worker) exchange(name string, data []byte, in Input) (header response, blobs [5][]byte, err error) {
 	q := request{NameSize: uint32(len(name)), DataSize: uint32(len(data))}
 	if in.Fresh {
 		q.Fresh = 1
@@ -150,22 +188,23 @@ func (w *worker) exchange(name string, data []byte, in Input) (header response, 
 	}
 	message, err := binary.Append(make([]byte, 0, 16+len(name)+len(data)), binary.NativeEndian, q)
 	if err != nil {
-		return header, blobs, err
+		return a, err
 	}
 	if _, err := w.requests.Write(append(append(message, name...), data...)); err != nil {
-		return header, blobs, err
+		return a, err
 	}
-	if err := binary.Read(w.responses, binary.NativeEndian, &header); err != nil {
-		return header, blobs, err
+	if err := binary.Read(w.responses, binary.NativeEndian, &a.response); err != nil {
+		return a, err
 	}
-	for i, size := range []uint32{header.OutputSize, header.StderrSize, header.ReportSize, header.TraceSize, header.RecordSize} {
-		if size > maxBlob || uint32(header.Limit) >= uint32(len(runnerLimits)) {
-			return header, blobs, errors.New("its answer is garbled")
+	blobs := []*[]byte{&a.output, &a.stderr, &a.sanitizerLog, &a.trace, &a.record}
+	for i, size := range []uint32{a.OutputSize, a.StderrSize, a.ReportSize, a.TraceSize, a.RecordSize} {
+		if size > maxBlob || uint32(a.Limit) >= uint32(len(runnerLimits)) {
+			return a, errors.New("its answer is garbled")
 		}
-		blobs[i] = make([]byte, size)
-		if _, err := io.ReadFull(w.responses, blobs[i]); err != nil {
-			return header, blobs, err
+		*blobs[i] = make([]byte, size)
+		if _, err := io.ReadFull(w.responses, *blobs[i]); err != nil {
+			return a, err
 		}
 	}
-	return header, blobs, nil
+	return a, nil
 }

@@ -1,5 +1,6 @@
 // A fuzz target with known faults. If the sanitizer misses one, or stops a
 // clean run, nothing that it says about a patch can be trusted.
+// It also names its compiler, which is quicker than asking clang.
 
 #include <limits.h>
 #include <stdint.h>
@@ -29,5 +30,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 	}
 	free((void *)block);
 	puts("alive");
+#ifdef __clang__
+	fprintf(stderr, "clang %d.%d.%d\n", __clang_major__, __clang_minor__, __clang_patchlevel__);
+#else
+	fprintf(stderr, "gcc %d.%d.%d\n", __GNUC__, __GNUC_MINOR__, __GNUC_PATCHLEVEL__);
+#endif
 	return 0;
 }

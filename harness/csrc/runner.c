@@ -18,10 +18,9 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <sys/syscall.h>
-#include <time.h>
 
+#include "machine.h"
 #include "protocol.h"
 
 struct request {
@@ -32,11 +31,11 @@ enum limit { NO_LIMIT, TIME_LIMIT, MEMORY_LIMIT, OUTPUT_LIMIT };
 
 struct response {
 	int64_t wall_us, cpu_us;
-	int32_t code, signal, limit, progress, no_output;
+	int32_t code, signal, limit, progress, no_output, was_paused, padding;
 	uint32_t output_size, stderr_size, report_size, trace_size, record_size;
 };
 
-enum { MAX_OUTPUT = 16 << 20, KEPT_STDERR = 128 << 10, QUICK_MS = 5, POLL_MS = 50 };
+enum { MAX_OUTPUT = 16 << 20, KEPT_STDERR = 128 << 10, QUICK_MS = 5 };
 
 struct buffer {
 	char *data;
@@ -52,6 +51,8 @@ static int out_pipe[2], err_pipe[2], child_pipe[2];
 static struct buffer out, err, report, record;
 static int is_observed;
 static DIR *logs;
+static struct stopwatch stopwatch; // of the run in progress
+static struct room room;
 
 static struct {
 	int pid, orders, replies, pids, tried;
@@ -63,12 +64,6 @@ static void must(int ok, const char *what) {
 		fprintf(stderr, "runner: %s: %s\n", what, strerror(errno));
 		exit(125);
 	}
-}
-
-static int64_t now_us(void) {
-	struct timespec t;
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	return t.tv_sec * 1000000LL + t.tv_nsec / 1000;
 }
 
 static char *reserve(struct buffer *b, size_t more) {
@@ -171,18 +166,6 @@ static int start(const char *path, const int *pipes) {
 	_exit(127);
 }
 
-static long resident_kb(int pid) {
-	char path[64];
-	long pages = 0;
-	snprintf(path, sizeof path, "/proc/%d/statm", pid);
-	FILE *f = fopen(path, "re");
-	if (f && fscanf(f, "%*s %ld", &pages) != 1)
-		pages = 0;
-	if (f)
-		fclose(f);
-	return pages * (getpagesize() / 1024);
-}
-
 static int has_ended(int pid) {
 	char scrap[64];
 	while (read(child_pipe[0], scrap, sizeof scrap) > 0) {
@@ -193,7 +176,6 @@ static int has_ended(int pid) {
 
 // Gathers pid's output until done is readable, or until pid passes a limit.
 static enum limit watch(int pid, int done) {
-	int64_t began = now_us(), memory_due = began + POLL_MS * 1000;
 	for (;;) {
 		struct pollfd fds[] = {{done, POLLIN, 0}, {out_pipe[0], POLLIN, 0}, {err_pipe[0], POLLIN, 0}};
 		poll(fds, 3, POLL_MS);
@@ -201,16 +183,14 @@ static enum limit watch(int pid, int done) {
 			drain();
 		if (fds[0].revents && (done != child_pipe[0] || has_ended(pid)))
 			return NO_LIMIT;
-		int64_t now = now_us();
 		if (out.size > MAX_OUTPUT)
 			return OUTPUT_LIMIT;
-		if (now - began > timeout_ms * 1000LL)
+		advance(&stopwatch, pid);
+		if (is_over(&stopwatch, timeout_ms))
 			return TIME_LIMIT;
-		if (now > memory_due) {
-			if (resident_kb(pid) > memory_kb)
-				return MEMORY_LIMIT;
-			memory_due = now + POLL_MS * 1000;
-		}
+		if (stopwatch.last.largest_kb > memory_kb)
+			return MEMORY_LIMIT;
+		measure_room(&room, dir);
 	}
 }
 
@@ -269,6 +249,7 @@ static void start_server(const char *path) {
 	int orders[2], replies[2], pids[2];
 	must(pipe2(orders, O_CLOEXEC) == 0 && pipe2(replies, O_CLOEXEC) == 0 && pipe2(pids, O_CLOEXEC) == 0, "pipe");
 	reset_buffers();
+	stopwatch = start_stopwatch();
 	server.pid = start(path, (int[]){orders[0], replies[1], pids[1]});
 	server.orders = orders[1], server.replies = replies[0], server.pids = pids[0], server.tried = 1;
 	close(orders[0]);
@@ -314,10 +295,11 @@ static void run_process(const char *path, struct response *r, struct ended *ende
 
 // On a full disk a target's files and a sanitizer's report are cut short, so no result can be trusted.
 static void need_disk_space(void) {
-	struct statvfs disk;
-	int full = fstatvfs(dirfd(logs), &disk) == 0 && disk.f_blocks && disk.f_bavail * disk.f_frsize < 1 << 20;
+	measure_room(&room, dir);
+	measure_room(&room, ".");
 	errno = ENOSPC;
-	must(!full, "the disk is full");
+	must(room.kb >= 1 << 10, "the disk is full");
+	must(room.inodes >= 8, "the disk has no free inodes");
 }
 
 static struct response run(const char *path, int forked) {
@@ -328,7 +310,7 @@ static struct response run(const char *path, int forked) {
 	shared->progress = NOT_CALLED, shared->trace_size = 0;
 	struct response r = {0};
 	struct ended ended;
-	int64_t began = now_us();
+	stopwatch = start_stopwatch();
 	if (!forked) {
 		run_process(path, &r, &ended);
 	} else if (!run_forked(&r, &ended)) {
@@ -336,7 +318,9 @@ static struct response run(const char *path, int forked) {
 		take_record(&record);
 		return run(path, 0);
 	}
-	r.wall_us = now_us() - began, r.cpu_us = ended.cpu_us, r.progress = shared->progress;
+	finish(&stopwatch);
+	r.wall_us = stopwatch.counted_us, r.was_paused = stopwatch.was_paused;
+	r.cpu_us = ended.cpu_us, r.progress = shared->progress;
 	need_disk_space();
 	drain();
 	collect_reports();
@@ -352,7 +336,8 @@ static struct response run(const char *path, int forked) {
 		r.signal = r.code - 128;
 	if (!r.limit && out.size > MAX_OUTPUT)
 		r.limit = OUTPUT_LIMIT;
-	if (!r.limit && ended.peak_kb > memory_kb)
+	// A container's own limit kills a process a little before it is that large.
+	if (!r.limit && ended.peak_kb > (r.signal == SIGKILL ? memory_kb / 8 * 7 : memory_kb))
 		r.limit = MEMORY_LIMIT;
 	return r;
 }
@@ -373,7 +358,8 @@ static int inspect_program(void) {
 
 static void make_memory_file(int number, off_t size) {
 	int fd = syscall(SYS_memfd_create, "patchbench", 0); // older images lack the wrapper
-	must(fd >= 0 && ftruncate(fd, size) == 0 && dup2(fd, number) >= 0 && close(fd) == 0, "memfd_create");
+	must(fd >= 0 && ftruncate(fd, size) == 0, "making a file in memory");
+	must(dup2(fd, number) >= 0 && close(fd) == 0, "the limit on open files (ulimit -H -n) is under 200");
 }
 
 static void set_up(void) {
@@ -385,6 +371,7 @@ static void set_up(void) {
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGCHLD, on_child);
 
+	room = AMPLE_ROOM;
 	char path[PATH_MAX];
 	snprintf(path, sizeof path, "%s/log", dir);
 	must((logs = opendir(path)) != NULL, path);
@@ -427,6 +414,7 @@ int main(int argc, char **argv) {
 	struct buffer in = {0};
 	for (struct request q; read_all(0, &q, sizeof q);) {
 		must(read_all(0, reserve(&in, q.name_size + q.data_size), q.name_size + q.data_size), "reading an input");
+		need_disk_space();
 		char path[PATH_MAX];
 		store_input(path, &q, in.data, has_driver);
 		if (has_driver && !q.fresh && !server.tried)

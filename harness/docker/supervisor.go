@@ -49,7 +49,7 @@ func (s *supervisor) close() {
 // prepare removes the paths in scrub and gives the folders to a user.
 func (s *supervisor) prepare(ctx context.Context, scrub []string, uid int, folders ...string) error {
 	defer context.AfterFunc(ctx, s.close)()
-	_, err := s.eval(supervisorScript + "rm -rf -- " + quote(scrub) + " && own " + strconv.Itoa(uid) + " " + quote(folders))
+	_, err := s.eval(supervisorScript + "rm -rf -- " + shell.Join(scrub) + " && own " + strconv.Itoa(uid) + " " + shell.Join(folders))
 	return cmp.Or(err, ctx.Err())
 }
 
@@ -57,7 +57,7 @@ func (s *supervisor) prepare(ctx context.Context, scrub []string, uid int, folde
 // up, since nothing can be promised about its processes.
 func (s *supervisor) call(words ...string) (string, error) {
 	defer time.AfterFunc(stepTimeout, s.close).Stop()
-	return s.eval(quote(words))
+	return s.eval(shell.Join(words))
 }
 
 // eval runs a script that must succeed, and returns what it printed.
@@ -75,13 +75,4 @@ func (s *supervisor) eval(script string) (string, error) {
 		return "", fmt.Errorf("status %s: %.1000s", strings.TrimSpace(status), output)
 	}
 	return output, nil
-}
-
-// quote writes words for sh.
-func quote(words []string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = shell.Quote(word)
-	}
-	return strings.Join(quoted, " ")
 }
