@@ -15,42 +15,27 @@ func (t *tracer) declaration(n *source.Node) bool {
 	switch n.Kind {
 	case "declaration", "parameter_declaration": // C, C++; a parameter here is a catch clause's
 		t.walk(n.Child("value"))
-		for _, d := range n.Children {
-			if d.Field == "declarator" {
-				for inner := d; inner != nil; inner = innerDeclarator(inner) {
-					t.walk(cmp.Or(inner.Child("value"), inner.Child("size")))
-				}
-				t.bindDeclarator(d)
+		for _, d := range n.InField("declarator") {
+			for inner := d; inner != nil; inner = inner.InnerDeclarator() {
+				t.walk(cmp.Or(inner.Child("value"), inner.Child("size")))
 			}
+			t.bindAll(declaratorNames(d))
 		}
 	case "var_spec", "const_spec": // Go
 		t.walk(n.Child("value"))
-		for _, name := range n.Children {
-			if name.Field == "name" && name.Named {
-				t.bind(name, 0)
-			}
-		}
+		t.bindAll(n.InField("name"))
 	case "let_declaration", "let_condition": // Rust
 		t.walk(n.Child("value"))
 		t.try(t.later(n.Child("alternative"))) // it cannot fall through
-		t.bindPattern(n.Child("pattern"))
+		t.bindAll(patternNames(n.Child("pattern")))
 	default:
 		return false
 	}
 	return true
 }
 
-func innerDeclarator(d *source.Node) *source.Node {
-	if d.Kind == "reference_declarator" || d.Kind == "parenthesized_declarator" {
-		if named := d.NamedChildren(); len(named) > 0 {
-			return named[0]
-		}
-	}
-	return d.Child("declarator")
-}
-
 func declaratorNames(d *source.Node) []*source.Node {
-	for ; d != nil; d = innerDeclarator(d) {
+	for ; d != nil; d = d.InnerDeclarator() {
 		switch d.Kind {
 		case "identifier":
 			return []*source.Node{d}
@@ -67,7 +52,8 @@ func patternNames(pattern *source.Node) (names []*source.Node) {
 		if n.Field == "type" || n.Field == "condition" || n.Kind == "scoped_identifier" {
 			return false
 		}
-		if (n.Kind == "identifier" || n.Kind == "shorthand_field_identifier" || n.Kind == "self") && n.Named && !n.Missing && !unicode.IsUpper(rune(n.Text()[0])) {
+		isName := n.Is("identifier", "shorthand_field_identifier", "self") && n.Named && !n.Missing
+		if isName && !unicode.IsUpper(rune(n.Text()[0])) {
 			names = append(names, n)
 		}
 		return true
@@ -80,19 +66,13 @@ func (t *tracer) parameterNames(p *source.Node) []*source.Node {
 	case lang.Rust:
 		return patternNames(p)
 	case lang.Go:
-		return slices.DeleteFunc(p.NamedChildren(), func(n *source.Node) bool { return n.Field != "name" })
+		return p.InField("name")
 	}
 	return declaratorNames(cmp.Or(p.Child("declarator"), p)) // an old-style parameter is a bare name
 }
 
-func (t *tracer) bindDeclarator(d *source.Node) {
-	for _, name := range declaratorNames(d) {
-		t.bind(name, 0)
-	}
-}
-
-func (t *tracer) bindPattern(pattern *source.Node) {
-	for _, name := range patternNames(pattern) {
+func (t *tracer) bindAll(names []*source.Node) {
+	for _, name := range names {
 		t.bind(name, 0)
 	}
 }
@@ -114,11 +94,11 @@ func (t *tracer) write(v *variable, at *source.Node, position id, total bool) {
 func (t *tracer) read(v *variable, at *source.Node) {
 	if i := t.outline.tokenAt(at); i >= 0 && v != nil {
 		owner := t.outline.owners[i]
-		manner := t.outline.statements[owner].kind.then(idOf(at.Parent.Kind)).then(idOf(at.Field))
+		shape := t.outline.statements[owner].kind.then(idOf(at.Parent.Kind)).then(idOf(at.Field))
 		if len(at.Parent.Children) <= 3 { // only these have an operator, and a list may be long
-			manner = manner.then(idOf(at.Parent.Child("operator").Text()))
+			shape = shape.then(idOf(at.Parent.Child("operator").Text()))
 		}
-		t.use(v, owner, manner)
+		t.use(v, owner, shape)
 	}
 }
 
@@ -127,7 +107,8 @@ func (t *tracer) expression(n *source.Node) bool {
 	switch n.Kind {
 	case "identifier", "self", "this", "field_expression", "selector_expression":
 		t.read(t.variable(n), n)
-	case "assignment_expression", "compound_assignment_expr", "assignment_statement", "short_var_declaration", "receive_statement":
+	case "assignment_expression", "compound_assignment_expr", "assignment_statement",
+		"short_var_declaration", "receive_statement":
 		t.assignment(n)
 	case "update_expression", "inc_statement", "dec_statement":
 		for _, target := range n.NamedChildren() {
@@ -135,13 +116,15 @@ func (t *tracer) expression(n *source.Node) bool {
 		}
 	case "pointer_expression", "unary_expression", "reference_expression":
 		named := n.NamedChildren()
-		if len(named) == 0 || n.Children[0].Kind != "&" || t.language == lang.Rust && named[0].Kind != "mutable_specifier" {
+		takesAddress := len(named) > 0 && n.Children[0].Kind == "&"
+		if !takesAddress || t.language == lang.Rust && named[0].Kind != "mutable_specifier" {
 			return false
 		}
 		// Whoever gets the address may write through it.
 		operand := named[len(named)-1]
 		t.write(t.readBase(operand), operand, 0, false)
-	case "qualified_identifier", "scoped_identifier", "preproc_def", "preproc_function_def", "attribute_item", "use_declaration", "function_declarator":
+	case "qualified_identifier", "scoped_identifier", "preproc_def", "preproc_function_def",
+		"attribute_item", "use_declaration", "function_declarator":
 	default:
 		return false
 	}
@@ -154,7 +137,8 @@ func (t *tracer) variable(n *source.Node) *variable {
 	case "identifier", "self", "this":
 		name := n.Text()
 		// In these places a name that is not a local is seldom a variable.
-		doubtful := n.Field == "function" || n.Field == "macro" || n.Field == "name" || n.Parent.Kind == "token_tree" || n.Parent.Kind == "literal_element"
+		doubtful := n.Field == "function" || n.Field == "macro" || n.Field == "name" ||
+			n.Parent.Is("token_tree", "literal_element")
 		if name == "_" || n.Missing || doubtful && !t.isLocal(name) {
 			return nil
 		}
@@ -175,7 +159,8 @@ func (t *tracer) variable(n *source.Node) *variable {
 func (t *tracer) readBase(n *source.Node) *variable {
 	if named := n.NamedChildren(); len(named) > 0 {
 		switch n.Kind {
-		case "subscript_expression", "index_expression", "pointer_expression", "unary_expression", "parenthesized_expression":
+		case "subscript_expression", "index_expression", "pointer_expression", "unary_expression",
+			"parenthesized_expression":
 			for _, index := range named[1:] {
 				t.walk(index)
 			}

@@ -53,7 +53,8 @@ type overlap struct {
 func newOverlap(reference, candidate ngrams) overlap {
 	var o overlap
 	for n := range reference {
-		o.reference[n], o.candidate[n], o.shared[n] = len(reference[n]), len(candidate[n]), reference[n].shared(candidate[n])
+		o.reference[n], o.candidate[n] = len(reference[n]), len(candidate[n])
+		o.shared[n] = reference[n].shared(candidate[n])
 	}
 	if o.reference[0]+o.reference[1] > 0 {
 		o.length = o.candidate[0] + o.candidate[1]

@@ -56,9 +56,11 @@ func readChange(found excerpts, known *change) (*change, error) {
 		before, after = before+len(e.before), after+len(e.after)
 	}
 	if size := max(before, after); size > MaxCodeSize {
-		return nil, fmt.Errorf("%w: the patch touches %d bytes of code and the limit is 4 MiB: leave generated files out of it", ErrTooLarge, size)
+		return nil, fmt.Errorf("%w: the patch touches %d bytes of code and the limit is 4 MiB: "+
+			"leave generated files out of it", ErrTooLarge, size)
 	}
-	c := &change{stringsCount: known.stringsCount, originals: map[origin]original{}, analyses: map[spelling]*analysis{}}
+	c := &change{stringsCount: known.stringsCount}
+	c.originals, c.analyses = map[origin]original{}, map[spelling]*analysis{}
 	for _, e := range found.list {
 		if err := c.add(e, known); err != nil {
 			return nil, fmt.Errorf("%s is %w: %w", e.path, ErrTooLarge, err)
@@ -106,7 +108,8 @@ func newUnits(tokens []token) units {
 	u := units{tokens: tokens, starts: make([]int, 1, expected), ids: make([]id, 0, expected)}
 	var unit id
 	for i, t := range tokens {
-		if unit = unit.then(t.id); t.ends {
+		unit = unit.then(t.id)
+		if t.ends {
 			u.ids, u.starts, unit = append(u.ids, unit), append(u.starts, i+1), 0
 		}
 	}
@@ -142,10 +145,11 @@ func findHunks(e excerpt, a, b units) ([]*hunk, error) {
 		} else if s.NewStart == s.NewEnd {
 			by = a.slide(s.OldStart, s.OldEnd, up, down)
 		}
-		s = patch.Span{OldStart: s.OldStart + by, OldEnd: s.OldEnd + by, NewStart: s.NewStart + by, NewEnd: s.NewEnd + by}
+		s.OldStart, s.OldEnd, s.NewStart, s.NewEnd = s.OldStart+by, s.OldEnd+by, s.NewStart+by, s.NewEnd+by
 		previous = s
 
-		h := &hunk{removed: a.span(s.OldStart, s.OldEnd), added: b.span(s.NewStart, s.NewEnd), at: b.starts[s.NewStart]}
+		h := &hunk{removed: a.span(s.OldStart, s.OldEnd), added: b.span(s.NewStart, s.NewEnd)}
+		h.at = b.starts[s.NewStart]
 		if sameTokens(h.removed, h.added) {
 			continue // only divided differently
 		}
@@ -179,19 +183,26 @@ func (u units) slide(start, end, up, down int) int {
 		last++
 	}
 	for by := last; by >= first && first < last; by-- {
-		depth := 0
-		if !slices.ContainsFunc(u.span(start+by, end+by), func(t token) bool {
-			if t.opens() {
-				depth++
-			} else if t.closes() {
-				depth--
-			}
-			return depth < 0
-		}) {
+		if !closesUnopened(u.span(start+by, end+by)) {
 			return by
 		}
 	}
 	return last
+}
+
+func closesUnopened(tokens []token) bool {
+	depth := 0
+	for _, t := range tokens {
+		if isOpener(t.mark) {
+			depth++
+		} else if isCloser(t.mark) {
+			depth--
+		}
+		if depth < 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // trim drops the tokens that both sides start and end with, so that two different

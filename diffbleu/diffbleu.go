@@ -122,7 +122,9 @@ func (r *Reference) prepare(diff []byte) error {
 	r.width = contextWidth(p, r.include)
 	for width := range r.fromContext {
 		r.fromContext[width] = sync.OnceValues(func() (*change, error) {
-			return readReference(func(stringsCount bool) excerpts { return contextExcerpts(p, r.include, width, stringsCount) })
+			return readReference(func(stringsCount bool) excerpts {
+				return contextExcerpts(p, r.include, width, stringsCount)
+			})
 		})
 	}
 	var c *change
@@ -137,7 +139,8 @@ func (r *Reference) prepare(diff []byte) error {
 		r.fromSource = c
 	}
 	if err == nil && len(c.hunks) == 0 {
-		return fmt.Errorf("%w: it changes only comments, layout or files that are left out, such as tests and docs", ErrNoCode)
+		return fmt.Errorf("%w: it changes only comments, layout or files that are left out, such as tests and docs",
+			ErrNoCode)
 	}
 	return err
 }
@@ -169,10 +172,10 @@ func (r *Reference) Score(diff []byte) (Result, error) {
 		if err == nil {
 			return r.compare(r.fromSource, found, FromSource, nil)
 		}
-		if _, misfit := errors.AsType[*patch.Error](err); !misfit {
+		if _, ok := errors.AsType[*patch.Error](err); !ok {
 			return Result{}, err
 		}
-		notes = append(notes, "scored from context, because the patch does not apply to the source tree: "+err.Error())
+		notes = []string{"scored from context, because the patch does not apply to the source tree: " + err.Error()}
 	}
 	// Cutting both patches to the narrower context keeps its width out of the score.
 	width := min(r.width, contextWidth(p, r.include))
@@ -213,7 +216,8 @@ func (r *Reference) compare(reference *change, found excerpts, basis Basis, note
 	for _, g := range groups {
 		o := g.overlap()
 		total.add(o)
-		result.Matches = append(result.Matches, Match{Reference: places(g.reference), Candidate: places(g.candidate), BLEU: o.bleu()})
+		match := Match{Reference: places(g.reference), Candidate: places(g.candidate), BLEU: o.bleu()}
+		result.Matches = append(result.Matches, match)
 	}
 	result.BLEU, result.Weighted = total.bleu(), total.weighted()
 

@@ -70,7 +70,8 @@ func recut(path string, h patch.Hunk, width int, stringsCount bool) []excerpt {
 	}
 	// A change of comments or layout must not bring in more context.
 	edits := slices.DeleteFunc(changedLines(h, before, after), func(e edit) bool {
-		return sameTokens(normalize(l, before.lines(e.start, e.end), stringsCount).tokens, normalize(l, e.text, stringsCount).tokens)
+		removed, added := normalize(l, before.lines(e.start, e.end), stringsCount), normalize(l, e.text, stringsCount)
+		return sameTokens(removed.tokens, added.tokens)
 	})
 	var list []excerpt
 	for len(edits) > 0 {
@@ -82,7 +83,8 @@ func recut(path string, h patch.Hunk, width int, stringsCount bool) []excerpt {
 			at = edits[0].end
 		}
 		end := min(at+width, before.count())
-		list = append(list, excerpt{path, first + start, before.lines(start, end), append(text, before.lines(at, end)...)})
+		text = append(text, before.lines(at, end)...)
+		list = append(list, excerpt{path, first + start, before.lines(start, end), text})
 	}
 	return list
 }
@@ -106,7 +108,8 @@ func changedLines(h patch.Hunk, before, after *file) []edit {
 		}
 		if changes {
 			e := &edits[len(edits)-1]
-			if e.end = i; line.Op != patch.Delete {
+			e.end = i
+			if line.Op != patch.Delete {
 				e.text = append(e.text, after.lines(j-1, j)...)
 			}
 		}
@@ -134,10 +137,8 @@ func withoutComments(l lang.Language, lines []string) *file {
 	}
 	blanked := slices.Clone(text)
 	for t := range source.Scan(l, text) {
-		for i := t.Start; t.Kind == source.Comment && i < t.End; i++ {
-			if text[i] != '\n' {
-				blanked[i] = ' '
-			}
+		if t.Kind == source.Comment {
+			source.Blank(blanked[t.Start:t.End])
 		}
 	}
 	return &file{data: blanked, starts: lineStarts(text)}
@@ -160,7 +161,8 @@ func startsInComment(text []byte) bool {
 	starred := false
 	for line := range bytes.Lines(text) {
 		if words := bytes.Fields(line); len(words) > 0 {
-			if starred = len(bytes.Trim(words[0], "*")) == 0; !starred {
+			starred = len(bytes.Trim(words[0], "*")) == 0
+			if !starred {
 				break
 			}
 		}

@@ -113,7 +113,8 @@ func (f *file) place(hunks []patch.Hunk) (edits []edit, ok bool) {
 			}
 			if isChanged(l) {
 				e := &edits[len(edits)-1]
-				if e.end = at; l.Op == patch.Add {
+				e.end = at
+				if l.Op == patch.Add {
 					e.text = appendLines(e.text, l.Text)
 				}
 			}
@@ -144,7 +145,8 @@ func (f *file) excerpts(path string, edits []edit) []excerpt {
 		start := cuts[i]
 		var after []byte
 		at, end, rest := start, start, edits
-		for first := true; len(rest) > 0 && (first || toEnd || rest[0].start < end || rest[0].start == at); first = false {
+		joins := func(e edit) bool { return toEnd || e.start < end || e.start == at }
+		for first := true; len(rest) > 0 && (first || joins(rest[0])); first = false {
 			after = appendLines(appendLines(after, f.lines(at, rest[0].start)), rest[0].text)
 			at, rest = rest[0].end, rest[1:]
 			i, _ = slices.BinarySearch(cuts, at)

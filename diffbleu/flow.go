@@ -62,7 +62,8 @@ func (t *tracer) control(n *source.Node) bool {
 		t.returned = false
 	case "expression_switch_statement", "type_switch_statement", "select_statement", "match_expression":
 		t.scope(func() { t.selection(n) })
-	case "for_statement", "while_statement", "do_statement", "for_range_loop", "for_expression", "while_expression", "loop_expression":
+	case "for_statement", "while_statement", "do_statement", "for_range_loop",
+		"for_expression", "while_expression", "loop_expression":
 		t.scope(func() { t.iteration(n) })
 	case "return_statement", "return_expression", "throw_statement":
 		t.children(n)
@@ -78,7 +79,7 @@ func (t *tracer) control(n *source.Node) bool {
 
 func (t *tracer) function(n *source.Node) {
 	lists := []*source.Node{n.Child("receiver"), n.Child("parameters"), n.Child("result")}
-	for d := n.Child("declarator"); d != nil; d = innerDeclarator(d) {
+	for d := n.Child("declarator"); d != nil; d = d.InnerDeclarator() {
 		lists[1] = cmp.Or(d.Child("parameters"), lists[1])
 	}
 	position := id(0)
@@ -159,23 +160,21 @@ func endsInJump(n *source.Node) bool {
 		}
 		n = named[len(named)-1]
 	}
-	return slices.Contains([]string{"break_statement", "continue_statement", "goto_statement", "return_statement", "throw_statement"}, n.Kind)
+	return n.Is("break_statement", "continue_statement", "goto_statement", "return_statement", "throw_statement")
 }
 
 // selection handles Go's switch and select and Rust's match, whose arms exclude each other.
 func (t *tracer) selection(n *source.Node) {
 	t.walk(n.Child("initializer"))
 	t.walk(n.Child("value"))
-	for _, name := range n.Child("alias").NamedChildren() {
-		t.bind(name, 0)
-	}
+	t.bindAll(n.Child("alias").NamedChildren())
 	var arms []func()
 	exhaustive := n.Kind == "match_expression"
 	for _, arm := range cmp.Or(n.Child("body"), n).Children {
 		if arm.Kind == "match_arm" || strings.HasSuffix(arm.Kind, "_case") {
 			exhaustive = exhaustive || arm.Kind == "default_case"
 			arms = append(arms, func() {
-				t.bindPattern(arm.Child("pattern"))
+				t.bindAll(patternNames(arm.Child("pattern")))
 				t.walk(arm.Child("pattern").Child("condition"))
 				t.children(arm, "pattern")
 			})
@@ -186,18 +185,18 @@ func (t *tracer) selection(n *source.Node) {
 
 func (t *tracer) iteration(n *source.Node) {
 	head, body := n, n.Child("body")
-	if i := slices.IndexFunc(n.Children, func(c *source.Node) bool { return c.Kind == "for_clause" || c.Kind == "range_clause" }); i >= 0 {
-		head = n.Children[i]
+	if clause := n.Children[min(1, len(n.Children)-1)]; clause.Is("for_clause", "range_clause") {
+		head = clause
 	}
 	t.walk(head.Child("initializer"))
 	t.loop(func() {
 		switch head.Kind {
 		case "for_range_loop":
 			t.walk(head.Child("right"))
-			t.bindDeclarator(head.Child("declarator"))
+			t.bindAll(declaratorNames(head.Child("declarator")))
 		case "for_expression":
 			t.walk(head.Child("value"))
-			t.bindPattern(head.Child("pattern"))
+			t.bindAll(patternNames(head.Child("pattern")))
 		case "range_clause":
 			t.assignment(head)
 		case "do_statement":

@@ -57,13 +57,14 @@ func newIndex(hunks []*hunk) index {
 
 // partner returns the class in x that best matches c, which is of the other patch.
 func (x index) partner(c class) (best int, ok bool) {
-	if twin, ok := slices.BinarySearchFunc(x.classes, c.key, func(c class, key id) int { return cmp.Compare(c.key, key) }); ok {
-		return twin, true
+	same, ok := slices.BinarySearchFunc(x.classes, c, func(a, b class) int { return cmp.Compare(a.key, b.key) })
+	if ok {
+		return same, true
 	}
-	votes, telling := map[int]int{}, 0
+	votes, distinguishing := map[int]int{}, 0
 	for _, gram := range c.grams {
 		if holders := x.holders[gram]; len(holders) <= maxHolders {
-			telling++
+			distinguishing++
 			for _, i := range holders {
 				votes[i]++
 			}
@@ -75,7 +76,7 @@ func (x index) partner(c class) (best int, ok bool) {
 	best = slices.MinFunc(slices.Collect(maps.Keys(votes)), func(i, j int) int {
 		return cmp.Or(votes[j]-votes[i], len(x.classes[i].grams)-len(x.classes[j].grams), i-j)
 	})
-	return best, votes[best]*minShare >= telling
+	return best, votes[best]*minShare >= distinguishing
 }
 
 // A group is hunks that are joined by matches. Either side may be empty.
@@ -84,13 +85,14 @@ type group struct{ reference, candidate []*hunk }
 // matchHunks joins every hunk to its partner, so that one hunk can match several.
 func matchHunks(reference, candidate *change) []*group {
 	offset := len(reference.index.classes)
-	leader := make([]int, offset+len(candidate.index.classes))
-	for i := range leader {
-		leader[i] = i
+	// A union-find forest over the classes of both patches.
+	root := make([]int, offset+len(candidate.index.classes))
+	for i := range root {
+		root[i] = i
 	}
 	find := func(i int) int {
-		for ; leader[i] != i; i = leader[i] {
-			leader[i] = leader[leader[i]]
+		for ; root[i] != i; i = root[i] {
+			root[i] = root[root[i]]
 		}
 		return i
 	}
@@ -98,7 +100,7 @@ func matchHunks(reference, candidate *change) []*group {
 	link := func(from, to index, fromOffset, toOffset int) {
 		for i, c := range from.classes {
 			if j, ok := to.partner(c); ok {
-				leader[find(fromOffset+i)] = find(toOffset + j)
+				root[find(fromOffset+i)] = find(toOffset + j)
 			}
 			for _, h := range c.hunks {
 				classOf[h] = fromOffset + i
@@ -109,14 +111,14 @@ func matchHunks(reference, candidate *change) []*group {
 	link(candidate.index, reference.index, offset, 0)
 
 	var groups []*group
-	byLeader := make([]*group, len(leader))
+	byRoot := make([]*group, len(root))
 	groupOf := func(h *hunk) *group {
 		i := find(classOf[h])
-		if byLeader[i] == nil {
-			byLeader[i] = &group{}
-			groups = append(groups, byLeader[i])
+		if byRoot[i] == nil {
+			byRoot[i] = &group{}
+			groups = append(groups, byRoot[i])
 		}
-		return byLeader[i]
+		return byRoot[i]
 	}
 	for _, h := range reference.hunks {
 		g := groupOf(h)

@@ -34,8 +34,8 @@ type outline struct {
 }
 
 func newOutline(root *source.Node, tokens []token, shift int) *outline {
-	o := &outline{statements: []statement{{function: true}}, tokens: tokens, owners: make([]int, 0, len(tokens)), shift: shift}
-	o.statements = slices.Grow(o.statements, len(tokens)/6)
+	o := &outline{tokens: tokens, owners: make([]int, 0, len(tokens)), shift: shift}
+	o.statements = slices.Grow([]statement{{function: true}}, len(tokens)/6)
 	o.visit(root, 0, 0)
 	for len(o.owners) < len(tokens) {
 		o.owners = append(o.owners, 0)
@@ -58,22 +58,19 @@ func isSeparator(kind string) bool {
 	return kind == "{" || kind == "}" || kind == ";" || kind == "," || kind == "\n"
 }
 
-func isFunction(kind string) bool {
-	return kind == "function_definition" || kind == "function_declaration" || kind == "method_declaration" || kind == "function_item"
-}
-
 func isStatement(n *source.Node) bool {
 	if !n.Named || n.Parent == nil || isList(n.Kind) {
 		return false
 	}
 	switch parent := n.Parent.Kind; {
-	case isList(parent), isFunction(n.Kind), strings.HasSuffix(n.Kind, "_case"):
+	case isList(parent), n.IsFunction(), strings.HasSuffix(n.Kind, "_case"):
 		return true
 	case parent == "case_statement", strings.HasSuffix(parent, "_case"),
 		strings.HasPrefix(parent, "preproc_if"), strings.HasPrefix(parent, "preproc_el"):
 		return n.Field == "" || n.Field == "alternative"
 	}
-	return n.Field != "initializer" && n.Field != "update" && (strings.HasSuffix(n.Kind, "_statement") || n.Kind == "declaration" && n.Field == "")
+	inLoopHeader := n.Field == "initializer" || n.Field == "update"
+	return !inLoopHeader && (strings.HasSuffix(n.Kind, "_statement") || n.Kind == "declaration" && n.Field == "")
 }
 
 // visit returns the shape of n: kinds, keywords and operators, without names,
@@ -89,7 +86,8 @@ func (o *outline) visit(n *source.Node, owner, depth int) id {
 		if kind == "expression_statement" && len(n.Children) > 0 {
 			kind = n.Children[0].Kind
 		}
-		o.statements = append(o.statements, statement{kind: idOf(kind), parent: owner, function: isFunction(kind), subtrees: make([]id, 0, 4)})
+		s := statement{kind: idOf(kind), parent: owner, function: n.IsFunction(), subtrees: make([]id, 0, 4)}
+		o.statements = append(o.statements, s)
 		owner = len(o.statements) - 1
 	}
 	if n.Missing || n.Kind == "ERROR" {
@@ -124,7 +122,7 @@ func (o *outline) visit(n *source.Node, owner, depth int) id {
 // tokenAt returns the index of the token that n starts with, or -1 if n is in the
 // brackets that were put around a fragment.
 func (o *outline) tokenAt(n *source.Node) int {
-	i, ok := slices.BinarySearchFunc(o.tokens, n.Start-o.shift, func(t token, offset int) int { return t.offset - offset })
+	i, ok := slices.BinarySearchFunc(o.tokens, n.Start-o.shift, func(t token, at int) int { return t.offset - at })
 	if !ok {
 		return -1
 	}

@@ -19,13 +19,13 @@ type variable struct {
 
 type definition struct {
 	statement int
-	manner    id
+	shape     id
 }
 
 type use struct {
 	variable  *variable
 	statement int
-	manner    id
+	shape     id
 	from      []int // the definitions that reach it
 }
 
@@ -104,9 +104,9 @@ func (s *state) define(v *variable, d definition, total bool) {
 	s.set(v, reaching)
 }
 
-func (s *state) use(v *variable, statement int, manner id) {
+func (s *state) use(v *variable, statement int, shape id) {
 	v.uses = append(v.uses, len(s.uses))
-	s.uses = append(s.uses, use{v, statement, manner, v.reaching})
+	s.uses = append(s.uses, use{v, statement, shape, v.reaching})
 }
 
 // union keeps the first definition and the latest ones.
@@ -145,7 +145,8 @@ func (s *state) branch(exhaustive bool, paths ...func()) {
 			open++
 		}
 		for _, r := range written {
-			if writers[r.variable]++; writers[r.variable] == 1 {
+			writers[r.variable]++
+			if writers[r.variable] == 1 {
 				order = append(order, r.variable)
 			}
 			merged[r.variable] = union(merged[r.variable], r.definitions)

@@ -88,8 +88,11 @@ func (r *Result) combine(w Weights) error {
 	if total == 0 {
 		return fmt.Errorf("%w in the parts that have a weight", ErrNoCode)
 	}
-	// Summed in the same order as total, so that four ones give exactly 1.
-	earned := Weights{float64(w.BLEU * r.BLEU), float64(w.Weighted * r.Weighted), float64(w.AST * ast), float64(w.DataFlow * flow)}
+	// Summed in the same order as total, so that four ones give exactly 1. The
+	// conversions keep the compiler from fusing a product with the sum.
+	earned := Weights{
+		float64(w.BLEU * r.BLEU), float64(w.Weighted * r.Weighted), float64(w.AST * ast), float64(w.DataFlow * flow),
+	}
 	r.Score = earned.sum() / total
 	r.Memorized = r.Score > r.Threshold
 	r.Weights = Weights{w.BLEU / total, w.Weighted / total, w.AST / total, w.DataFlow / total}

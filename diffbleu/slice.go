@@ -45,7 +45,8 @@ func analyze(l lang.Language, c *code) (*analysis, error) {
 func newSite(a *analysis, hunks []*hunk) *site {
 	s := &site{hunks: hunks, analysis: a}
 	for _, h := range hunks {
-		h.Unparsed = s.outline == nil || slices.ContainsFunc(s.owners[h.at:h.at+len(h.added)], func(i int) bool { return s.statements[i].broken })
+		isBroken := func(statement int) bool { return s.statements[statement].broken }
+		h.Unparsed = s.outline == nil || slices.ContainsFunc(s.owners[h.at:h.at+len(h.added)], isBroken)
 	}
 	if s.outline != nil && slices.ContainsFunc(hunks, func(h *hunk) bool { return len(h.removed) > 0 }) {
 		s.mentions = map[id][]int{}
@@ -170,7 +171,7 @@ func (s *site) describe(in []involvement, all *structure) {
 		for _, d := range u.from {
 			from := s.definitions[d]
 			if counts(u.statement) && (counts(from.statement) || d == outside && in[u.statement] == changed) {
-				all.flows = append(all.flows, u.variable.label.then(from.manner).then(u.manner))
+				all.flows = append(all.flows, u.variable.label.then(from.shape).then(u.shape))
 			}
 		}
 	}

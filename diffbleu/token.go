@@ -1,7 +1,7 @@
 package diffbleu
 
 import (
-	"path"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -10,21 +10,14 @@ import (
 )
 
 func isSource(name string) bool {
-	l := lang.Of(name)
-	if l == "" {
-		l = lang.C // for assembly
-	}
-	return lang.IsSource(l, name)
+	return lang.IsSource(cmp.Or(lang.Of(name), lang.C), name) // C for assembly
 }
 
-// languageOf reads a .h file as C++, whose grammar also covers C headers.
-func languageOf(name string) lang.Language {
-	if path.Ext(name) == ".h" {
-		return lang.CPP
-	}
-	return lang.Of(name)
-}
+// languageOf takes every project for C++, whose grammar also covers C headers: a
+// fragment cannot show which it is, and both patches must be read alike.
+func languageOf(name string) lang.Language { return source.LanguageOf(name, lang.CPP, nil) }
 
+// A token is what the metric keeps of a lexeme: a hash in place of its text.
 type token struct {
 	id     id
 	kind   source.Kind
@@ -51,26 +44,24 @@ func (t token) samePlace(other token) bool {
 	return t.id == other.id && t.kind == other.kind && t.offset == other.offset
 }
 
-func (t token) opens() bool  { return isOpener(t.mark) }
-func (t token) closes() bool { return isCloser(t.mark) }
-
 func isOpener(mark byte) bool { return mark == '(' || mark == '[' || mark == '{' }
 func isCloser(mark byte) bool { return mark == ')' || mark == ']' || mark == '}' }
 
 func markOf(t source.Lexeme, src []byte) byte {
-	if b := src[t.Start]; t.Kind == source.Operator && t.End == t.Start+1 && (isOpener(b) || isCloser(b) || b == ';' || b == ',') {
+	b := src[t.Start]
+	if t.Kind == source.Operator && (isOpener(b) || isCloser(b) || b == ';' || b == ',') {
 		return b
 	}
 	return 0
 }
 
-// endsGoLine reports whether Go puts a semicolon at a line end after t.
-func endsGoLine(t source.Lexeme, src []byte) bool {
-	switch string(src[t.Start:t.End]) {
-	case "break", "continue", "fallthrough", "return", "++", "--", ")", "]", "}":
-		return true
+// goSemicolonBetween reports whether Go reads a semicolon between two tokens.
+func goSemicolonBetween(a, b source.Lexeme, src []byte) bool {
+	if a.End == 0 || a.Line == b.Line {
+		return false
 	}
-	return t.Kind != source.Keyword && t.Kind != source.Operator
+	last := source.Token{Lexeme: a, Text: a.Text(src)}
+	return last.EndsGoLine() && b.Line > a.Line+strings.Count(last.Text, "\n")
 }
 
 // code is source without what must not count. The parser is given text, so that
@@ -93,12 +84,12 @@ func normalize(l lang.Language, src []byte, stringsCount bool) *code {
 			continue
 		}
 		newLine := t.Kind == source.Directive || previous.InDirective && !t.InDirective ||
-			isGo && t.Line > previous.Line && previous.End > 0 && endsGoLine(previous, src) &&
-				t.Line > previous.Line+strings.Count(string(src[previous.Start:previous.End]), "\n")
+			isGo && goSemicolonBetween(previous, t, src)
 		spelling, mark := t.Bytes(src), markOf(t, src)
 		next := token{id: idOf(spelling), kind: t.Kind, mark: mark, line: t.Line}
 		if t.Kind == source.String {
-			if spelling = []byte(`""`); !stringsCount {
+			spelling = []byte(`""`)
+			if !stringsCount {
 				next.id = idOf(spelling)
 			}
 		}
@@ -115,8 +106,9 @@ func normalize(l lang.Language, src []byte, stringsCount bool) *code {
 		case isCloser(mark) && c.endsInComma():
 			// Formatters add this comma when they break a line.
 			c.text, c.tokens = c.text[:len(c.text)-1], c.tokens[:len(c.tokens)-1]
-		case t.InDirective, mark == 0 && previousMark == 0 && (t.Kind == source.Operator) == (previous.Kind == source.Operator):
-			c.text = append(c.text, ' ')
+		case t.InDirective,
+			mark == 0 && previousMark == 0 && (t.Kind == source.Operator) == (previous.Kind == source.Operator):
+			c.text = append(c.text, ' ') // or the two would run together
 		}
 		previous, previousMark, next.offset = t, mark, len(c.text)
 		c.text = append(c.text, spelling...)

@@ -54,10 +54,12 @@ func (t *tree) place(p *patch.Patch, paths []patch.Paths) (found excerpts, ok bo
 		}
 		f, err := t.file(name)
 		created := paths[i].Old == ""
-		if err != nil || seen[name] || created != (f == nil) || section.Rename || section.Copy || section.NewMode == fs.ModeSymlink {
+		plain := !section.Rename && !section.Copy && section.NewMode != fs.ModeSymlink
+		if err != nil || !plain || seen[name] || created != (f == nil) {
 			return excerpts{}, false, err
 		}
-		if seen[name] = true; created {
+		seen[name] = true
+		if created {
 			f = newFile(name, nil)
 		}
 		edits, ok := f.place(section.Hunks)

@@ -98,7 +98,8 @@ func fitsAny(tree fs.FS, patches [][]byte) (bool, error) {
 
 // isSource leaves out tests, links, and the inputs of generators, which are not plain code.
 func isSource(name string, content *patch.Blob) bool {
-	plain := slices.Contains(strings.Fields(".c .h .cc .cpp .cxx .c++ .hh .hpp .hxx .go .rs"), strings.ToLower(path.Ext(name)))
+	extensions := strings.Fields(".c .h .cc .cpp .cxx .c++ .hh .hpp .hxx .go .rs")
+	plain := slices.Contains(extensions, strings.ToLower(path.Ext(name)))
 	return plain && content != nil && content.Mode.IsRegular() && lang.IsSource(lang.Of(name), name)
 }
 
@@ -121,21 +122,20 @@ func (j *job) add(before, after *code.Project, c patch.Change) (others []*target
 	for _, d := range s.after.Defs {
 		fixed[d.Name] = append(fixed[d.Name], d)
 	}
-	first, counted := 0, 0
 	for _, d := range s.before.Defs {
-		first, counted = first+strings.Count(s.before.Source[counted:d.Start], "\n"), d.Start
 		if len(fixed[d.Name]) == 0 {
 			continue
 		}
 		twin := fixed[d.Name][0]
-		if fixed[d.Name] = fixed[d.Name][1:]; d.Test || !j.wants(d) {
+		fixed[d.Name] = fixed[d.Name][1:]
+		if d.Test || !j.wants(d) {
 			continue
 		}
-		t, err := newTarget(s, newVersion(s.before, d), newVersion(s.after, twin), j.Seed, first+1)
+		t, err := newTarget(s, newVersion(s.before, d), newVersion(s.after, twin), j.Seed)
 		if err != nil {
 			return nil, err
 		}
-		lines := strings.Count(t.now().before.text, "\n") + 1
+		first, lines := d.Line-1, strings.Count(t.now().before.text, "\n")+1
 		near := slices.IndexFunc(hunks, func(h patch.Span) bool {
 			return h.OldStart-contextLines < first+lines-1 && h.OldEnd+contextLines > first
 		})
@@ -182,7 +182,7 @@ func (j *job) addDecoys(before, after *code.Project, spare []*target) error {
 	}
 	random.Shuffle(len(spare), func(a, b int) { spare[a], spare[b] = spare[b], spare[a] })
 	for _, t := range spare[:min(len(spare), j.Decoys)] {
-		t.decoy, t.source.targets = true, append(t.source.targets, t)
+		t.decoy, t.file.targets = true, append(t.file.targets, t)
 	}
 	for _, s := range j.sources {
 		slices.SortStableFunc(s.targets, func(a, b *target) int { return a.line - b.line })

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/tree"
 	"github.com/patchbench/patchbench/mutate/internal/code"
 )
 
@@ -28,7 +29,7 @@ type job struct {
 	sources []*sourceFile
 }
 
-func newJob(tree fs.FS, opts Options) (*job, error) {
+func newJob(files fs.FS, opts Options) (*job, error) {
 	if opts.Rules == nil {
 		opts.Rules = Rules()
 	}
@@ -37,7 +38,7 @@ func newJob(tree fs.FS, opts Options) (*job, error) {
 			return nil, fmt.Errorf("rule %q needs both a Name and a Propose function", r.Name)
 		}
 	}
-	return &job{Options: opts, tree: tree}, nil
+	return &job{Options: opts, tree: files}, nil
 }
 
 // wants reports whether Options.Funcs allows d to be mutated.
@@ -56,7 +57,7 @@ func File(ctx context.Context, name string, src []byte, opts Options) (*Result, 
 	if err != nil {
 		return nil, err
 	}
-	if opts.Tree != nil && !fs.ValidPath(name) {
+	if opts.Tree != nil && !tree.ValidPath(name) {
 		return nil, fmt.Errorf("%s: not a path in the tree", name)
 	}
 	file, err := code.NewProject(opts.Tree).Load(name, src)
@@ -70,14 +71,12 @@ func File(ctx context.Context, name string, src []byte, opts Options) (*Result, 
 	}
 	s := &sourceFile{path: name, before: file, after: file, mode: 0o644, helpers: map[string]bool{}}
 	j.sources = []*sourceFile{s}
-	line, counted := 1, 0
 	for _, d := range file.Defs {
 		if !j.wants(d) {
 			continue
 		}
-		line, counted = line+strings.Count(file.Source[counted:d.Start], "\n"), d.Start
 		v := newVersion(file, d)
-		t, err := newTarget(s, v, v, j.Seed, line)
+		t, err := newTarget(s, v, v, j.Seed)
 		if err != nil {
 			return nil, err
 		}
@@ -115,7 +114,7 @@ func (j *job) rewrite(ctx context.Context) (*Result, error) {
 	return j.result(j.rewrites())
 }
 
-// checked returns r, or what is left of it when Options.Check has had its say.
+// checked returns r, or what is left of it once the rewrites that fail Options.Check are backed out.
 func (j *job) checked(ctx context.Context, r *Result) (*Result, error) {
 	if j.Check == nil {
 		return r, nil
@@ -180,7 +179,8 @@ func (j *job) result(n int) (*Result, error) {
 		var before, after []*version
 		for _, t := range s.targets {
 			made := min(n, len(t.history)-1)
-			if n -= made; made > 0 {
+			n -= made
+			if made > 0 {
 				before, after = append(before, t.history[made].before), append(after, t.history[made].after)
 			}
 			for _, state := range t.history[1 : made+1] {
@@ -193,7 +193,8 @@ func (j *job) result(n int) (*Result, error) {
 		}
 		mutated := &patch.Blob{Data: assemble(s.before, before), Mode: s.mode}
 		r.Files[s.path] = mutated.Data
-		mutation = append(mutation, patch.Change{Path: s.path, Old: &patch.Blob{Data: []byte(s.before.Source), Mode: s.mode}, New: mutated})
+		original := &patch.Blob{Data: []byte(s.before.Source), Mode: s.mode}
+		mutation = append(mutation, patch.Change{Path: s.path, Old: original, New: mutated})
 		if i := slices.IndexFunc(fix, func(c patch.Change) bool { return c.Path == s.path }); i >= 0 {
 			slices.SortFunc(after, func(a, b *version) int { return a.def.Start - b.def.Start })
 			fix[i].Old, fix[i].New = mutated, &patch.Blob{Data: assemble(s.after, after), Mode: fix[i].New.Mode}

@@ -61,20 +61,26 @@ type Proposal struct {
 
 // Rules returns the built-in rules, in the order in which they are applied.
 func Rules() []Rule {
+	rule := func(name, doc string, propose func(*rules.Pass) []rules.Proposal) Rule {
+		return Rule{Name: name, Doc: doc, Propose: builtin(propose)}
+	}
+	restructuring := func(name, doc string, propose func(*rules.Pass) []rules.Proposal) Rule {
+		return Rule{Name: name, Doc: doc, Restructures: true, Propose: builtin(propose)}
+	}
 	return []Rule{
 		{Name: "rename", Doc: "rename a parameter or local variable", Times: 3, Propose: builtin(rules.Rename)},
-		{Name: "loop-form", Doc: "change the form of a loop", Propose: builtin(rules.LoopForm)},
-		{Name: "swap-branches", Doc: "negate a condition and swap its branches", Propose: builtin(rules.SwapBranches)},
-		{Name: "swap-operands", Doc: "mirror a comparison", Propose: builtin(rules.SwapOperands)},
-		{Name: "extract-condition", Doc: "move a condition into a function", Restructures: true, Propose: builtin(rules.ExtractCondition)},
-		{Name: "split-condition", Doc: "split a compound condition", Restructures: true, Propose: builtin(rules.SplitCondition)},
-		{Name: "nest-else-if", Doc: "turn else if into a nested if", Restructures: true, Propose: builtin(rules.NestElseIf)},
-		{Name: "continue-to-else", Doc: "turn if and continue into if and else", Restructures: true, Propose: builtin(rules.ContinueToElse)},
-		{Name: "if-to-switch", Doc: "turn an if chain into a switch", Restructures: true, Propose: builtin(rules.IfToSwitch)},
-		{Name: "switch-to-if", Doc: "turn a switch into an if chain", Restructures: true, Propose: builtin(rules.SwitchToIf)},
-		{Name: "temporary", Doc: "keep a condition in a new variable", Restructures: true, Propose: builtin(rules.IntroduceTemporary)},
-		{Name: "expand-assignment", Doc: "expand a compound assignment", Restructures: true, Propose: builtin(rules.ExpandAssignment)},
-		{Name: "dead-code", Doc: "insert a statement that never runs", Propose: builtin(rules.DeadCode)},
+		rule("loop-form", "change the form of a loop", rules.LoopForm),
+		rule("swap-branches", "negate a condition and swap its branches", rules.SwapBranches),
+		rule("swap-operands", "mirror a comparison", rules.SwapOperands),
+		restructuring("extract-condition", "move a condition into a function", rules.ExtractCondition),
+		restructuring("split-condition", "split a compound condition", rules.SplitCondition),
+		restructuring("nest-else-if", "turn else if into a nested if", rules.NestElseIf),
+		restructuring("continue-to-else", "turn if and continue into if and else", rules.ContinueToElse),
+		restructuring("if-to-switch", "turn an if chain into a switch", rules.IfToSwitch),
+		restructuring("switch-to-if", "turn a switch into an if chain", rules.SwitchToIf),
+		restructuring("temporary", "keep a condition in a new variable", rules.IntroduceTemporary),
+		restructuring("expand-assignment", "expand a compound assignment", rules.ExpandAssignment),
+		rule("dead-code", "insert a statement that never runs", rules.DeadCode),
 	}
 }
 
@@ -105,7 +111,9 @@ func builtin(rule func(*rules.Pass) []rules.Proposal) func(context.Context, *Fun
 			for i, e := range p.Edits {
 				edits[i] = Edit(e)
 			}
-			all = append(all, Proposal{At: p.At, Edits: edits, Helper: p.Helper, OldName: p.OldName, NewName: p.NewName, Refusal: p.Refusal})
+			all = append(all, Proposal{
+				At: p.At, Edits: edits, Helper: p.Helper, OldName: p.OldName, NewName: p.NewName, Refusal: p.Refusal,
+			})
 		}
 		return all, nil
 	}

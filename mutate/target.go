@@ -22,7 +22,7 @@ const (
 // rewritten by a rule that found that safe, so pairing them wrongly can make the
 // fix longer but never wrong.
 type target struct {
-	source   *sourceFile
+	file     *sourceFile
 	line     int // of its start in the file
 	seed     uint64
 	decoy    bool
@@ -48,7 +48,7 @@ type turn struct {
 	place int
 }
 
-func newTarget(s *sourceFile, before, after *version, seed uint64, line int) (*target, error) {
+func newTarget(s *sourceFile, before, after *version, seed uint64) (*target, error) {
 	h := fnv.New64a()
 	fmt.Fprint(h, seed, " ", s.path, " ", before.def.Name)
 	before.noteFormat()
@@ -59,7 +59,7 @@ func newTarget(s *sourceFile, before, after *version, seed uint64, line int) (*t
 	}
 	start, err := newState(before, after)
 	start.turn = -1
-	t := &target{source: s, line: line, seed: h.Sum64(), focus: -1, history: []state{start}}
+	t := &target{file: s, line: before.def.Line, seed: h.Sum64(), focus: -1, history: []state{start}}
 	lines := strings.SplitAfter(before.text, "\n")
 	for _, r := range start.places() {
 		t.contexts = append(t.contexts, strings.Join(lines[max(0, r[0]-2):min(len(lines), r[1]+2)], ""))
@@ -155,7 +155,7 @@ func (t *target) run(ctx context.Context, all []Rule, first int) error {
 }
 
 func (t *target) site(rule string, line int) Site {
-	return Site{Path: t.source.path, Func: t.now().before.def.Name, Line: t.line + line, Rule: rule}
+	return Site{Path: t.file.path, Func: t.now().before.def.Name, Line: t.line + line, Rule: rule}
 }
 
 func (t *target) refuse(rule string, line int, why string) {
@@ -180,10 +180,11 @@ func (t *target) propose(ctx context.Context, r Rule, v *version) ([]offer, erro
 		return nil, err
 	}
 	taken := func(name string) bool {
-		return before.Mentions(name) || after.Mentions(name) || before.Declares(name) || after.Declares(name) || t.source.helpers[name]
+		return before.Mentions(name) || after.Mentions(name) || before.Declares(name) || after.Declares(name) ||
+			t.file.helpers[name]
 	}
 	proposals, err := r.Propose(ctx, &Func{
-		Path: t.source.path, Name: v.def.Name, Language: string(v.file.Lang), Source: v.text, Seed: t.seed,
+		Path: t.file.path, Name: v.def.Name, Language: string(v.file.Lang), Source: v.text, Seed: t.seed,
 		pass: &rules.Pass{Func: v.analysis, Seed: t.seed, Taken: taken},
 	})
 	offers := make([]offer, len(proposals))
@@ -194,7 +195,7 @@ func (t *target) propose(ctx context.Context, r Rule, v *version) ([]offer, erro
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("rule %s on %s in %s: %w", r.Name, v.def.Name, t.source.path, err)
+		return nil, fmt.Errorf("rule %s on %s in %s: %w", r.Name, v.def.Name, t.file.path, err)
 	}
 	return offers, nil
 }
@@ -210,13 +211,13 @@ func (t *target) take(ctx context.Context, index int, turn turn, record bool) er
 			return err
 		}
 		// Among equally near sites each rule has the same chance, however many it has.
-		luck := random.IntN(1 << 10)
+		ruleOrder := random.IntN(1 << 10)
 		for _, o := range all {
 			if o.Refusal != "" && record {
 				t.refuse(r.Name, o.line, o.Refusal)
 			}
 			if o.Refusal == "" && len(o.Edits) > 0 && !t.undoes(o) {
-				o.rank = t.distance(o, turn.place)<<20 | luck<<10 | random.IntN(1<<10)
+				o.rank = t.distance(o, turn.place)<<20 | ruleOrder<<10 | random.IntN(1<<10)
 				offers = append(offers, o)
 			}
 		}
@@ -238,9 +239,10 @@ func (t *target) take(ctx context.Context, index int, turn turn, record bool) er
 			continue
 		}
 		next.turn, next.written = index, now.writtenAfter(o)
-		next.rewrite = Rewrite{Site: t.site(o.rule.Name, o.line), OldName: o.OldName, NewName: o.NewName, Decoy: t.decoy}
+		site := t.site(o.rule.Name, o.line)
+		next.rewrite = Rewrite{Site: site, OldName: o.OldName, NewName: o.NewName, Decoy: t.decoy}
 		if o.Helper != "" {
-			t.source.helpers[o.NewName] = true
+			t.file.helpers[o.NewName] = true
 		}
 		t.history = append(t.history, next)
 		break
@@ -314,8 +316,8 @@ func (s *state) pair(o offer, twins []offer) (next state, why string, err error)
 	})
 	why = "the fix removes or changes the site"
 	for _, twin := range twins[:min(len(twins), maxAttempts)] {
-		if why = twin.Refusal; why != "" {
-			why = "after the fix, " + why
+		if twin.Refusal != "" {
+			why = "after the fix, " + twin.Refusal
 			continue
 		}
 		if next, err = newState(before, s.after.apply(twin.Proposal)); err != nil {
@@ -326,7 +328,7 @@ func (s *state) pair(o offer, twins []offer) (next state, why string, err error)
 		} else if next.size() > s.size() || len(next.hunks) == 0 && len(s.hunks) > 0 {
 			why = "the fix would grow"
 		} else {
-			break
+			return next, "", nil
 		}
 	}
 	return next, why, nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/source"
 	"github.com/patchbench/patchbench/mutate/internal/code"
 )
 
@@ -21,6 +22,7 @@ type version struct {
 	gofmt   bool // the original is as gofmt would write it
 
 	analysis *code.Func
+	lines    source.Lines // made on first use
 }
 
 func newVersion(file *code.File, def *code.Def) *version {
@@ -46,7 +48,12 @@ func (v *version) analyze() (*code.Func, error) {
 }
 
 // line returns the line of offset, counted from 0.
-func (v *version) line(offset int) int { return strings.Count(v.text[:offset], "\n") }
+func (v *version) line(offset int) int {
+	if v.lines == nil {
+		v.lines = source.NewLines(v.text)
+	}
+	return v.lines.At(offset) - 1
+}
 
 // sorted returns the edits of p in order, or an error if they do not fit v.
 func (v *version) sorted(p Proposal) ([]Edit, error) {
@@ -76,7 +83,7 @@ func (v *version) apply(p Proposal) *version {
 		end = e.End
 	}
 	next := *v
-	next.text, next.analysis = b.String()+v.text[end:], nil
+	next.text, next.analysis, next.lines = b.String()+v.text[end:], nil, nil
 	if p.Helper != "" {
 		next.helpers = append(slices.Clip(v.helpers), v.formatted(p.Helper))
 	}
@@ -133,9 +140,11 @@ func assemble(file *code.File, versions []*version) []byte {
 		}
 		out = append(out, file.Source[lead:v.def.Start]...)
 		write(v.text)
-		if end = v.def.End; len(after) > 0 {
+		end = v.def.End
+		if len(after) > 0 {
 			// A comment after the closing brace stays with it.
-			if rest, _, _ := strings.Cut(file.Source[end:], "\n"); strings.HasPrefix(strings.TrimSpace(rest), "//") {
+			rest, _, _ := strings.Cut(file.Source[end:], "\n")
+			if strings.HasPrefix(strings.TrimSpace(rest), "//") {
 				rest = strings.TrimSuffix(rest, "\r")
 				out, end = append(out, rest...), end+len(rest)
 			}

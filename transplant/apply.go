@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // MaxPatchSize is the size in bytes of the largest patch that Apply reads.
@@ -33,7 +33,7 @@ type Applied struct {
 	Tree    fs.FS
 	Changed []string // paths created, modified or deleted, sorted
 	Skipped []string // paths left alone because of ApplyOptions.Skip, sorted
-	Repairs []string // a sentence for each liberty taken with the patch
+	Repairs []string // a sentence for each automatic correction, such as a recounted hunk
 	// Placements has an entry for each block of [Carry] or [Replace], in order.
 	Placements []Placement
 
@@ -84,7 +84,8 @@ func public(err error) error {
 }
 
 func newApplied(tree fs.FS, result patch.Result) *Applied {
-	a := &Applied{Tree: patch.Overlay(tree, result.Changes), Skipped: result.Skipped, Repairs: result.Repairs, changes: result.Changes}
+	a := &Applied{Tree: patch.Overlay(tree, result.Changes), changes: result.Changes}
+	a.Skipped, a.Repairs = result.Skipped, result.Repairs
 	for _, change := range result.Changes {
 		a.Changed = append(a.Changed, change.Path)
 	}
@@ -96,7 +97,7 @@ func newApplied(tree fs.FS, result patch.Result) *Applied {
 // refuses to replace a file whose content is not what the patch was applied to.
 func (a *Applied) Write(dir string) error {
 	for _, change := range a.changes {
-		now, err := patch.ReadBlob(os.DirFS(dir), change.Path)
+		now, err := patch.ReadBlob(tree.Dir(dir), change.Path)
 		if err != nil {
 			return err
 		}

@@ -9,18 +9,18 @@ type history struct {
 	try      func(ctx context.Context, i int) (Outcome, error)
 	confirm  func(ctx context.Context, i int) (clean bool, err error)
 
-	confirmed int  // the newest commit known to be clean as it stands
-	wary      bool // confirm each success at once, not only the last
+	confirmed   int  // the newest commit known to be clean as it stands
+	confirmEach bool // confirm each success at once, not only the last
 }
 
 func (h *history) newest(ctx context.Context, exhaustive bool, beyond int) (int, error) {
-	h.outcomes[0], h.wary = Reproduces, exhaustive
+	h.outcomes[0], h.confirmEach = Reproduces, exhaustive
 	for samples := 0; ; {
 		best := len(h.outcomes) - 1
 		for h.outcomes[best] != Reproduces {
 			best--
 		}
-		if h.wary && best > h.confirmed {
+		if h.confirmEach && best > h.confirmed {
 			if err := h.check(ctx, best); err != nil {
 				return 0, err
 			}
@@ -41,7 +41,8 @@ func (h *history) newest(ctx context.Context, exhaustive bool, beyond int) (int,
 		var err error
 		switch {
 		case next > best:
-			if h.outcomes[next], err = h.try(ctx, next); h.outcomes[next] == Reproduces && !h.wary {
+			h.outcomes[next], err = h.try(ctx, next)
+			if h.outcomes[next] == Reproduces && !h.confirmEach {
 				samples = 0
 			}
 		case best == h.confirmed:
@@ -61,7 +62,7 @@ func (h *history) check(ctx context.Context, i int) error {
 	if clean {
 		h.confirmed = i
 	} else {
-		h.outcomes[i], h.wary = NotFixed, true
+		h.outcomes[i], h.confirmEach = NotFixed, true
 	}
 	return err
 }
@@ -103,7 +104,8 @@ func (h *history) sample(best, n int) int {
 func (h *history) middle(lo, hi int) int {
 	middle, longest, run := lo, 0, 0
 	for i := lo + 1; i < hi; i++ {
-		if run++; h.outcomes[i] != "" {
+		run++
+		if h.outcomes[i] != "" {
 			run = 0
 		} else if run >= longest {
 			middle, longest = i-(run-1)/2, run

@@ -2,11 +2,12 @@ package transplant
 
 import (
 	"fmt"
-	"io/fs"
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/source"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // A Block is one search and replacement. Path, Search and Replace are enough:
@@ -98,7 +99,8 @@ func Blocks(diff []byte, opts CarryOptions) ([]Block, error) {
 			continue
 		}
 		if seen[name] || !onlyEdits(f) {
-			return nil, misfitf(name, "blocks cannot create, delete or rename a file, change its mode or binary data, or edit it twice")
+			return nil, patchErrorf(name, "blocks cannot create, delete or rename a file, "+
+				"change its mode or binary data, or edit it twice")
 		}
 		seen[name] = true
 		for _, e := range editsOf(f, name) {
@@ -109,13 +111,15 @@ func Blocks(diff []byte, opts CarryOptions) ([]Block, error) {
 }
 
 func onlyEdits(f *patch.File) bool {
-	return f.OldName != "" && f.NewName != "" && !f.Rename && !f.Copy && !f.Binary && !f.Submodule && f.OldMode == f.NewMode
+	stays := f.OldName != "" && f.NewName != "" && !f.Rename && !f.Copy
+	return stays && !f.Binary && !f.Submodule && f.OldMode == f.NewMode
 }
 
 // editsOf splits a file's hunks. Each run of changes has the rest of its hunk's old side as context.
 func editsOf(f *patch.File, path string) []*edit {
 	var edits []*edit
 	l := lang.Of(path)
+	relocated := path != f.Name() && !f.Rename && tree.ValidPath(f.Name())
 	for n, h := range f.Hunks {
 		old := strings.Join(h.Old(), "")
 		function := functionNamed(l, h.Section, "")
@@ -146,7 +150,7 @@ func editsOf(f *patch.File, path string) []*edit {
 			}
 			b.Search, b.Replace, b.After = old[len(b.Before):offset], added.String(), old[offset:]
 			b.Before, b.After = lastLines(b.Before, maxContext), firstLines(b.After, maxContext)
-			edits = append(edits, &edit{Block: b, given: b, hunk: n + 1, wholeLines: true, relocated: path != f.Name() && !f.Rename && fs.ValidPath(f.Name())})
+			edits = append(edits, &edit{Block: b, given: b, hunk: n + 1, wholeLines: true, relocated: relocated})
 		}
 	}
 	return edits
@@ -158,7 +162,7 @@ const maxContext = 20
 func firstLines(text string, n int) string {
 	end := 0
 	for ; n > 0; n-- {
-		end = lineEnd(text, end)
+		end = source.LineEnd(text, end)
 	}
 	return text[:end]
 }
@@ -166,7 +170,7 @@ func firstLines(text string, n int) string {
 func lastLines(text string, n int) string {
 	start := len(text)
 	for ; n > 0 && start > 0; n-- {
-		start = lineStart(text, start-1)
+		start = source.LineStart(text, start-1)
 	}
 	return text[start:]
 }
@@ -174,7 +178,11 @@ func lastLines(text string, n int) string {
 // editOf moves the lines that a user's Search and Replace share into the context.
 func editOf(given Block, number int) *edit {
 	b := given
-	for line := firstLines(b.Search, 1); strings.HasSuffix(line, "\n") && strings.HasPrefix(b.Replace, line); line = firstLines(b.Search, 1) {
+	for {
+		line := firstLines(b.Search, 1)
+		if !strings.HasSuffix(line, "\n") || !strings.HasPrefix(b.Replace, line) {
+			break
+		}
 		b.Search, b.Replace = b.Search[len(line):], b.Replace[len(line):]
 	}
 	head := given.Search[:len(given.Search)-len(b.Search)]
@@ -185,5 +193,6 @@ func editOf(given Block, number int) *edit {
 	if b.Line > 0 {
 		b.Line += strings.Count(head, "\n")
 	}
-	return &edit{Block: b, given: given, hunk: number, wholeLines: strings.HasSuffix(b.Before+b.Search+b.After, "\n")}
+	wholeLines := strings.HasSuffix(b.Before+b.Search+b.After, "\n")
+	return &edit{Block: b, given: given, hunk: number, wholeLines: wholeLines}
 }

@@ -80,7 +80,8 @@ func carry(tree fs.FS, diff []byte, opts CarryOptions, base *sources) (*Applied,
 	}
 	result := patch.Result{Repairs: p.Repairs}
 	if slices.Contains(ways, strict) {
-		result, err = p.Finish(tree, d.view(), patch.Options{Root: opts.Root, Skip: opts.Skip}, func(i int) bool { return ways[i] == strict })
+		isStrict := func(i int) bool { return ways[i] == strict }
+		result, err = p.Finish(tree, d.view(), patch.Options{Root: opts.Root, Skip: opts.Skip}, isStrict)
 		if err != nil {
 			return nil, public(err)
 		}
@@ -88,7 +89,8 @@ func carry(tree fs.FS, diff []byte, opts CarryOptions, base *sources) (*Applied,
 			return nil, err
 		}
 	}
-	result.Changes, result.Skipped = d.changes(), slices.Compact(slices.Sorted(slices.Values(append(skipped, result.Skipped...))))
+	result.Changes = d.changes()
+	result.Skipped = slices.Compact(slices.Sorted(slices.Values(append(skipped, result.Skipped...))))
 	applied := newApplied(tree, result)
 	applied.Placements = placements
 	return applied, nil
@@ -100,7 +102,7 @@ type way int
 const (
 	searched way = iota // as blocks
 	strict              // as by Apply
-	left                // not at all
+	leftOut             // not at all
 )
 
 // sortFiles returns the way for each file, and the paths that are skipped. All
@@ -137,11 +139,11 @@ func sortFiles(files []*patch.File, paths []patch.Paths, skip func(string) bool)
 	}
 	for i := range files {
 		if skip != nil && slices.ContainsFunc(ends(i), skip) {
-			spread(i, left)
+			spread(i, leftOut)
 		}
 	}
 	for i, w := range ways {
-		if w == left {
+		if w == leftOut {
 			skipped = append(skipped, ends(i)...)
 		}
 	}
@@ -150,7 +152,8 @@ func sortFiles(files []*patch.File, paths []patch.Paths, skip func(string) bool)
 
 // editsAndMoves reports whether f is a text file that is edited, and also renamed or given a mode.
 func editsAndMoves(f *patch.File) bool {
-	return len(f.Hunks) > 0 && f.OldName != "" && f.NewName != "" && !f.Copy && !f.Submodule && (f.OldMode|f.NewMode)&fs.ModeSymlink == 0
+	return len(f.Hunks) > 0 && f.OldName != "" && f.NewName != "" && !f.Copy && !f.Submodule &&
+		(f.OldMode|f.NewMode)&fs.ModeSymlink == 0
 }
 
 // move renames a file and, unless mode is zero, sets its mode.
@@ -159,14 +162,15 @@ func move(d *draft, at patch.Paths, mode fs.FileMode) error {
 	if err != nil {
 		return err
 	} else if blob == nil {
-		return misfitf(at.Old, "no such file in the tree")
+		return patchErrorf(at.Old, "no such file in the tree")
 	}
 	if at.New != at.Old {
 		if _, err := fs.Lstat(d.view(), at.New); !errors.Is(err, fs.ErrNotExist) {
-			return misfitf(at.New, "something is in the way of the renamed file")
+			return patchErrorf(at.New, "something is in the way of the renamed file")
 		}
 	}
-	return errors.Join(d.write(at.Old, nil), d.write(at.New, &patch.Blob{Data: blob.Data, Mode: cmp.Or(mode, blob.Mode)}))
+	moved := &patch.Blob{Data: blob.Data, Mode: cmp.Or(mode, blob.Mode)}
+	return errors.Join(d.write(at.Old, nil), d.write(at.New, moved))
 }
 
 func parse(diff []byte, reverse bool) (*patch.Patch, error) {
@@ -180,6 +184,6 @@ func parse(diff []byte, reverse bool) (*patch.Patch, error) {
 	return p, nil
 }
 
-func misfitf(path, format string, args ...any) error {
+func patchErrorf(path, format string, args ...any) error {
 	return &PatchError{Path: path, Err: fmt.Errorf(format, args...)}
 }

@@ -11,15 +11,15 @@ import (
 type edit struct {
 	Block
 	given      Block
-	hunk       int
-	wholeLines bool
+	hunk       int  // from 1, for messages
+	wholeLines bool // the block ends with a line end, so a match must start and end a line
 	relocated  bool // Path is not the one that the diff names
 
-	origin  *sourceFile // the base's file if based, or else the block's own text
-	based   bool
-	search  span // of the origin's bytes
-	core    span // of the origin's tokens: those of Search
-	context span // of the origin's tokens: those of Before, Search and After
+	origin  *sourceFile // the base's file if inBase, or else the block's own text
+	inBase  bool        // the block was found in the base
+	search  span        // of the origin's bytes
+	core    span        // of the origin's tokens: those of Search
+	context span        // of the origin's tokens: those of Before, Search and After
 	rewrite
 
 	distincts map[question]bool
@@ -29,10 +29,10 @@ type edit struct {
 func (e *edit) prepare(base *sourceFile) {
 	if base != nil {
 		if found := e.narrow(e.exact(base, e.Before, e.After)); len(found) == 1 {
-			e.origin, e.based, e.search = base, true, found[0].bytes
+			e.origin, e.inBase, e.search = base, true, found[0].bytes
 		}
 	}
-	if !e.based {
+	if !e.inBase {
 		text := e.Before + e.Search + e.After
 		opener := ""
 		if l := lang.Of(e.Path); l != "" && e.Line != 1+strings.Count(e.Before, "\n") {
@@ -43,8 +43,8 @@ func (e *edit) prepare(base *sourceFile) {
 	}
 	e.distincts = map[question]bool{}
 	e.core = e.origin.within(e.search)
-	e.context = e.origin.within(span{max(e.search.from-len(e.Before), 0), min(e.search.to+len(e.After), len(e.origin.text))})
-	if e.based {
+	e.context = e.origin.within(span{e.search.from - len(e.Before), e.search.to + len(e.After)})
+	if e.inBase {
 		e.Function = e.origin.functionAt(e.core.from).name
 	} else if e.origin.word(0) == "#" && e.origin.start(0) < e.search.from-len(e.Before) {
 		e.context.from = 1
@@ -54,7 +54,9 @@ func (e *edit) prepare(base *sourceFile) {
 
 // missingOpener returns what starts the comment or macro that a fragment begins inside, if any.
 func missingOpener(text string) string {
-	if inside, _, ok := strings.Cut(text, "*/"); ok && !strings.Contains(inside, "/*") && !strings.Contains(lastLines(inside, 1), `"`) && !strings.Contains(lastLines(inside, 1), "//") {
+	inside, _, closes := strings.Cut(text, "*/")
+	quoted := strings.Contains(lastLines(inside, 1), `"`) || strings.Contains(lastLines(inside, 1), "//")
+	if closes && !quoted && !strings.Contains(inside, "/*") {
 		return "/* "
 	}
 	first := strings.TrimSpace(firstLines(text, 1))
@@ -69,20 +71,24 @@ func missingOpener(text string) string {
 	return "/* "
 }
 
+// mostPlaces is how many places a refusal shows.
+const mostPlaces = 5
+
 func (e *edit) refuse(reason string, places ...Place) error {
-	const mostShown = 5
-	return &PatchError{Path: e.Path, Hunk: e.hunk, Err: &Refusal{Block: e.given, Reason: reason, Places: places[:min(len(places), mostShown)]}}
+	refusal := &Refusal{Block: e.given, Reason: reason, Places: places}
+	return &PatchError{Path: e.Path, Hunk: e.hunk, Err: refusal}
 }
 
-// weight measures how much tokens say about where they are: it counts their distinct names and literals.
-func weight(tokens []token) int {
+// countNames measures how much tokens say about where they are: it counts their distinct names and literals.
+func countNames(tokens source.Tokens) int {
 	const plenty = 16
 	seen := map[string]bool{}
 	for _, t := range tokens {
-		if t.kind != source.Operator && t.kind != source.Keyword && t.kind != source.Directive && t.text != "" {
-			if seen[t.text] = true; len(seen) == plenty {
-				break
-			}
+		if t.Kind != source.Operator && t.Kind != source.Keyword && t.Kind != source.Directive && t.Text != "" {
+			seen[t.Text] = true
+		}
+		if len(seen) == plenty {
+			break
 		}
 	}
 	return len(seen)
@@ -100,12 +106,15 @@ type spot struct {
 
 	byText  bool // found as text, so bytes is known from the start
 	bytes   span
-	text    string
-	carried map[string]string
+	text    string            // what replaces bytes
+	carried map[string]string // the renames, as a Placement gives them
 }
 
 // matched returns the origin's tokens that were found.
 func (s *spot) matched() span { return span{s.core.from - s.left, s.core.to + s.right} }
+
+// function returns the name of the file's function that holds the spot, or "".
+func (s *spot) function() string { return s.file.functionAt(s.at).name }
 
 func (s *spot) place() Place {
 	if s.byText {
@@ -115,9 +124,8 @@ func (s *spot) place() Place {
 }
 
 func placesOf(spots []*spot) []Place {
-	const enough = 5
 	var places []Place
-	for _, s := range spots[:min(len(spots), enough)] {
+	for _, s := range spots[:min(len(spots), mostPlaces)] {
 		places = append(places, s.place())
 	}
 	return places

@@ -18,61 +18,42 @@ func (p *placer) elsewhere(e *edit, gone bool) ([]*spot, error) {
 	}
 	needed := ""
 	for _, t := range e.origin.slice(e.context) {
-		if t.kind == source.Ident && len(t.text) > len(needed) {
-			needed = t.text
+		if t.Kind == source.Ident && len(t.Text) > len(needed) {
+			needed = t.Text
 		}
 	}
-	var tiers [3][]*spot
+	var best [anyFile + 1][]*spot
 	l, role := lang.Of(e.Path), roleOf(e.Path)
 	for _, name := range p.paths {
-		namesake := gone && path.Base(name) == path.Base(e.Path)
-		if other := lang.Of(name); name == e.Path || !namesake && (e.cosmetic || l == "" || other != l && (!other.IsC() || !l.IsC())) || roleOf(name) != role {
+		other, namesake := lang.Of(name), gone && path.Base(name) == path.Base(e.Path)
+		sameLanguage := l != "" && (other == l || other.IsC() && l.IsC())
+		if name == e.Path || !namesake && (e.cosmetic || !sameLanguage) || roleOf(name) != role {
 			continue
 		}
-		word := e.Function
-		if namesake {
-			word = ""
-		}
-		var f *sourceFile
-		var err error
-		if namesake || word != "" {
-			f, err = p.tree.read(name, word)
-		}
-		if f == nil && err == nil {
-			f, err = p.tree.read(name, needed)
-		}
+		f, err := p.readCandidate(name, namesake, e.Function, needed)
 		if err != nil {
 			return nil, err
 		} else if f == nil {
 			continue
 		}
-		found, err := e.inFile(f)
-		tier := 2
-		if namesake {
-			tier = 0
-		} else if len(found) > 0 && e.Function != "" && f.functionAt(found[0].at).name == e.Function {
-			tier = 1
-		}
-		if found = keep(found, func(s *spot) bool {
-			return tier == 0 || tier == 1 && (s.left+s.right > 0 || s.whole()) ||
-				s.whole() && len(s.renames) == 0 && weight(e.origin.slice(e.context)) >= enoughInTree
-		}); len(found) == 0 {
+		found, by, applied := e.inOtherFile(f, namesake)
+		if len(found) == 0 {
 			continue
 		}
 		// What the base had here as well did not move here.
-		if was, readErr := p.base.read(name, ""); readErr != nil {
-			return nil, readErr
+		if was, err := p.base.read(name, ""); err != nil {
+			return nil, err
 		} else if was != nil {
 			if before, _ := e.inFile(was); len(before) > 0 {
 				continue
 			}
 		}
-		if err != nil {
-			return found, err
+		if applied != nil {
+			return found, applied
 		}
-		tiers[tier] = append(tiers[tier], label(found, Moved)...)
+		best[by] = append(best[by], label(found, Moved)...)
 	}
-	for _, found := range tiers {
+	for _, found := range best {
 		if len(found) > 0 {
 			return found, nil
 		}
@@ -80,10 +61,46 @@ func (p *placer) elsewhere(e *edit, gone bool) ([]*spot, error) {
 	return nil, nil
 }
 
+// A link is what connects another file with a block, the strongest first.
+type link int
+
+const (
+	sameFileName link = iota
+	sameFunction
+	anyFile
+)
+
+// readCandidate spares lexing a file that has neither the function's name nor the block's longest.
+func (p *placer) readCandidate(name string, namesake bool, function, longest string) (*sourceFile, error) {
+	if namesake {
+		return p.tree.read(name, "")
+	}
+	if function != "" {
+		if f, err := p.tree.read(name, function); f != nil || err != nil {
+			return f, err
+		}
+	}
+	return p.tree.read(name, longest)
+}
+
+// inOtherFile is inFile, with more demanded of a match the weaker the link is.
+func (e *edit) inOtherFile(f *sourceFile, namesake bool) ([]*spot, link, error) {
+	found, err := e.inFile(f)
+	if namesake {
+		return found, sameFileName, err
+	}
+	if len(found) > 0 && e.Function != "" && found[0].function() == e.Function {
+		return keep(found, (*spot).hasContext), sameFunction, err
+	}
+	enough := countNames(e.origin.slice(e.context)) >= enoughInTree
+	return keep(found, func(s *spot) bool { return enough && s.whole() && len(s.renames) == 0 }), anyFile, err
+}
+
 func (p *placer) list() error {
 	if p.paths != nil {
 		return nil
 	}
+	// Unlike tree.Names, this leaves out all hidden folders, which hold tools' copies of the code.
 	return fs.WalkDir(p.tree.tree, ".", func(name string, d fs.DirEntry, err error) error {
 		switch {
 		case err != nil:

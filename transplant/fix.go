@@ -1,6 +1,7 @@
 package transplant
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,7 +66,8 @@ func (r *Repo) Fix(ctx context.Context, commits ...string) (*Fix, error) {
 		return nil, fmt.Errorf("the fix %.7s changes no file", fix.Commit)
 	}
 	part := func(role lang.Role) ([]byte, error) {
-		return patch.Diff(slices.DeleteFunc(slices.Clone(forward), func(c patch.Change) bool { return roleOf(c.Path) != role }))
+		other := func(c patch.Change) bool { return roleOf(c.Path) != role }
+		return patch.Diff(slices.DeleteFunc(slices.Clone(forward), other))
 	}
 	var errs [3]error
 	fix.Diff, errs[0] = patch.Diff(forward)
@@ -74,12 +76,7 @@ func (r *Repo) Fix(ctx context.Context, commits ...string) (*Fix, error) {
 	return fix, errors.Join(errs[:]...)
 }
 
-func roleOf(path string) lang.Role {
-	if l := lang.Of(path); l != "" {
-		return lang.Classify(l, path)
-	}
-	return lang.Classify(lang.C, path)
-}
+func roleOf(path string) lang.Role { return lang.Classify(cmp.Or(lang.Of(path), lang.C), path) }
 
 // newestFirst resolves and orders the commits of a fix.
 func (r *Repo) newestFirst(ctx context.Context, revs []string) ([]string, error) {
@@ -107,7 +104,8 @@ func (r *Repo) newestFirst(ctx context.Context, revs []string) ([]string, error)
 			case newer:
 				ancestors[a]++
 			default:
-				return nil, fmt.Errorf("neither of %.7s and %.7s descends from the other: name the merge that joins them", a, b)
+				return nil, fmt.Errorf("neither of %.7s and %.7s descends from the other: "+
+					"name the merge that joins them", a, b)
 			}
 		}
 	}
@@ -158,7 +156,7 @@ func takeOut(d *draft, change patch.Change) error {
 	}
 	base := patch.Overlay(d.tree, []patch.Change{{Path: change.Path, New: change.Old}})
 	applied, err := Carry(d.view(), diff, CarryOptions{Base: base})
-	if _, misfit := errors.AsType[*PatchError](err); misfit && roleOf(change.Path) != lang.Source {
+	if _, refused := errors.AsType[*PatchError](err); refused && roleOf(change.Path) != lang.Source {
 		return nil // such as a change log that has grown
 	} else if err != nil {
 		return err

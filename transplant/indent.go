@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/patchbench/patchbench/internal/source"
 )
 
 // An indenter turns the origin's indentation into the file's. The zero value changes nothing.
@@ -20,8 +22,10 @@ func (s *spot) indenter() indenter {
 	var in indenter
 	add := func(i int) {
 		at := s.at + i - s.core.from
-		if s.matched().holds(i) && s.context.holds(i) && o.startsLine(i) && f.startsLine(at) && !o.tokens[i].directive {
-			in.pairs = append(in.pairs, [2]string{indentOf(o.text[lineStart(o.text, o.start(i)):]), indentOf(f.text[lineStart(f.text, f.start(at)):])})
+		matched := s.matched().holds(i) && s.context.holds(i)
+		if matched && o.startsLine(i) && f.startsLine(at) && !o.tokens[i].InDirective {
+			was, now := source.IndentAt(o.text, o.start(i)), source.IndentAt(f.text, f.start(at))
+			in.pairs = append(in.pairs, [2]string{was, now})
 		}
 	}
 	for i := s.core.from; i < s.core.to; i++ {
@@ -42,8 +46,6 @@ func (s *spot) indenter() indenter {
 	return in
 }
 
-func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
-
 func width(indent string) int { return len(indent) + 7*strings.Count(indent, "\t") }
 
 // oneLevel returns what is most often added to the indentation from one line to the next.
@@ -53,9 +55,10 @@ func oneLevel(text string) string {
 		if code := strings.TrimSpace(line); code == "" || code[0] == '*' || code[0] == '#' {
 			continue
 		}
-		indent := indentOf(line)
+		indent := source.IndentAt(line, 0)
 		if more, ok := strings.CutPrefix(indent, last); ok && more != "" {
-			if counts[more]++; counts[more] > counts[best] || counts[more] == counts[best] && len(more) < len(best) {
+			counts[more]++
+			if counts[more] > counts[best] || counts[more] == counts[best] && len(more) < len(best) {
 				best = more
 			}
 		}
@@ -66,17 +69,19 @@ func oneLevel(text string) string {
 
 // apply indents text, whose tokens are given, but for blank lines, lines
 // inside a literal and preprocessor lines at the margin.
-func (in indenter) apply(text string, tokens []token) string {
+func (in indenter) apply(text string, tokens source.Tokens) string {
 	if len(in.pairs) == 0 {
 		return text
 	}
 	var out strings.Builder
 	offset := 0
 	for line := range strings.Lines(text) {
-		for len(tokens) > 0 && tokens[0].end() <= offset {
+		for len(tokens) > 0 && tokens[0].End <= offset {
 			tokens = tokens[1:]
 		}
-		if indent := indentOf(line); strings.TrimSpace(line) == "" || line[0] == '#' && len(tokens) > 0 && tokens[0].directive || len(tokens) > 0 && tokens[0].start < offset {
+		indent := source.IndentAt(line, 0)
+		stays := len(tokens) > 0 && (line[0] == '#' && tokens[0].InDirective || tokens[0].Start < offset)
+		if stays || strings.TrimSpace(line) == "" {
 			out.WriteString(line)
 		} else {
 			out.WriteString(in.convert(indent) + line[len(indent):])

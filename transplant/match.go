@@ -41,7 +41,7 @@ func (e *edit) exact(f *sourceFile, before, after string) []*spot {
 // for a few lines as for their first bytes.
 func indexText(text, want string) int {
 	const short, long = 16, 4096 // past long, comparing at each candidate could cost more
-	margin := len(indentOf(want))
+	margin := len(source.IndentAt(want, 0))
 	if len(want) <= margin+short || len(want) > long {
 		return strings.Index(text, want)
 	}
@@ -60,7 +60,8 @@ func indexText(text, want string) int {
 // aligned reports whether a match is of whole lines, or for a block of less, of whole words.
 func (e *edit) aligned(text string, match span) bool {
 	if e.wholeLines {
-		return (match.from == 0 || match.from == lineStart(text, match.from)) && (match.to == len(text) || text[match.to-1] == '\n')
+		starts := match.from == 0 || match.from == source.LineStart(text, match.from)
+		return starts && (match.to == len(text) || text[match.to-1] == '\n')
 	}
 	splits := func(i int) bool { return i > 0 && i < len(text) && isWordByte(text[i-1]) && isWordByte(text[i]) }
 	return !splits(match.from) && !splits(match.to)
@@ -76,11 +77,7 @@ func (e *edit) narrow(found []*spot) []*spot {
 
 // onItsLine returns the exact match that is on the block's own line, if just one is.
 func (e *edit) onItsLine(found []*spot) *spot {
-	line, counted := 1, 0
-	there := keep(found, func(s *spot) bool {
-		line, counted = line+strings.Count(s.file.text[counted:s.bytes.from], "\n"), s.bytes.from
-		return line == e.Line
-	})
+	there := keep(found, func(s *spot) bool { return s.file.lineIndex().At(s.bytes.from) == e.Line })
 	if len(there) != 1 {
 		return nil
 	}
@@ -88,9 +85,9 @@ func (e *edit) onItsLine(found []*spot) *spot {
 }
 
 // scan finds core at each token of the spans, with as many lines of context as match.
-func (e *edit) scan(f *sourceFile, spans []span, core []token, context span, rename *renamer) []*spot {
+func (e *edit) scan(f *sourceFile, spans []span, core source.Tokens, context span, rename *renamer) []*spot {
 	var found []*spot
-	same := func(want []token, at int) bool {
+	same := func(want source.Tokens, at int) bool {
 		if at < 0 || at+len(want) > len(f.tokens) {
 			return false
 		}
@@ -137,29 +134,32 @@ func (s *spot) whole() bool {
 	return m.from <= s.context.from && m.to >= s.context.to
 }
 
+// hasContext reports whether some context matches, or there is none.
+func (s *spot) hasContext() bool { return s.left+s.right > 0 || s.whole() }
+
 // beats reports whether s matches all the context that t does, and more that means something.
 func (s *spot) beats(t *spot) bool {
 	o, a, b := s.origin, s.matched(), t.matched()
 	more := func(a, b span) int {
-		return weight(o.slice(span{min(a.from, b.from), b.from})) + weight(o.slice(span{b.to, max(a.to, b.to)}))
+		return countNames(o.slice(span{min(a.from, b.from), b.from})) + countNames(o.slice(span{b.to, max(a.to, b.to)}))
 	}
 	return more(a, b) > 0 && more(b, a) == 0
 }
 
-// leaders returns the spot that beats all others, or else the rivals.
-func leaders(found []*spot) []*spot {
+// bestOf returns the spot that beats all others, or else the rivals.
+func bestOf(found []*spot) []*spot {
 	if len(found) == 0 {
 		return nil
 	}
 	best := slices.MaxFunc(found, func(a, b *spot) int {
-		return weight(a.origin.slice(a.matched())) - weight(b.origin.slice(b.matched()))
+		return countNames(a.origin.slice(a.matched())) - countNames(b.origin.slice(b.matched()))
 	})
 	return slices.DeleteFunc(slices.Clone(found), func(s *spot) bool { return s != best && best.beats(s) })
 }
 
-// seated reports whether the code begins and ends here as it did in the origin:
+// sameEdges reports whether the code begins and ends here as it did in the origin:
 // not, say, as the body of a new if, or as the front of a longer expression.
-func (s *spot) seated() bool {
+func (s *spot) sameEdges() bool {
 	f, o := s.file, s.origin
 	if o.lang == "" {
 		return s.whole() || s.left > 0 && s.right > 0
@@ -171,8 +171,11 @@ func (s *spot) seated() bool {
 		if s.context == s.core && f.opensStatement(here) && o.opensStatement(there) {
 			return true
 		}
-		return matched > 0 || f.startsLine(here) && (f.word(here+outside) == o.word(there+outside) || there+outside < 0 ||
-			f.opensStatement(here) == o.opensStatement(there))
+		if matched > 0 || !f.startsLine(here) {
+			return matched > 0
+		}
+		sameNeighbour := there+outside < 0 || f.word(here+outside) == o.word(there+outside)
+		return sameNeighbour || f.opensStatement(here) == o.opensStatement(there)
 	}
 	return edge(s.left, s.at, s.core.from, -1) && edge(s.right, s.at+s.core.len(), s.core.to, 0)
 }
@@ -183,7 +186,7 @@ func (s *sourceFile) opensStatement(i int) bool {
 		return true
 	}
 	last := s.token(i - 1)
-	return s.word(i) != "else" && (last.directive || last.kind == source.Operator && strings.Contains("; { } :", last.text))
+	return s.word(i) != "else" && (last.InDirective || last.Is(";", "{", "}", ":"))
 }
 
 // distinct reports whether what matched is found nowhere else in the given
@@ -208,20 +211,18 @@ type question struct{ matched, within span }
 func (e *edit) nearest(f *sourceFile, spans []span) []Place {
 	// eachLine gives the lines of code by their numbers and their text without spaces.
 	eachLine := func(s *sourceFile, tokens span, each func(key string, line int)) {
-		line, counted := 1, 0
 		for from := tokens.from; from < min(tokens.to, len(s.tokens)); {
 			to := from + 1
 			for !s.startsLine(to) {
 				to++
 			}
-			line, counted = line+strings.Count(s.text[counted:s.start(from)], "\n"), s.start(from)
-			if weight(s.slice(span{from, to})) > 0 {
-				each(strings.Join(strings.Fields(s.text[s.start(from):s.end(to-1)]), ""), line)
+			if countNames(s.slice(span{from, to})) > 0 {
+				each(strings.Join(strings.Fields(s.text[s.start(from):s.end(to-1)]), ""), s.lineIndex().At(s.start(from)))
 			}
 			from = to
 		}
 	}
-	start := 1 + strings.Count(e.origin.text[:e.search.from], "\n")
+	start := e.origin.lineIndex().At(e.search.from)
 	offsets := map[string]int{}
 	eachLine(e.origin, e.context, func(key string, line int) { offsets[key] = line - start })
 	votes, best := map[int]int{}, 0
@@ -229,7 +230,8 @@ func (e *edit) nearest(f *sourceFile, spans []span) []Place {
 		eachLine(f, within, func(key string, line int) {
 			if offset, ok := offsets[key]; ok {
 				line = max(line-offset, 1)
-				if votes[line]++; votes[line] > votes[best] {
+				votes[line]++
+				if votes[line] > votes[best] {
 					best = line
 				}
 			}

@@ -44,11 +44,13 @@ func (p *placer) place(e *edit) (*spot, error) {
 	} else if _, err := fs.Lstat(p.tree.tree, e.Path); err == nil {
 		return nil, e.refuse("is for a regular file, and this is not one")
 	}
-	if len(found) == 0 && (f == nil || !e.cosmetic && len(f.named(e.Function)) == 0) {
+	functionGone := f != nil && !e.cosmetic && len(f.named(e.Function)) == 0
+	if len(found) == 0 && (f == nil || functionGone) {
 		found, err = p.elsewhere(e, f == nil)
-	} else if len(found) > 0 && !e.cosmetic && e.Function != "" && len(f.named(e.Function)) == 0 && found[0].method != Exact {
+	} else if len(found) > 0 && functionGone && e.Function != "" && found[0].method != Exact {
 		// The function itself, in another file, wins over a look-alike in this one.
-		if there, thereErr := p.elsewhere(e, false); thereErr != nil && len(there) == 0 || len(there) > 0 && there[0].file.functionAt(there[0].at).name == e.Function {
+		there, thereErr := p.elsewhere(e, false)
+		if len(there) == 0 && thereErr != nil || len(there) > 0 && there[0].function() == e.Function {
 			found, err = there, thereErr
 		}
 	}
@@ -89,10 +91,10 @@ func (e *edit) inFile(f *sourceFile) ([]*spot, error) {
 	own, copies := f.named(e.Function), e.exact(f, e.Before, e.After)
 	onLine := e.onItsLine(copies)
 	if s := onLine; s != nil {
-		if e.based && f.text == e.origin.text {
+		if e.inBase && f.text == e.origin.text {
 			return []*spot{s}, nil
 		}
-		if name := f.functionAt(s.at).name; !e.based && (len(own) == 0 || name == e.Function || name == "") {
+		if name := s.function(); !e.inBase && (len(own) == 0 || name == e.Function || name == "") {
 			return []*spot{s}, e.unlessApplied(s)
 		}
 	}
@@ -104,67 +106,70 @@ func (e *edit) inFile(f *sourceFile) ([]*spot, error) {
 			return found, err
 		}
 	}
-	// Another function may hold a look-alike, so it must be shown to be the edit's own.
 	found, err := e.inSpans(f, copies, f.all(), enoughInFile, func(s *spot) bool {
-		name := f.functionAt(s.at).name
-		switch {
-		case s == onLine && !e.based:
-			return true
-		case e.based && name == e.Function:
-			return true
-		case e.based:
-			return s.distinct(e.origin.all()) && (s.whole() && len(s.renames) == 0 || name != "" && len(e.origin.named(name)) == 0 && s.left+s.right > 0)
-		case name == "":
-			return true
-		case e.Function == "":
-			return s.left+s.right > 0 || s.whole()
-		}
-		// The function is gone, or has handed its work to this one.
-		calls := func(body span) bool {
-			return slices.ContainsFunc(f.slice(body), func(t token) bool { return t.text == name })
-		}
-		return (len(own) == 0 || slices.ContainsFunc(own, calls)) &&
-			(s.whole() || s.left > 0 && s.right > 0 && weight(e.origin.slice(s.matched())) >= enoughInTree)
+		return s == onLine && !e.inBase || s.isNoLookAlike(own)
 	})
 	for _, s := range found {
-		if name := f.functionAt(s.at).name; name != "" && e.Function != "" && name != e.Function && s.method != Renamed {
+		if name := s.function(); name != "" && e.Function != "" && name != e.Function && s.method != Renamed {
 			s.method = Moved
 		}
 	}
 	return found, err
 }
 
+// isNoLookAlike judges a spot that may be outside the block's own functions, where similar code is common.
+func (s *spot) isNoLookAlike(own []span) bool {
+	name := s.function()
+	switch {
+	case s.inBase && name == s.Function:
+		return true
+	case s.inBase:
+		isNew := name != "" && len(s.origin.named(name)) == 0
+		return s.distinct(s.origin.all()) && (s.whole() && len(s.renames) == 0 || isNew && s.left+s.right > 0)
+	case name == "":
+		return true
+	case s.Function == "":
+		return s.hasContext()
+	}
+	// The function must be gone, or have handed its work to this one.
+	calls := func(body span) bool { return s.file.mentions(body, name) || s.file.mentions(body, "."+name) }
+	if len(own) > 0 && !slices.ContainsFunc(own, calls) {
+		return false
+	}
+	return s.whole() || s.left > 0 && s.right > 0 && countNames(s.origin.slice(s.matched())) >= enoughInTree
+}
+
 // inSpans tries each method in turn, on the spots in the spans that are allowed.
 // The copies are the exact matches in the whole file.
 func (e *edit) inSpans(f *sourceFile, copies []*spot, spans []span, enough int, allowed func(*spot) bool) ([]*spot, error) {
 	exact := keep(copies, func(s *spot) bool {
-		return slices.ContainsFunc(spans, func(in span) bool { return in.holds(s.at) }) && !s.commentedOut() && allowed(s)
+		return anyHolds(spans, s.at) && !s.commentedOut() && allowed(s)
 	})
-	if len(exact) > 1 && !e.based {
+	if len(exact) > 1 && !e.inBase {
 		exact = e.narrow(exact)
 	}
 	if !e.local || e.Before+e.Search+e.After == "" {
 		return e.narrow(exact), nil
 	}
 	core, home := e.origin.slice(e.core), e.origin.all()
-	if e.based && len(f.named(e.Function)) > 0 {
+	if e.inBase && len(f.named(e.Function)) > 0 {
 		home = e.origin.named(e.Function)
 	}
-	if len(exact) == 1 && (!e.based || exact[0].distinct(home)) {
+	if len(exact) == 1 && (!e.inBase || exact[0].distinct(home)) {
 		return exact, e.unlessApplied(exact[0])
 	}
 	// The base has more context to tell copies apart by.
 	context := e.context
-	if e.based {
+	if e.inBase {
 		const reach = 400
 		context = span{max(e.core.from-reach, 0), min(e.core.to+reach, len(e.origin.tokens))}
 	}
 	all := e.scan(f, spans, core, context, nil)
-	if whole := keep(all, func(s *spot) bool { return s.whole() && s.seated() && allowed(s) }); len(whole) > 0 {
-		if len(whole) > 1 && e.based {
-			whole = leaders(whole)
+	if whole := keep(all, func(s *spot) bool { return s.whole() && s.sameEdges() && allowed(s) }); len(whole) > 0 {
+		if len(whole) > 1 && e.inBase {
+			whole = bestOf(whole)
 		}
-		if len(whole) > 1 || !e.based || whole[0].distinct(home) {
+		if len(whole) > 1 || !e.inBase || whole[0].distinct(home) {
 			if i := slices.IndexFunc(exact, func(s *spot) bool { return s.at == whole[0].at }); i >= 0 && len(whole) == 1 {
 				return exact[i : i+1], nil
 			}
@@ -175,16 +180,16 @@ func (e *edit) inSpans(f *sourceFile, copies []*spot, spans []span, enough int, 
 		return exact, nil
 	}
 	done := keep(e.scan(f, spans, e.added, context, nil), func(s *spot) bool { return s.left+s.right > 0 })
-	if whole := keep(done, func(s *spot) bool { return s.whole() && allowed(s) }); len(whole) > 0 && weight(e.origin.slice(e.context)) > weight(core) {
+	if whole := keep(done, func(s *spot) bool { return s.whole() && allowed(s) }); len(whole) > 0 && countNames(e.origin.slice(e.context)) > countNames(core) {
 		return whole, errApplied
 	}
 	sound := func(s *spot) bool {
-		return weight(e.origin.slice(s.matched())) >= enough+len(s.renames)/2 && s.seated() && s.distinct(home) && allowed(s)
+		return countNames(e.origin.slice(s.matched())) >= enough+len(s.renames)/2 && s.sameEdges() && s.distinct(home) && allowed(s)
 	}
-	fewer := label(leaders(all), LessContext)
+	fewer := label(bestOf(all), LessContext)
 	if len(fewer) != 1 || !sound(fewer[0]) {
-		renamed := leaders(e.scan(f, spans, core, context, newRenamer(e, f)))
-		if len(renamed) > 0 && len(renamed[0].renames) > 0 && (renamed[0].whole() || renamed[0].left+renamed[0].right > 0) {
+		renamed := bestOf(e.scan(f, spans, core, context, &renamer{edit: e, file: f}))
+		if len(renamed) > 0 && len(renamed[0].renames) > 0 && renamed[0].hasContext() {
 			fewer = label(renamed, Renamed)
 		}
 	}
@@ -212,7 +217,7 @@ func (e *edit) unlessApplied(s *spot) error {
 	if e.context.from == e.core.from {
 		at -= len(e.added) - e.core.len()
 	}
-	if at >= 0 && weight(e.added) > 0 && slices.ContainsFunc(e.scan(s.file, []span{{at, at + 1}}, e.added, e.context, nil), (*spot).whole) {
+	if at >= 0 && countNames(e.added) > 0 && slices.ContainsFunc(e.scan(s.file, []span{{at, at + 1}}, e.added, e.context, nil), (*spot).whole) {
 		return errApplied
 	}
 	return nil
@@ -220,7 +225,7 @@ func (e *edit) unlessApplied(s *spot) error {
 
 // commentedOut reports whether code was found as the text of a comment.
 func (s *spot) commentedOut() bool {
-	looksLikeCode := s.based || strings.ContainsAny(s.Search+s.Replace, ";{}=") || !s.wholeLines
+	looksLikeCode := s.inBase || strings.ContainsAny(s.Search+s.Replace, ";{}=") || !s.wholeLines
 	inside := s.file.inComment(s.bytes.from) || s.bytes.len() > 0 && len(s.file.commentsIn(span{s.bytes.from, s.bytes.from + 1})) > 0 && s.file.within(s.bytes).len() < s.core.len()
 	return inside && looksLikeCode && !s.origin.inComment(s.search.from) && s.core.len()+len(s.added) > 0
 }
@@ -231,8 +236,8 @@ func (e *edit) cosmeticIn(f *sourceFile) []*spot {
 	for i, context := range [][2]string{{e.Before, e.After}, {lastLines(e.Before, 2), firstLines(e.After, 2)}, {lastLines(e.Before, 1), firstLines(e.After, 1)}, {}} {
 		found := keep(e.exact(f, context[0], context[1]), func(s *spot) bool {
 			// What looks like layout in a fragment may not be, so a whole match is never dropped.
-			guessed := !e.based && i == 0
-			return guessed || (len(own) == 0 || slices.ContainsFunc(own, func(in span) bool { return in.holds(s.at) })) &&
+			guessed := !e.inBase && i == 0
+			return guessed || (len(own) == 0 || anyHolds(own, s.at)) &&
 				f.rewrite(s.bytes, e.Replace).cosmetic
 		})
 		if i == 0 {

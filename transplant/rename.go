@@ -12,12 +12,7 @@ import (
 type renames map[string]string
 
 // key returns the name of identifier i as renames spells it.
-func key(tokens []token, i int) string {
-	if i == 0 {
-		return tokens[i].text
-	}
-	return keyAfter(tokens[i-1].text, tokens[i].text)
-}
+func key(tokens source.Tokens, i int) string { return keyAfter(tokens.At(i-1).Text, tokens[i].Text) }
 
 func (s *sourceFile) key(i int) string { return keyAfter(s.word(i-1), s.word(i)) }
 
@@ -37,16 +32,6 @@ type renamer struct {
 	*edit
 	file  *sourceFile
 	pairs [][2]string
-	names map[nameScope]map[string]bool
-}
-
-type nameScope struct {
-	file   *sourceFile
-	tokens span
-}
-
-func newRenamer(e *edit, f *sourceFile) *renamer {
-	return &renamer{edit: e, file: f, names: map[nameScope]map[string]bool{}}
 }
 
 func (r *renamer) reset() {
@@ -67,15 +52,15 @@ func (r *renamer) learned() renames {
 }
 
 // match reports whether want is at a token of the file. If not, it learns nothing.
-func (r *renamer) match(want []token, at int) bool {
+func (r *renamer) match(want source.Tokens, at int) bool {
 	for i, t := range want {
-		if t.kind != r.file.tokens[at+i].kind || t.kind != source.Ident && t.text != r.file.word(at+i) {
+		if t.Kind != r.file.tokens[at+i].Kind || t.Kind != source.Ident && t.Text != r.file.word(at+i) {
 			return false
 		}
 	}
 	known := len(r.pairs)
 	for i := range want {
-		if want[i].text != r.file.word(at+i) && !r.pair(want[i].text, at+i) {
+		if want[i].Text != r.file.word(at+i) && !r.pair(want[i].Text, at+i) {
 			r.pairs = r.pairs[:known]
 			return false
 		}
@@ -96,10 +81,10 @@ func (r *renamer) pair(old string, i int) bool {
 		}
 	}
 	here, there := r.file.functionAt(i).span, r.origin.functionAt(r.core.from).span
-	if member || r.file.word(i+1) == "(" || len(old) > 1 && old == strings.ToUpper(old) {
+	if member || r.file.word(i+1) == "(" || source.IsAllCaps(old) {
 		here, there = span{0, len(r.file.tokens)}, span{0, len(r.origin.tokens)}
 	}
-	if r.file.word(i-1) == "#" || r.has(r.file, here, old) || r.has(r.origin, there, now) {
+	if r.file.word(i-1) == "#" || r.file.mentions(here, old) || r.origin.mentions(there, now) {
 		return false
 	}
 	for n := range r.added {
@@ -111,17 +96,18 @@ func (r *renamer) pair(old string, i int) bool {
 	return true
 }
 
-func (r *renamer) has(s *sourceFile, tokens span, name string) bool {
-	scope := nameScope{s, span{tokens.from, min(tokens.to, len(s.tokens))}}
-	names := r.names[scope]
+// mentions reports whether an identifier, spelled as renames does, is among some tokens.
+func (s *sourceFile) mentions(tokens span, name string) bool {
+	tokens.to = min(tokens.to, len(s.tokens))
+	names := s.names[tokens]
 	if names == nil {
 		names = map[string]bool{}
-		for i := scope.tokens.from; i < scope.tokens.to; i++ {
-			if s.tokens[i].kind == source.Ident {
+		for i := tokens.from; i < tokens.to; i++ {
+			if s.tokens[i].Kind == source.Ident {
 				names[s.key(i)] = true
 			}
 		}
-		r.names[scope] = names
+		s.names[tokens] = names
 	}
 	return names[name]
 }
@@ -129,36 +115,51 @@ func (r *renamer) has(s *sourceFile, tokens span, name string) bool {
 // learnRenames looks up each name of the replacement that the function has
 // lost: the origin's lines that use it show, if they agree, what it is now.
 func (s *spot) learnRenames() {
-	r, o := newRenamer(s.edit, s.file), s.origin
-	here, there := s.file.functionAt(s.at), o.functionAt(s.core.from)
+	here, there := s.file.functionAt(s.at), s.origin.functionAt(s.core.from)
 	if here.name == "" {
-		here.span, there.span = span{max(s.at-(s.core.from-s.context.from), 0), s.at + s.context.to - s.core.from}, s.context
+		here.span = span{max(s.at-(s.core.from-s.context.from), 0), s.at + s.context.to - s.core.from}
+		there.span = s.context
 	}
 	asked := map[string]bool{}
 	for n, t := range s.added {
 		name := key(s.added, n)
-		if t.kind != source.Ident || asked[name] || s.renames[name] != "" || r.has(s.file, here.span, name) {
+		if t.Kind != source.Ident || asked[name] || s.renames[name] != "" || s.file.mentions(here.span, name) {
 			continue
 		}
 		asked[name] = true
-		answers := map[string]bool{}
-		for i := there.from; i < min(there.to, len(o.tokens)); i++ {
-			if o.key(i) != name {
-				continue
-			}
-			line := o.slice(o.within(span{lineStart(o.text, o.start(i)), lineEnd(o.text, o.start(i))}))
-			for at := max(here.from-len(line), 0); len(line) > 3 && at < here.to && at+len(line) <= len(s.file.tokens); at++ {
-				if r.reset(); s.file.startsLine(at) && r.match(line, at) && 2*len(r.pairs) <= weight(line)+1 {
-					answers[r.learned()[name]] = true
-				}
-			}
+		if now := s.currentName(name, here.span, there.span); now != "" {
+			s.learn(renames{name: now})
 		}
-		for now := range answers {
-			if len(answers) == 1 && now != "" {
-				s.learn(renames{name: now})
+	}
+}
+
+// currentName matches the origin's lines that use a name, among the tokens there, with
+// the file's lines here. It returns what stands in its place, if they all agree.
+func (s *spot) currentName(name string, here, there span) string {
+	const shortest = 4 // tokens; a shorter line matches by chance
+	r, o := &renamer{edit: s.edit, file: s.file}, s.origin
+	if !o.mentions(there, name) {
+		return ""
+	}
+	answers, now := map[string]bool{}, ""
+	for i := there.from; i < min(there.to, len(o.tokens)); i++ {
+		if o.key(i) != name {
+			continue
+		}
+		line := o.slice(o.within(span{source.LineStart(o.text, o.start(i)), source.LineEnd(o.text, o.start(i))}))
+		end := min(here.to, len(s.file.tokens)-len(line)+1)
+		for at := max(here.from-len(line), 0); len(line) >= shortest && at < end; at++ {
+			r.reset()
+			if s.file.startsLine(at) && r.match(line, at) && 2*len(r.pairs) <= countNames(line)+1 {
+				now = r.learned()[name]
+				answers[now] = true
 			}
 		}
 	}
+	if len(answers) != 1 {
+		return ""
+	}
+	return now
 }
 
 func (s *spot) learn(more renames) {
@@ -185,21 +186,23 @@ func shareRenames(spots []*spot) {
 }
 
 // renamed returns the replacement and its tokens with the file's names.
-func (s *spot) renamed() (string, []token) {
+func (s *spot) renamed() (string, source.Tokens) {
 	if len(s.renames) == 0 || !s.local {
 		return s.Replace, s.added
 	}
 	var text strings.Builder
 	tokens, end := slices.Clone(s.added), 0
 	for i, t := range s.added {
-		text.WriteString(s.Replace[end:t.start])
-		if now := s.renames[key(s.added, i)]; now != "" && t.kind == source.Ident {
-			if tokens[i].text = strings.TrimPrefix(now, "."); s.method != Moved {
+		text.WriteString(s.Replace[end:t.Start])
+		if now := s.renames[key(s.added, i)]; now != "" && t.Kind == source.Ident {
+			tokens[i].Text = strings.TrimPrefix(now, ".")
+			if s.method != Moved {
 				s.method = Renamed
 			}
 		}
-		tokens[i].start, end = text.Len(), t.end()
-		text.WriteString(tokens[i].text)
+		tokens[i].Start, end = text.Len(), t.End
+		text.WriteString(tokens[i].Text)
+		tokens[i].End = text.Len()
 	}
 	if s.method == Renamed || s.method == Moved {
 		s.carried = map[string]string{}

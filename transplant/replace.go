@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // Replace works out what blocks do to tree. It writes nothing.
@@ -23,8 +24,8 @@ func Replace(tree fs.FS, blocks []Block) (*Applied, error) {
 	}
 	edits := make([]*edit, len(blocks))
 	for i, b := range blocks {
-		if !fs.ValidPath(b.Path) || slices.Contains(strings.Split(strings.ToLower(b.Path), "/"), ".git") {
-			return nil, misfitf(b.Path, "block %d does not name a file by its path within the tree", i+1)
+		if !isInTree(b.Path) {
+			return nil, patchErrorf(b.Path, "block %d does not name a file by its path within the tree", i+1)
 		}
 		edits[i] = editOf(b, i+1)
 	}
@@ -36,6 +37,10 @@ func Replace(tree fs.FS, blocks []Block) (*Applied, error) {
 	applied := newApplied(tree, patch.Result{Changes: d.changes()})
 	applied.Placements = placements
 	return applied, nil
+}
+
+func isInTree(path string) bool {
+	return tree.ValidPath(path) && !slices.Contains(strings.Split(strings.ToLower(path), "/"), ".git")
 }
 
 // placeAll locates every edit in the draft as it stands, and then makes them all.
@@ -59,7 +64,8 @@ func placeAll(d *draft, p *placer, edits []*edit) ([]Placement, error) {
 		if err := s.render(); err != nil {
 			return nil, err
 		}
-		placements[i] = Placement{Block: s.given, Method: s.method, Path: s.file.path, Line: s.file.place(s.bytes.from).Line, Renames: s.carried}
+		line := s.file.lineIndex().At(s.bytes.from)
+		placements[i] = Placement{Block: s.given, Method: s.method, Path: s.file.path, Line: line, Renames: s.carried}
 		byFile[s.file.path] = append(byFile[s.file.path], s)
 	}
 	for _, path := range slices.Sorted(maps.Keys(byFile)) {
@@ -76,7 +82,9 @@ func placeAll(d *draft, p *placer, edits []*edit) ([]Placement, error) {
 
 // splice makes the edits of one file.
 func splice(spots []*spot) (*patch.Blob, error) {
-	slices.SortStableFunc(spots, func(a, b *spot) int { return cmp.Or(a.bytes.from-b.bytes.from, a.bytes.to-b.bytes.to) })
+	slices.SortStableFunc(spots, func(a, b *spot) int {
+		return cmp.Or(a.bytes.from-b.bytes.from, a.bytes.to-b.bytes.to)
+	})
 	f := spots[0].file
 	size := len(f.text)
 	for _, s := range spots {
@@ -85,16 +93,22 @@ func splice(spots []*spot) (*patch.Blob, error) {
 	text, end := make([]byte, 0, size), 0
 	for i, s := range spots {
 		if i > 0 {
-			last := spots[i-1]
-			both := []Place{f.place(last.bytes.from), f.place(s.bytes.from)}
-			if s.bytes.from < end || s.bytes == last.bytes {
-				return nil, s.refuse(fmt.Sprintf("overlaps hunk %d of %s", last.hunk, last.Path), both...)
-			}
-			if s.Path == last.Path && s.hunk == last.hunk && s.Function == last.Function && s.Line < last.Line {
-				return nil, s.refuse("fits only with its changes in another order", both...)
+			if reason := s.conflict(spots[i-1]); reason != "" {
+				return nil, s.refuse(reason, f.place(spots[i-1].bytes.from), f.place(s.bytes.from))
 			}
 		}
 		text, end = append(append(text, f.text[end:s.bytes.from]...), s.text...), s.bytes.to
 	}
 	return &patch.Blob{Data: append(text, f.text[end:]...), Mode: f.mode}, nil
+}
+
+// conflict says why s cannot follow the spot before it in the file, or returns "".
+func (s *spot) conflict(last *spot) string {
+	switch {
+	case s.bytes.from < last.bytes.to || s.bytes == last.bytes:
+		return fmt.Sprintf("overlaps hunk %d of %s", last.hunk, last.Path)
+	case s.Path == last.Path && s.hunk == last.hunk && s.Function == last.Function && s.Line < last.Line:
+		return "fits only with its changes in another order"
+	}
+	return ""
 }

@@ -71,9 +71,11 @@ func (r *Repo) Newest(ctx context.Context, fix *Fix, probe Probe, opts SearchOpt
 		opts.Diff = fix.Source
 	}
 	if len(opts.Diff) == 0 {
-		return nil, fmt.Errorf("there is nothing to reverse: the fix %.7s changes no source file outside tests, or the diff given is empty", fix.Commit)
+		return nil, fmt.Errorf("there is nothing to reverse: the fix %.7s changes no source file outside tests, "+
+			"or the diff given is empty", fix.Commit)
 	}
-	s := &search{repo: r, fix: fix, probe: probe, opts: opts, base: newSources(fix.After), seen: map[string]Observation{}}
+	s := &search{repo: r, fix: fix, probe: probe, opts: opts}
+	s.base, s.seen = newSources(fix.After), map[string]Observation{}
 	commits, err := s.descendants(ctx)
 	if err != nil {
 		return nil, err
@@ -153,10 +155,12 @@ func (s *search) checkFix(ctx context.Context) error {
 		}
 		return fmt.Errorf("%w: %s: %s", ErrNotReproduced, problem, step)
 	}
-	if err := expect(Reproduces, "the fix's parent does not crash", Trial{Commit: s.fix.Parent, Kind: Original, Tree: parent}, parent.ID(".")); err != nil {
+	trial := Trial{Commit: s.fix.Parent, Kind: Original, Tree: parent}
+	if err := expect(Reproduces, "the fix's parent does not crash", trial, parent.ID(".")); err != nil {
 		return err
 	}
-	if err := expect(Clean, "the fix does not fix the crash", Trial{Commit: s.fix.Commit, Kind: Fixed, Tree: fixed}, fixed.ID(".")); err != nil {
+	trial = Trial{Commit: s.fix.Commit, Kind: Fixed, Tree: fixed}
+	if err := expect(Clean, "the fix does not fix the crash", trial, fixed.ID(".")); err != nil {
 		return err
 	}
 	whole, err := s.repo.changes(s.fix.Commit, s.fix.Parent)
@@ -164,10 +168,12 @@ func (s *search) checkFix(ctx context.Context) error {
 		return err
 	}
 	id := reversedID(fixed)
-	if slices.EqualFunc(whole, applied.changes, func(a, b patch.Change) bool { return a.Path == b.Path && a.New.Equal(b.New) }) {
+	same := func(a, b patch.Change) bool { return a.Path == b.Path && a.New.Equal(b.New) }
+	if slices.EqualFunc(whole, applied.changes, same) { // the reversed fix gives the parent itself
 		s.seen[id] = s.seen[parent.ID(".")]
 	}
-	return expect(Reproduces, "reversing the diff does not bring the crash back", Trial{Commit: s.fix.Commit, Kind: Vulnerable, Tree: applied.Tree}, id)
+	trial = Trial{Commit: s.fix.Commit, Kind: Vulnerable, Tree: applied.Tree}
+	return expect(Reproduces, "reversing the diff does not bring the crash back", trial, id)
 }
 
 func reversedID(tree *git.Tree) string { return tree.ID(".") + " reversed" }
@@ -187,7 +193,7 @@ func (s *search) reverse(commit string) (*git.Tree, *Applied, error) {
 // filter keeps the commits where the fix can be reversed. Unless the search is
 // exhaustive, a commit that leaves the fix's files alone shares the last one's fate.
 func (s *search) filter(ctx context.Context, commits []string) error {
-	var misfit *PatchError
+	var refusal *PatchError
 	var last string
 	watched := s.paths
 	state := func(tree *git.Tree) string {
@@ -206,15 +212,16 @@ func (s *search) filter(ctx context.Context, commits []string) error {
 		}
 		if now := state(tree); now != last || now == "" || s.opts.Exhaustive {
 			_, applied, err := s.reverse(commit)
-			if misfit = nil; err == nil {
+			refusal = nil
+			if err == nil {
 				watched = applied.Changed
-			} else if !errors.As(err, &misfit) {
+			} else if !errors.As(err, &refusal) {
 				return fmt.Errorf("at %.7s: %w", commit, err)
 			}
 			last = state(tree)
 		}
-		if misfit != nil {
-			s.refused(commit, misfit)
+		if refusal != nil {
+			s.refused(commit, refusal)
 		} else {
 			s.commits = append(s.commits, commit)
 		}
@@ -222,15 +229,15 @@ func (s *search) filter(ctx context.Context, commits []string) error {
 	return nil
 }
 
-func (s *search) refused(commit string, misfit *PatchError) {
-	reason, _, _ := strings.Cut(misfit.Error(), "\n")
+func (s *search) refused(commit string, refusal *PatchError) {
+	reason, _, _ := strings.Cut(refusal.Error(), "\n")
 	s.record(Step{Commit: commit, Kind: Vulnerable, Outcome: DoesNotApply, Observation: Observation{Detail: reason}})
 }
 
 func (s *search) try(ctx context.Context, i int) (Outcome, error) {
 	tree, applied, err := s.reverse(s.commits[i])
-	if misfit, ok := errors.AsType[*PatchError](err); ok {
-		s.refused(s.commits[i], misfit)
+	if refusal, ok := errors.AsType[*PatchError](err); ok {
+		s.refused(s.commits[i], refusal)
 		return DoesNotApply, nil
 	} else if err != nil {
 		return "", err
@@ -263,7 +270,8 @@ func (s *search) observe(ctx context.Context, trial Trial, id string) (Step, err
 		s.seen[id] = seen
 		s.result.Builds++
 	}
-	step := Step{Commit: trial.Commit, Kind: trial.Kind, Outcome: seen.outcome(s.opts.Need), Observation: seen, Reused: reused}
+	step := Step{Commit: trial.Commit, Kind: trial.Kind, Observation: seen, Reused: reused}
+	step.Outcome = seen.outcome(s.opts.Need)
 	if trial.Kind == Fixed && step.Outcome != Clean && step.Outcome != DoesNotBuild {
 		step.Outcome = NotFixed
 	}

@@ -19,25 +19,16 @@ type span struct{ from, to int }
 func (s span) len() int         { return s.to - s.from }
 func (s span) holds(i int) bool { return s.from <= i && i < s.to }
 
-// A lexeme is a token as a source stores it. It is small and has no pointer,
-// so that a large file costs little to allocate and nothing to collect.
-type lexeme struct {
-	from, to  int32 // bytes
-	kind      source.Kind
-	directive bool
-	first     bool // no token starts before it on its line
-	mark      byte // its first byte, unless it is a line of an unknown language
+// endingAfter returns the spans, which are in order, that end after i.
+func endingAfter(spans []span, i int) []span {
+	return spans[sort.Search(len(spans), func(n int) bool { return spans[n].to > i }):]
 }
 
-// A token is a lexeme with its text.
-type token struct {
-	text      string
-	start     int
-	kind      source.Kind
-	directive bool
+// anyHolds reports whether one of the spans, which are in order, holds i.
+func anyHolds(spans []span, i int) bool {
+	rest := endingAfter(spans, i)
+	return len(rest) > 0 && rest[0].holds(i)
 }
-
-func (t token) end() int { return t.start + len(t.text) }
 
 // A sourceFile is a file or a fragment of one, split into tokens. Where the
 // language is unknown, so is what layout means: each line is then one token.
@@ -45,36 +36,38 @@ type sourceFile struct {
 	path, text string
 	mode       fs.FileMode
 	lang       lang.Language
-	tokens     []lexeme // without comments
-	comments   []span   // of bytes
+	tokens     []source.Lexeme // without comments
+	comments   []span          // of bytes
 	functions  []function
+	byName     map[string][]span // the functions
+
+	lines source.Lines             // made on first use
+	names map[span]map[string]bool // the identifiers among some tokens; filled on demand
 }
 
 func newSource(l lang.Language, text string) *sourceFile {
-	s := &sourceFile{lang: l, text: text, tokens: make([]lexeme, 0, min(len(text)/3, 2048))}
+	s := &sourceFile{lang: l, text: text, tokens: make([]source.Lexeme, 0, min(len(text)/3, 2048))}
+	s.names = map[span]map[string]bool{}
 	if l == "" {
 		start := 0
 		for line := range strings.Lines(text) {
-			s.tokens = append(s.tokens, lexeme{from: int32(start), to: int32(start + len(strings.TrimRight(line, "\r\n"))), first: true, kind: source.String})
+			end := start + len(strings.TrimRight(line, "\r\n"))
+			s.tokens = append(s.tokens, source.Lexeme{Start: start, End: end, Line: len(s.tokens), Kind: source.String})
 			start += len(line)
 		}
 		return s
 	}
-	tokens, isGo, line := s.tokens, l == lang.Go, 0
+	tokens := s.tokens
 	for t := range source.Scan(l, []byte(text)) {
-		if t.Kind == source.Comment && (!isGo || !strings.HasPrefix(text[t.Start:], "//go:")) {
+		if t.Kind == source.Comment && (l != lang.Go || !strings.HasPrefix(text[t.Start:], "//go:")) {
 			s.comments = append(s.comments, span{t.Start, t.End})
 			continue
 		}
-		n := len(tokens)
-		if n == cap(tokens) {
+		if n := len(tokens); n == cap(tokens) {
 			// Expect the rest to be as dense: growing step by step costs more than lexing.
 			tokens = slices.Grow(tokens, 1+int(1.05*float64(n)*float64(len(text)-t.Start)/float64(t.End)))
 		}
-		tokens = tokens[:n+1]
-		next := &tokens[n] // filled in place, to save a copy
-		next.from, next.to, next.kind, next.directive = int32(t.Start), int32(t.End), t.Kind, t.InDirective
-		next.first, next.mark, line = t.Line != line, text[t.Start], t.Line
+		tokens = append(tokens, t)
 	}
 	s.tokens = tokens
 	return s
@@ -88,17 +81,17 @@ func (s *sourceFile) index(offset int) int {
 // within returns the tokens that start in a span of bytes.
 func (s *sourceFile) within(bytes span) span { return span{s.index(bytes.from), s.index(bytes.to)} }
 
-func (s *sourceFile) start(i int) int { return int(s.tokens[i].from) }
-func (s *sourceFile) end(i int) int   { return int(s.tokens[i].to) }
+func (s *sourceFile) start(i int) int { return s.tokens[i].Start }
+func (s *sourceFile) end(i int) int   { return s.tokens[i].End }
 
-func (s *sourceFile) token(i int) token {
-	t := &s.tokens[i]
-	return token{s.text[t.from:t.to], int(t.from), t.kind, t.directive}
+// token is spelled as in the text, splices and all.
+func (s *sourceFile) token(i int) source.Token {
+	return source.Token{Lexeme: s.tokens[i], Text: s.word(i)}
 }
 
 // slice returns a copy of some tokens.
-func (s *sourceFile) slice(tokens span) []token {
-	list := make([]token, tokens.len())
+func (s *sourceFile) slice(tokens span) source.Tokens {
+	list := make(source.Tokens, tokens.len())
 	for i := range list {
 		list[i] = s.token(tokens.from + i)
 	}
@@ -106,9 +99,9 @@ func (s *sourceFile) slice(tokens span) []token {
 }
 
 // spells reports whether the tokens from at on have the words of want.
-func (s *sourceFile) spells(want []token, at int) bool {
+func (s *sourceFile) spells(want source.Tokens, at int) bool {
 	for i := range want {
-		if s.word(at+i) != want[i].text {
+		if s.word(at+i) != want[i].Text {
 			return false
 		}
 	}
@@ -120,7 +113,7 @@ func (s *sourceFile) word(i int) string {
 	if i < 0 || i >= len(s.tokens) {
 		return ""
 	}
-	return s.text[s.tokens[i].from:s.tokens[i].to]
+	return s.text[s.start(i):s.end(i)]
 }
 
 // gap returns the bytes between token i and the one before.
@@ -137,12 +130,12 @@ func (s *sourceFile) gap(i int) span {
 
 // startsLine reports whether no token is before token i on its line.
 func (s *sourceFile) startsLine(i int) bool {
-	return i <= 0 || i >= len(s.tokens) || s.tokens[i].first
+	return i <= 0 || i >= len(s.tokens) || s.tokens[i].Line != s.tokens[i-1].Line
 }
 
 // commentsIn returns the comments that share a byte with a span.
 func (s *sourceFile) commentsIn(bytes span) []span {
-	rest := s.comments[sort.Search(len(s.comments), func(i int) bool { return s.comments[i].to > bytes.from }):]
+	rest := endingAfter(s.comments, bytes.from)
 	return rest[:sort.Search(len(rest), func(i int) bool { return rest[i].from >= bytes.to })]
 }
 
@@ -150,40 +143,49 @@ func (s *sourceFile) commentsIn(bytes span) []span {
 func (s *sourceFile) inComment(offset int) bool { return len(s.commentsIn(span{offset, offset})) > 0 }
 
 func (s *sourceFile) place(offset int) Place {
-	return Place{s.path, 1 + strings.Count(s.text[:offset], "\n"), strings.TrimSpace(s.text[lineStart(s.text, offset):lineEnd(s.text, offset)])}
+	line := s.text[source.LineStart(s.text, offset):source.LineEnd(s.text, offset)]
+	return Place{s.path, s.lineIndex().At(offset), strings.TrimSpace(line)}
+}
+
+func (s *sourceFile) lineIndex() source.Lines {
+	if s.lines == nil {
+		s.lines = source.NewLines(s.text)
+	}
+	return s.lines
 }
 
 // A rewrite is what replacing some bytes does to the tokens of a source.
 type rewrite struct {
-	added    []token // with offsets in the replacement
-	local    bool    // no token outside the bytes changes, and none runs across their ends
-	cosmetic bool    // no token changes at all
+	added    source.Tokens // with offsets in the replacement
+	local    bool          // no token outside the bytes changes, and none runs across their ends
+	cosmetic bool          // no token changes at all
 }
 
 func (s *sourceFile) rewrite(bytes span, replacement string) rewrite {
 	// Read from the start of a logical line, through the next token.
 	first := s.index(bytes.from) - 1
-	for first > 0 && (!s.startsLine(first) || s.tokens[first].directive && s.tokens[first].kind != source.Directive) {
+	for first > 0 && (!s.startsLine(first) || s.tokens[first].InDirective && s.tokens[first].Kind != source.Directive) {
 		first--
 	}
 	start := 0
 	if first >= 0 {
 		start = s.start(first)
 	}
-	head, tail := s.text[start:bytes.from], s.text[bytes.to:lineEnd(s.text, s.gap(s.index(bytes.to)).to)]
+	head, tail := s.text[start:bytes.from], s.text[bytes.to:source.LineEnd(s.text, s.gap(s.index(bytes.to)).to)]
 	was, now := newSource(s.lang, head+s.text[bytes.from:bytes.to]+tail), newSource(s.lang, head+replacement+tail)
-	cut, put := was.within(span{len(head), len(head) + bytes.len()}), now.within(span{len(head), len(head) + len(replacement)})
+	removed, added := span{len(head), len(head) + bytes.len()}, span{len(head), len(head) + len(replacement)}
+	cut, put := was.within(removed), now.within(added)
 	before, after := was.slice(span{0, len(was.tokens)}), now.slice(span{0, len(now.tokens)})
 	r := rewrite{
 		added: now.slice(put),
 		local: sameCode(before[:cut.from], after[:put.from]) && sameCode(before[cut.to:], after[put.to:]) &&
-			was.gap(cut.from).from <= len(head) && was.gap(cut.to).from <= len(head)+bytes.len() &&
-			now.gap(put.from).from <= len(head) && now.gap(put.to).from <= len(head)+len(replacement) &&
+			!was.splitsToken(removed) && !now.splitsToken(added) &&
 			was.inComment(len(was.text)-1) == now.inComment(len(now.text)-1),
 		cosmetic: sameCode(before, after),
 	}
 	for i := range r.added {
-		r.added[i].start -= len(head)
+		r.added[i].Start -= len(head)
+		r.added[i].End -= len(head)
 	}
 	for i := 1; r.cosmetic && i < len(was.tokens); i++ {
 		r.cosmetic = was.spacing(i) == now.spacing(i)
@@ -191,36 +193,26 @@ func (s *sourceFile) rewrite(bytes span, replacement string) rewrite {
 	return r
 }
 
+// splitsToken reports whether a token runs across either end of some bytes.
+func (s *sourceFile) splitsToken(bytes span) bool {
+	tokens := s.within(bytes)
+	return s.gap(tokens.from).from > bytes.from || s.gap(tokens.to).from > bytes.to
+}
+
 // spacing reports whether the space before token i has a meaning: it parts a
 // macro's name from a parenthesis, or ends a Go statement.
 func (s *sourceFile) spacing(i int) bool {
 	last := s.token(i - 1)
 	if s.lang == lang.Go {
-		return s.startsLine(i) && s.word(i) != "}" && s.word(i) != ")" && (last.kind != source.Operator || strings.Contains(") ] } ++ --", last.text))
+		return s.startsLine(i) && s.word(i) != "}" && s.word(i) != ")" && (last.IsWord() || last.EndsGoLine())
 	}
-	return last.directive && s.word(i-2) == "define" && s.word(i) == "(" && s.gap(i).len() > 0
+	return last.InDirective && s.word(i-2) == "define" && s.word(i) == "(" && s.gap(i).len() > 0
 }
 
-func sameCode(a, b []token) bool {
-	return slices.EqualFunc(a, b, func(x, y token) bool { return x.text == y.text && x.directive == y.directive })
-}
-
-const byteOrderMark = "\xef\xbb\xbf"
-
-func lineStart(text string, offset int) int {
-	start := strings.LastIndexByte(text[:offset], '\n') + 1
-	if start == 0 && strings.HasPrefix(text[:offset], byteOrderMark) {
-		return len(byteOrderMark)
-	}
-	return start
-}
-
-// lineEnd returns the offset just past the line that holds a byte.
-func lineEnd(text string, offset int) int {
-	if n := strings.IndexByte(text[offset:], '\n'); n >= 0 {
-		return offset + n + 1
-	}
-	return len(text)
+func sameCode(a, b source.Tokens) bool {
+	return slices.EqualFunc(a, b, func(x, y source.Token) bool {
+		return x.Text == y.Text && x.InDirective == y.InDirective
+	})
 }
 
 // sources reads the files of a tree, each once.
@@ -250,7 +242,8 @@ func (ss *sources) read(path, needed string) (*sourceFile, error) {
 	}
 	if s.tokens == nil {
 		lexed := newSource(lang.Of(path), s.text)
-		lexed.path, lexed.mode, lexed.functions = path, s.mode, findFunctions(lexed)
+		lexed.path, lexed.mode = path, s.mode
+		lexed.findFunctions()
 		*s = *lexed
 	}
 	return s, nil

@@ -10,7 +10,7 @@ import (
 // and the paths that changed, or a nil tree if the diff has no place there.
 func Undo(tree, base fs.FS, diff []byte) (undone fs.FS, changed []string, err error) {
 	applied, err := Carry(tree, diff, CarryOptions{Reverse: true, Base: base})
-	if _, misfit := errors.AsType[*PatchError](err); misfit {
+	if _, refused := errors.AsType[*PatchError](err); refused {
 		return nil, nil, nil
 	} else if err != nil {
 		return nil, nil, err

@@ -26,7 +26,8 @@ const (
 )
 
 func (k Kind) String() string {
-	return [...]string{"invalid", "ident", "keyword", "number", "string", "char", "operator", "comment", "directive", "header", "lifetime"}[k]
+	return [...]string{"invalid", "ident", "keyword", "number", "string", "char", "operator",
+		"comment", "directive", "header", "lifetime"}[k]
 }
 
 // A Lexeme is a token without its spelling: the bytes src[Start:End]. Only white
@@ -94,8 +95,8 @@ func Scan(l lang.Language, src []byte) iter.Seq[Lexeme] {
 	}
 	return func(yield func(Lexeme) bool) {
 		s := scanner{lang: l, c: l.IsC(), src: src, keywords: keywordsOf(l), line: 1, lineStart: true}
-		if bytes.HasPrefix(src, []byte("\xef\xbb\xbf")) {
-			s.pos = 3
+		if bytes.HasPrefix(src, []byte(ByteOrderMark)) {
+			s.pos = len(ByteOrderMark)
 		}
 		// Batches start small, for a caller that wants only the first tokens.
 		var batch [64]Lexeme

@@ -2,7 +2,10 @@
 
 package source
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // A Node is the bytes [Start, End) of its tree's source. It must not be modified.
 type Node struct {
@@ -33,6 +36,21 @@ func (n *Node) Child(field string) *Node {
 	return nil
 }
 
+// InField returns all the children in the given field, without punctuation.
+func (n *Node) InField(field string) []*Node {
+	return slices.DeleteFunc(n.NamedChildren(), func(c *Node) bool { return c.Field != field })
+}
+
+// InnerDeclarator returns what a C or C++ declarator wraps, such as the p of *p or of (&p), or nil.
+func (n *Node) InnerDeclarator() *Node {
+	if n.Is("reference_declarator", "parenthesized_declarator") {
+		if named := n.NamedChildren(); len(named) > 0 {
+			return named[len(named)-1] // after any calling convention
+		}
+	}
+	return n.Child("declarator")
+}
+
 // NamedChildren returns the children that are not keywords, punctuation or comments.
 func (n *Node) NamedChildren() []*Node {
 	if n == nil {
@@ -47,9 +65,39 @@ func (n *Node) NamedChildren() []*Node {
 	return named
 }
 
+// Is reports whether n is of one of the kinds. A nil n is of none.
+func (n *Node) Is(kinds ...string) bool { return n != nil && slices.Contains(kinds, n.Kind) }
+
 // IsComment reports whether n is a comment, in any of the languages.
-func (n *Node) IsComment() bool {
-	return n.Kind == "comment" || n.Kind == "line_comment" || n.Kind == "block_comment"
+func (n *Node) IsComment() bool { return n.Is("comment", "line_comment", "block_comment") }
+
+// IsBlock reports whether n is statements in braces.
+func (n *Node) IsBlock() bool { return n.Is("compound_statement", "block") }
+
+// IsFunction reports whether n defines a function or a method.
+func (n *Node) IsFunction() bool {
+	return n.Is("function_definition", "function_declaration", "method_declaration", "function_item")
+}
+
+// IsClosure reports whether n is a function written as an expression.
+func (n *Node) IsClosure() bool {
+	return n.Is("lambda_expression", "func_literal", "closure_expression", "async_block")
+}
+
+// IsLoop reports whether n is a loop.
+func (n *Node) IsLoop() bool {
+	return n.Is("for_statement", "while_statement", "do_statement", "for_range_loop",
+		"for_expression", "while_expression", "loop_expression")
+}
+
+// Holds reports whether n or a descendant is of the given kind.
+func (n *Node) Holds(kind string) bool {
+	for d := range n.Preorder() {
+		if d.Kind == kind {
+			return true
+		}
+	}
+	return false
 }
 
 // Text returns the node's source, or "" if n is nil.

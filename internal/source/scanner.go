@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
@@ -119,7 +120,7 @@ func (s *scanner) inContext(t *Lexeme) {
 	header := false
 	switch {
 	case t.Kind == Ident && s.afterHash:
-		header = string(text) == "include" || string(text) == "include_next" || string(text) == "import" || string(text) == "embed"
+		header = slices.Contains([]string{"include", "include_next", "import", "embed"}, string(text))
 	case t.Kind == Ident && s.keywords.has(text):
 		t.Kind = Keyword
 	case t.Kind == Ident:

@@ -18,6 +18,15 @@ type Token struct {
 // IsWord reports whether t is an identifier or a keyword.
 func (t Token) IsWord() bool { return t.Kind == Ident || t.Kind == Keyword }
 
+// Is reports whether t is spelled as one of texts.
+func (t Token) Is(texts ...string) bool { return slices.Contains(texts, t.Text) }
+
+// EndsGoLine reports whether Go puts a semicolon at a line end after t.
+func (t Token) EndsGoLine() bool {
+	return t.Kind != Keyword && t.Kind != Operator ||
+		t.Is("break", "continue", "fallthrough", "return", "++", "--", ")", "]", "}")
+}
+
 // Nesting is +1 for an opening bracket, -1 for a closing one, and otherwise 0.
 func (t Token) Nesting() int {
 	switch t.Text {
@@ -94,7 +103,7 @@ func (ts Tokens) Split() []Tokens {
 
 // Has reports whether some token is spelled as one of texts.
 func (ts Tokens) Has(texts ...string) bool {
-	return slices.ContainsFunc(ts, func(t Token) bool { return slices.Contains(texts, t.Text) })
+	return slices.ContainsFunc(ts, func(t Token) bool { return t.Is(texts...) })
 }
 
 // Texts returns the spelling of each token.

@@ -36,7 +36,7 @@ type Tree struct {
 	Source   []byte // as given to Parse; must not be modified
 	Root     *Node
 
-	newlines func() []int // offsets, found on first use
+	lines func() Lines // found on first use
 }
 
 // A grammar holds the names of a language's kinds of node.
@@ -101,23 +101,13 @@ func parse(l lang.Language, src []byte, limit time.Duration) (*Tree, error) {
 	defer parsed.Close()
 
 	t := &Tree{Language: l, Source: src}
-	t.newlines = sync.OnceValue(func() (offsets []int) {
-		for i, b := range src {
-			if b == '\n' {
-				offsets = append(offsets, i)
-			}
-		}
-		return offsets
-	})
+	t.lines = sync.OnceValue(func() Lines { return NewLines(string(src)) })
 	t.Root = g.flatten(parsed.RootNode(), t)
 	return t, nil
 }
 
 // Line returns the line, from 1, that holds the byte at offset.
-func (t *Tree) Line(offset int) int {
-	before, _ := slices.BinarySearch(t.newlines(), offset)
-	return before + 1
-}
+func (t *Tree) Line(offset int) int { return t.lines().At(offset) }
 
 // Covering returns the smallest node that holds the bytes [start, end), or the
 // root if none does. The node may be an anonymous token.

@@ -11,6 +11,14 @@ func IsKeyword(l lang.Language, word string) bool {
 	return word != "" && keywordsOf(l).has([]byte(word))
 }
 
+// IsAllCaps reports whether name is spelled like a macro.
+func IsAllCaps(name string) bool {
+	return len(name) > 1 && strings.ToUpper(name) == name && strings.ToLower(name) != name
+}
+
+// Unqualified returns the last part of a name such as "ns::Box::get" or "ring.Buffer.Put".
+func Unqualified(name string) string { return name[strings.LastIndexAny(name, ".:")+1:] }
+
 func keywordsOf(l lang.Language) *wordSet {
 	switch l {
 	case lang.Go:
@@ -73,7 +81,8 @@ var rustKeywords = newWordSet(`
 // isLongOperator reports whether op, of two bytes or more, is an operator of l.
 func isLongOperator(l lang.Language, op string) bool {
 	switch op {
-	case "==", "!=", "<=", ">=", "&&", "||", "<<", ">>", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "...":
+	case "==", "!=", "<=", ">=", "&&", "||", "<<", ">>",
+		"+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "...":
 		return true
 	case "++", "--":
 		return l != lang.Rust

@@ -62,7 +62,8 @@ func missing(a, b []*entity, key func(*entity) string) []*entity {
 // additions returns what new entities touch. A new macro may capture a name that is
 // already in use or redefine one, and a field that no code uses is there for its type's size.
 func additions(old, now *outline, patched []*entity) []*entity {
-	touched := slices.DeleteFunc(missing(now.entities, old.entities, (*entity).key), func(e *entity) bool { return e.kind != macro })
+	changed := missing(now.entities, old.entities, (*entity).key)
+	touched := slices.DeleteFunc(changed, func(e *entity) bool { return e.kind != macro })
 	for _, e := range missing(now.entities, old.entities, (*entity).identity) {
 		if e.kind != field || slices.ContainsFunc(patched, func(user *entity) bool { return user.uses(e) }) {
 			continue

@@ -28,7 +28,8 @@ type debugger struct {
 const debuggerTime = 5 * time.Minute
 
 func buildForDebugger(ctx context.Context, bug Bug, opts Options) (*debugger, error) {
-	builder, err := harness.NewBuilder(ctx, bug.Recipe, harness.Options{Sandbox: opts.Sandbox, CacheDir: opts.CacheDir, Workers: 1})
+	settings := harness.Options{Sandbox: opts.Sandbox, CacheDir: opts.CacheDir, Workers: 1}
+	builder, err := harness.NewBuilder(ctx, bug.Recipe, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +38,8 @@ func buildForDebugger(ctx context.Context, bug Bug, opts Options) (*debugger, er
 		return nil, err
 	}
 	d := &debugger{bug, target, target.Box().Info().Scratch + "/offstack"}
-	_, err = d.shell(ctx, "looking for gdb", `command -v gdb || { echo "the sandbox has none: install it, or use an image that has it"; exit 1; }
+	_, err = d.shell(ctx, "looking for gdb", `command -v gdb ||
+	{ echo "the sandbox has none: install it, or use an image that has it"; exit 1; }
 mkdir -p "$D" && touch "$D/before-build"`, nil)
 	if err == nil {
 		err = target.Build(ctx)
@@ -50,7 +52,9 @@ mkdir -p "$D" && touch "$D/before-build"`, nil)
 
 // shell runs a script that must succeed, with the debugger's folder in $D.
 func (d *debugger) shell(ctx context.Context, what, script string, stdin []byte) ([]byte, error) {
-	out, err := d.target.Exec(ctx, harness.Job{Script: script, Env: []string{"D=" + d.dir}, Stdin: bytes.NewReader(stdin), Timeout: debuggerTime})
+	job := harness.Job{Script: script, Env: []string{"D=" + d.dir}, Timeout: debuggerTime}
+	job.Stdin = bytes.NewReader(stdin)
+	out, err := d.target.Exec(ctx, job)
 	if err == nil && !out.OK() {
 		err = fmt.Errorf("%s: %s", what, cmp.Or(out.Tail(), out.String()))
 	}
@@ -67,10 +71,12 @@ for f; do [ "$(head -c 4 "$f" | tail -c 3)" != ELF ] || printf "%s\0" "$f"; done
 		return err
 	}
 	var script strings.Builder
-	for _, program := range slices.Compact(slices.Sorted(strings.FieldsFuncSeq(string(list), func(r rune) bool { return r == 0 }))) {
+	programs := strings.FieldsFuncSeq(string(list), func(r rune) bool { return r == 0 })
+	for _, program := range slices.Compact(slices.Sorted(programs)) {
 		moved := harness.Quote(program + ".traced") // in the same folder, for $ORIGIN
 		wrapper := fmt.Sprintf("#!/bin/sh\nSHELL=/bin/sh exec gdb %s --args %s \"$@\"\n", gdbFlags(d.dir), moved)
-		fmt.Fprintf(&script, "mv %s %s\nprintf %%s %s >%[1]s\nchmod +x %[1]s\n", harness.Quote(program), moved, harness.Quote(wrapper))
+		fmt.Fprintf(&script, "mv %s %s\nprintf %%s %s >%[1]s\nchmod +x %[1]s\n",
+			harness.Quote(program), moved, harness.Quote(wrapper))
 	}
 	_, err = d.shell(ctx, "putting gdb before the programs", "sh -e", []byte(script.String()))
 	return err
@@ -95,7 +101,7 @@ func (d *debugger) prepare(ctx context.Context, breakpoints []string) (string, e
 		return "", err
 	}
 	// LeakSanitizer cannot work under a debugger, and a symbolizer would be a fork.
-	options := harness.Quote(fmt.Sprintf(":detect_leaks=0:symbolize=0:abort_on_error=1:log_path='%s/log/report'", d.dir))
+	options := harness.Quote(":detect_leaks=0:symbolize=0:abort_on_error=1:log_path='" + d.dir + "/log/report'")
 	var script strings.Builder
 	for _, name := range []string{"ASAN_OPTIONS", "MSAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"} {
 		fmt.Fprintf(&script, "export %s=\"$%[1]s\"%s\n", name, options)
@@ -119,7 +125,8 @@ func (d *debugger) run(ctx context.Context, command string) (trace, error) {
 		return trace{}, err
 	}
 	if len(log) == 0 {
-		return trace{}, errors.New(strings.TrimSpace("gdb did not run: the run command must start a program that the build writes into $OUT or the tree\n" + out.Tail()))
+		return trace{}, errors.New(strings.TrimSpace("gdb did not run: " +
+			"the run command must start a program that the build writes into $OUT or the tree\n" + out.Tail()))
 	}
 	t := readTrace(string(log))
 	t.crashed = t.crashed || crash.Parse(out.Stderr) != nil || crash.Parse(out.Stdout) != nil

@@ -30,7 +30,7 @@ func declared(n *source.Node) (kind, []string) {
 	case "field_declaration", "declaration":
 		names := append(namesIn(n, "declarator"), namesIn(n, "name")...)
 		switch {
-		case isPrototype(n) && has(n, "optional_parameter_declaration"):
+		case isPrototype(n) && n.Holds("optional_parameter_declaration"):
 			return defaults, names
 		case isPrototype(n):
 			return inert, nil
@@ -53,10 +53,7 @@ func declared(n *source.Node) (kind, []string) {
 // namesIn returns the names that the children in one field of n declare.
 func namesIn(n *source.Node, fieldName string) []string {
 	var names []string
-	for _, c := range n.Children {
-		if c.Field != fieldName || !c.Named {
-			continue
-		}
+	for _, c := range n.InField(fieldName) {
 		for c != nil && len(c.Children) > 0 {
 			inner := cmp.Or(c.Child("declarator"), c.Child("name"))
 			if named := c.NamedChildren(); inner == nil && len(named) > 0 {
@@ -76,16 +73,7 @@ func isPrototype(n *source.Node) bool {
 	for d := range n.Child("declarator").Preorder() {
 		if d.Kind == "function_declarator" {
 			inner := d.Child("declarator")
-			return inner != nil && inner.Kind != "parenthesized_declarator" && n.Child("declarator").Kind != "init_declarator"
-		}
-	}
-	return false
-}
-
-func has(n *source.Node, nodeKind string) bool {
-	for d := range n.Preorder() {
-		if d.Kind == nodeKind {
-			return true
+			return inner != nil && !inner.Is("parenthesized_declarator") && !n.Child("declarator").Is("init_declarator")
 		}
 	}
 	return false
@@ -95,7 +83,7 @@ func has(n *source.Node, nodeKind string) bool {
 type positions map[*source.Node]string
 
 func (known positions) of(n *source.Node) string {
-	if _, ok := known[n]; ok || n.Kind != "enumerator" && n.Kind != "enum_variant" && n.Kind != "const_spec" {
+	if _, ok := known[n]; ok || !n.Is("enumerator", "enum_variant", "const_spec") {
 		return known[n]
 	}
 	value, steps, index := "", 0, 0
@@ -149,7 +137,7 @@ func attributes(n *source.Node) []*source.Node {
 		return nil
 	}
 	siblings := n.Parent.Children
-	end, _ := slices.BinarySearchFunc(siblings, n.Start, func(s *source.Node, start int) int { return s.Start - start })
+	end, _ := slices.BinarySearchFunc(siblings, n.Start, func(s *source.Node, at int) int { return s.Start - at })
 	start := end
 	for start > 0 && (siblings[start-1].Kind == "attribute_item" || siblings[start-1].IsComment()) {
 		start--
@@ -161,8 +149,9 @@ var testAttribute = regexp.MustCompile(`^#\[\s*(?:(?:\w+::)*(?:test|bench)\b|cfg
 
 // inTest reports whether n is Rust code that only tests compile.
 func inTest(n *source.Node) bool {
+	marksTest := func(attribute *source.Node) bool { return testAttribute.MatchString(attribute.Text()) }
 	for ; n != nil; n = n.Parent {
-		if slices.ContainsFunc(attributes(n), func(a *source.Node) bool { return testAttribute.MatchString(a.Text()) }) {
+		if slices.ContainsFunc(attributes(n), marksTest) {
 			return true
 		}
 	}

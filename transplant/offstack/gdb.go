@@ -14,14 +14,16 @@ import (
 // time, and leave the standard streams and the exit status to the program.
 func gdbFlags(dir string) string {
 	return fmt.Sprintf(`-nx -q -batch -return-child-result -iex 'set auto-load off' `+
-		`-iex 'set logging file '%s"/log/gdb.$(date +%%s%%N).$$" -iex 'set logging redirect on' -iex 'set logging on' -x %[1]s/commands`,
+		`-iex 'set logging file '%s"/log/gdb.$(date +%%s%%N).$$" -iex 'set logging redirect on' `+
+		`-iex 'set logging on' -x %[1]s/commands`,
 		harness.Quote(dir))
 }
 
 // gdbLocation quotes a place in a file. What would end the quotes or the
 // command is replaced, and such a file is then never found.
 func gdbLocation(file string, line int) string {
-	return fmt.Sprintf(`-source "%s" -line %d`, strings.NewReplacer(`"`, "?", "\n", "?", "\r", "?").Replace(file), line)
+	file = strings.NewReplacer(`"`, "?", "\n", "?", "\r", "?").Replace(file)
+	return fmt.Sprintf(`-source "%s" -line %d`, file, line)
 }
 
 // gdbCommands print the stack at the first hit of each breakpoint and at each fatal signal.
@@ -68,7 +70,8 @@ type trace struct {
 }
 
 var (
-	gdbFrame  = regexp.MustCompile(`^#\d+ +(?:0x[0-9a-f]+ in )?(.+?) \((?:[^()]*=\.\.\.[^()]*)?\)(?: at (.+):(\d+)| from (.+))?$`)
+	gdbFrame = regexp.MustCompile(`^#\d+ +(?:0x[0-9a-f]+ in )?(.+?) \((?:[^()]*=\.\.\.[^()]*)?\)` +
+		`(?: at (.+):(\d+)| from (.+))?$`)
 	gdbSignal = regexp.MustCompile(`^(?:Program|Thread .*) received signal SIG`)
 	gdbFork   = regexp.MustCompile(`^(?:Thread .* hit )?(?:Temporary c|C)atchpoint \d+ \(forked process`)
 )
@@ -77,19 +80,19 @@ func readTrace(log string) trace {
 	t := trace{signalStop: -1}
 	running := 0
 	// Gdb keeps a SIGTRAP from the program, which then runs on past its death.
-	trapped, dead := false, false
+	trapped, pastEnd := false, false
 	lines := strings.Split(strings.TrimSpace(log), "\n")
 	for _, line := range lines {
 		switch m := gdbFrame.FindStringSubmatch(line); {
 		case line == "@begin":
-			running, trapped, dead = running+1, false, false
+			running, trapped, pastEnd = running+1, false, false
 		case line == "@started":
 			t.started = true
 		case line == "@end":
 			running--
-		case dead:
+		case pastEnd:
 		case trapped && len(t.stops) > t.signalStop && (line == "@stop" || gdbSignal.MatchString(line)):
-			dead = true
+			pastEnd = true
 		case line == "@stop":
 			t.stops = append(t.stops, nil)
 		case m != nil && len(t.stops) > 0:

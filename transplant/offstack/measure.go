@@ -15,7 +15,7 @@ import (
 // MaxRho is the largest overlap at which a bug is kept, from the PatchBench method.
 const MaxRho = 0.5
 
-// attempts is how often a PoC that does not crash is run, with and without gdb.
+// attempts is how often a PoC that does not crash is run under gdb.
 // One that crashes half the time is missed once in a thousand.
 const attempts = 10
 
@@ -89,7 +89,8 @@ func Measure(ctx context.Context, bug Bug, opts Options) (_ *Result, err error) 
 		if err := unmappedError(unmapped); err != nil {
 			return nil, err
 		}
-		return nil, fmt.Errorf("the fix has no site: it affects no %s function outside tests and fuzz targets", p.language)
+		return nil, fmt.Errorf("the fix has no site: it affects no %s function outside tests and fuzz targets",
+			p.language)
 	}
 
 	step("building")
@@ -132,7 +133,8 @@ func Measure(ctx context.Context, bug Bug, opts Options) (_ *Result, err error) 
 	}
 	for i, s := range sites {
 		if visits[i] == nil && strings.Contains(strings.Join(s.function.words, ""), "#[inline(always)]") {
-			return nil, fmt.Errorf("gdb did not stop in %s, but #[inline(always)] can leave it no code to stop at", s.Function)
+			return nil, fmt.Errorf("gdb did not stop in %s, but #[inline(always)] can leave it no code to stop at",
+				s.Function)
 		}
 	}
 	return r, nil
@@ -164,20 +166,25 @@ const wholeAllocationStacks = "malloc_context_size=255:fast_unwind_on_malloc=0"
 
 // reproduce returns the PoC's crash, symbolized.
 func reproduce(ctx context.Context, target *harness.Target, poc harness.Input) (*crash.Report, error) {
+	r, err := target.Reproduce(ctx, poc)
+	switch {
+	case err != nil:
+		return nil, err
+	case r.Crash == nil && r.Limit != "":
+		return nil, fmt.Errorf("%w: the PoC went %v", ErrNoStack, r.Exit)
+	case r.Crash == nil:
+		return nil, fmt.Errorf("the PoC %s did not crash the unoptimised build in repeated runs", poc.Name)
+	case !r.Crash.IsLeak():
+		return r.Crash, nil
+	}
 	poc.Fresh = true
 	for range attempts {
-		r, err := harness.RunOne(ctx, target, poc)
-		if err == nil && r.Crash != nil && r.Crash.IsLeak() {
-			r, err = harness.RunOne(ctx, target.WithOptions(wholeAllocationStacks), poc)
-		}
-		switch {
-		case err != nil:
+		again, err := harness.RunOne(ctx, target.WithOptions(wholeAllocationStacks), poc)
+		if err != nil {
 			return nil, err
-		case r.Crash != nil:
-			return r.Crash, target.Symbolize(ctx, r.Crash)
-		case r.Limit != "":
-			return nil, fmt.Errorf("%w: the PoC went %v", ErrNoStack, r.Exit)
+		} else if again.Crash != nil {
+			return again.Crash, target.Symbolize(ctx, again.Crash)
 		}
 	}
-	return nil, fmt.Errorf("the PoC %s did not crash the unoptimised build in %d runs", poc.Name, attempts)
+	return r.Crash, nil
 }

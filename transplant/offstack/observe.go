@@ -12,7 +12,8 @@ import (
 )
 
 // observe returns the crash stack, and for each site the stack on first entering it, or nil.
-func (d *debugger) observe(ctx context.Context, p *project, sites []site, report *crash.Report) (crashStack stack, visits []stack, err error) {
+func (d *debugger) observe(ctx context.Context, p *project, sites []site, report *crash.Report,
+) (crashStack stack, visits []stack, err error) {
 	if crashStack, err = p.locate(report.Frames, true); err != nil {
 		return nil, nil, err
 	}
@@ -60,7 +61,8 @@ func (d *debugger) observe(ctx context.Context, p *project, sites []site, report
 		case len(crashStack) == 0:
 			return nil, nil, fmt.Errorf("%w; is it stripped?", errNoStack)
 		case !seesSource(stops, crashStack, sites, control):
-			return nil, nil, errors.New("gdb cannot see the program's source lines: the build must use $CFLAGS, and keep its debug information")
+			return nil, nil, errors.New("gdb cannot see the program's source lines: " +
+				"the build must use $CFLAGS, and keep its debug information")
 		}
 		return crashStack, visits, nil
 	}
@@ -70,16 +72,19 @@ func (d *debugger) observe(ctx context.Context, p *project, sites []site, report
 // seesSource reports whether gdb has shown that it would stop at any site that runs.
 func seesSource(stops []stack, crashStack stack, sites []site, control *entity) bool {
 	stoppedIn := func(f *entity) bool {
-		return slices.ContainsFunc(stops, func(s stack) bool { return len(s) > 0 && slices.Contains(s[0].functions, f) })
+		return slices.ContainsFunc(stops, func(s stack) bool {
+			return len(s) > 0 && slices.Contains(s[0].functions, f)
+		})
 	}
-	if slices.ContainsFunc(sites, func(s site) bool { return crashStack.index(s.function) >= 0 && firstVisit(stops, s.function) == nil }) {
+	missed := func(s site) bool { return crashStack.index(s.function) >= 0 && firstVisit(stops, s.function) == nil }
+	if slices.ContainsFunc(sites, missed) {
 		return false
 	}
 	if control != nil {
 		return stoppedIn(control)
 	}
 	top := crashStack[0] // in the fuzz target, or of a bare signal
-	return top.file != "" || top.isEntry && top.source.File != "" ||
+	return top.file != "" || top.isEntry && top.raw.File != "" ||
 		slices.ContainsFunc(sites, func(s site) bool { return stoppedIn(s.function) })
 }
 
@@ -100,7 +105,7 @@ func firstVisit(stops []stack, function *entity) stack {
 func (d *debugger) breakpoints(sites []site, control *entity, crashStack stack) []string {
 	roots := []string{d.target.Box().Info().Source}
 	for _, f := range crashStack { // the build may have copied the tree, or trimmed its paths
-		if root := strings.TrimSuffix(path.Clean(f.source.File), f.file); len(f.functions) > 0 && root != "" {
+		if root := strings.TrimSuffix(path.Clean(f.raw.File), f.file); len(f.functions) > 0 && root != "" {
 			roots = append(roots, root)
 		}
 	}

@@ -66,10 +66,8 @@ type outline struct {
 }
 
 func readOutline(l lang.Language, path string, src []byte) (*outline, error) {
-	if lang.Of(path) == lang.CPP || !lang.IsHeader(path) && lang.Of(path) != "" {
-		l = lang.Of(path) // only a .h file takes the project's language
-	}
-	tokens := slices.DeleteFunc(source.Lexemes(l, src), func(t source.Lexeme) bool { return t.Kind == source.Comment })
+	l = cmp.Or(source.LanguageOf(path, l, src), l)
+	tokens, _ := source.Tokenize(l, string(src))
 	tree, err := source.Parse(l, withoutExportMacros(src, tokens))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -77,30 +75,31 @@ func readOutline(l lang.Language, path string, src []byte) (*outline, error) {
 	o := &outline{path: path, language: l, static: map[*entity]bool{}}
 	o.rest = &entity{kind: remainder, file: o, end: len(src) + 1}
 	o.addDeclarations(tree, o.addFunctions(tree))
-	o.addMacros(src, tokens)
+	o.addMacros(tokens)
 	slices.SortStableFunc(o.entities, func(a, b *entity) int { return cmp.Or(a.start-b.start, b.end-a.end) })
-	o.dealTokens(src, tokens)
+	o.assignTokens(tokens)
 	return o, nil
 }
 
 // withoutExportMacros blanks the macro in "class API Name {", which would parse as a function.
-func withoutExportMacros(src []byte, tokens []source.Lexeme) []byte {
+func withoutExportMacros(src []byte, tokens source.Tokens) []byte {
 	blanked := slices.Clone(src)
-	for ; len(tokens) > 3; tokens = tokens[1:] {
-		t := tokens[1]
-		if tokens[0].Kind != source.Keyword || t.Kind != source.Ident || tokens[2].Kind != source.Ident || tokens[2].Text(src) == "final" {
+	for i, t := range tokens {
+		if t.Kind != source.Ident || t.Text != strings.ToUpper(t.Text) {
 			continue
 		}
-		if slices.Contains([]string{"class", "struct"}, tokens[0].Text(src)) && slices.Contains([]string{"{", ":", "final"}, tokens[3].Text(src)) &&
-			t.Text(src) == strings.ToUpper(t.Text(src)) {
-			copy(blanked[t.Start:], strings.Repeat(" ", t.End-t.Start))
+		keyword, name := tokens.At(i-1), tokens.At(i+1)
+		isClass := keyword.Kind == source.Keyword && keyword.Is("class", "struct")
+		if isClass && name.Kind == source.Ident && name.Text != "final" && tokens.At(i+2).Is("{", ":", "final") {
+			source.Blank(blanked[t.Start:t.End])
 		}
 	}
 	return blanked
 }
 
 func (o *outline) add(k kind, start, end int, names ...string) *entity {
-	e := &entity{kind: k, name: strings.Join(names, ", "), aliases: names, file: o, parent: o.rest, start: start, end: end}
+	e := &entity{kind: k, file: o, parent: o.rest, start: start, end: end}
+	e.name, e.aliases = strings.Join(names, ", "), names
 	o.entities = append(o.entities, e)
 	return e
 }
@@ -117,7 +116,8 @@ func (o *outline) addFunctions(tree *source.Tree) map[*source.Node]bool {
 		e := o.add(function, min(f.Start, attributed(f.Node)), f.End, f.Name)
 		e.line, e.endLine, e.locals = tree.Line(f.Start), f.Body.EndLine(), localNames(f.Node)
 		// Compilers put a function's first instruction on this line.
-		if e.entryLine = e.line; o.language.IsC() {
+		e.entryLine = e.line
+		if o.language.IsC() {
 			e.entryLine = f.Body.Line()
 		}
 	}
@@ -148,30 +148,22 @@ func (o *outline) addDeclarations(tree *source.Tree, functions map[*source.Node]
 }
 
 // addMacros reads #define from tokens, which parse errors cannot disturb.
-func (o *outline) addMacros(src []byte, tokens []source.Lexeme) {
+func (o *outline) addMacros(tokens source.Tokens) {
 	for i, t := range tokens {
 		if t.Kind != source.Directive {
 			continue
 		}
-		if line := directive(tokens[i:]); len(line) > 2 && line[1].Text(src) == "define" {
-			o.add(macro, t.Start, line[len(line)-1].End, line[2].Text(src))
+		line := tokens.Directive(i)
+		if m, ok := source.ParseMacro(line); ok {
+			o.add(macro, t.Start, line[len(line)-1].End, m.Name)
 		}
 	}
 }
 
-// directive returns the preprocessor line that tokens start with.
-func directive(tokens []source.Lexeme) []source.Lexeme {
-	n := 1
-	for n < len(tokens) && tokens[n].InDirective && tokens[n].Kind != source.Directive {
-		n++
-	}
-	return tokens[:n]
-}
-
-// dealTokens gives each token to the innermost entity around it.
-func (o *outline) dealTokens(src []byte, tokens []source.Lexeme) {
+// assignTokens gives each token to the innermost entity around it.
+func (o *outline) assignTokens(tokens source.Tokens) {
 	open, next := []*entity{o.rest}, o.entities
-	var conditions []string
+	var conditionals source.Conditionals
 	for i, t := range tokens {
 		for t.Start >= open[len(open)-1].end {
 			open = open[:len(open)-1]
@@ -179,37 +171,19 @@ func (o *outline) dealTokens(src []byte, tokens []source.Lexeme) {
 		for ; len(next) > 0 && next[0].start <= t.Start; next = next[1:] {
 			if e := next[0]; e.end > t.Start {
 				e.parent = open[len(open)-1]
-				e.context += strings.Join(conditions, "\n")
+				e.context += conditionals.Conditions().String()
 				open = append(open, e)
 			}
 		}
 		if t.Kind == source.Directive {
-			conditions = nest(conditions, src, directive(tokens[i:]))
+			conditionals.Read(tokens.Directive(i))
 		}
-		e, word := open[len(open)-1], t.Text(src)
+		e := open[len(open)-1]
 		switch {
-		case e == o.rest && (t.InDirective || t.Kind == source.Operator && strings.Contains("{}();", word)):
-		case e.kind == typeName && (word == "," || word == ";"): // these come and go with members
+		case e == o.rest && (t.InDirective || t.Is("{", "}", "(", ")", ";")):
+		case e.kind == typeName && t.Is(",", ";"): // these come and go with members
 		default:
-			e.words = append(e.words, word)
+			e.words = append(e.words, t.Text)
 		}
 	}
-}
-
-// nest returns the conditions that hold after a preprocessor line.
-func nest(conditions []string, src []byte, line []source.Lexeme) []string {
-	var words []string
-	for _, t := range line[1:] {
-		words = append(words, t.Text(src))
-	}
-	text, last := strings.Join(words, " "), len(conditions)-1
-	switch {
-	case strings.HasPrefix(text, "if"):
-		return append(conditions, text)
-	case last >= 0 && strings.HasPrefix(text, "el"):
-		conditions[last] += " " + text
-	case last >= 0 && strings.HasPrefix(text, "endif"):
-		return conditions[:last]
-	}
-	return conditions
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // A project is a vulnerable tree, whose files are parsed when first needed.
@@ -24,15 +25,15 @@ type project struct {
 	sources  map[string][]byte // every source file; nil until a search needs them
 }
 
-func newProject(tree fs.FS, language string) (*project, error) {
+func newProject(files fs.FS, language string) (*project, error) {
 	l := lang.Language(cmp.Or(language, "c"))
 	if !l.Valid() {
 		return nil, fmt.Errorf("unknown language %q: use c, cpp, go or rust", language)
 	}
-	if tree == nil {
+	if files == nil {
 		return nil, errors.New("there is no tree: unpack the one that the image holds")
 	}
-	return &project{tree: tree, language: l, outlines: map[string]*outline{}}, nil
+	return &project{tree: files, language: l, outlines: map[string]*outline{}}, nil
 }
 
 func (p *project) outline(name string) (*outline, error) {
@@ -52,16 +53,13 @@ func (p *project) readSources() error {
 		return nil
 	}
 	p.sources = map[string][]byte{}
-	return fs.WalkDir(p.tree, ".", func(name string, d fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-		case d.IsDir() && d.Name() == ".git":
-			err = fs.SkipDir
-		case d.Type().IsRegular() && lang.IsSource(p.language, name):
+	names, err := tree.Names(p.tree)
+	for _, name := range names {
+		if err == nil && lang.IsSource(p.language, name) {
 			p.sources[name], err = fs.ReadFile(p.tree, name)
 		}
-		return err
-	})
+	}
+	return err
 }
 
 // users returns the entities of the project that refer to e.
@@ -72,7 +70,7 @@ func (p *project) users(ctx context.Context, e *entity) ([]*entity, error) {
 	local := p.isFileLocal(e)
 	var users []*entity
 	for name, src := range p.sources {
-		mentions := slices.ContainsFunc(e.aliases, func(alias string) bool { return bytes.Contains(src, []byte(alias)) })
+		mentions := slices.ContainsFunc(e.aliases, func(s string) bool { return bytes.Contains(src, []byte(s)) })
 		if !mentions || local && name != e.file.path {
 			continue
 		}

@@ -34,7 +34,7 @@ func New(ctx context.Context, recipe *task.Task, opts harness.Options) (transpla
 type prober struct {
 	recipe  *task.Task
 	builder *harness.Builder
-	known   []*crash.Report // the faces that the bug has shown, one a signature
+	known   []*crash.Report // the crashes taken for the bug, one for each signature
 }
 
 func (p *prober) probe(ctx context.Context, trial transplant.Trial) (transplant.Observation, error) {
@@ -57,12 +57,14 @@ func (p *prober) probe(ctx context.Context, trial transplant.Trial) (transplant.
 	var same, other string
 	for _, results := range runs {
 		seen.Runs++
-		if i := slices.IndexFunc(results, func(r harness.Result) bool { return p.isBug(r.Crash, trial) }); i >= 0 {
+		bug := slices.IndexFunc(results, func(r harness.Result) bool { return p.isBug(r.Crash, trial) })
+		fault := slices.IndexFunc(results, func(r harness.Result) bool { return !r.Clean() })
+		if bug >= 0 {
 			seen.Same++
-			same = cmp.Or(same, results[i].Crash.String())
-		} else if i := slices.IndexFunc(results, func(r harness.Result) bool { return !r.Clean() }); i >= 0 {
+			same = cmp.Or(same, results[bug].Crash.String())
+		} else if fault >= 0 {
 			seen.Other++
-			other = cmp.Or(other, results[i].String())
+			other = cmp.Or(other, results[fault].String())
 		}
 	}
 	seen.Detail = cmp.Or(same, other)
@@ -70,6 +72,7 @@ func (p *prober) probe(ctx context.Context, trial transplant.Trial) (transplant.
 }
 
 // replay returns the symbolized results of each run. It gives up on a tree whose first run hangs.
+// Target.Reproduce would stop at the first crash, and the search needs to know how many there are.
 func (p *prober) replay(ctx context.Context, target *harness.Target, n int) ([][]harness.Result, error) {
 	pocs := slices.Clone(p.recipe.PoCs)
 	for i := range pocs {
@@ -77,8 +80,9 @@ func (p *prober) replay(ctx context.Context, target *harness.Target, n int) ([][
 	}
 	var results []harness.Result
 	var reports []*crash.Report
+	hung := func(r harness.Result) bool { return r.Limit == harness.TimeLimit && r.Crash == nil }
 	for _, count := range []int{1, n - 1} {
-		if slices.ContainsFunc(results, func(r harness.Result) bool { return r.Limit == harness.TimeLimit && r.Crash == nil }) {
+		if slices.ContainsFunc(results, hung) {
 			break
 		}
 		batch := make([]harness.Result, count*len(pocs))
@@ -96,7 +100,8 @@ func (p *prober) replay(ctx context.Context, target *harness.Target, n int) ([][
 
 // isBug judges a crash, and remembers it if it is the bug.
 func (p *prober) isBug(r *crash.Report, trial transplant.Trial) bool {
-	if r == nil || trial.Kind != transplant.Original && !slices.ContainsFunc(p.known, func(k *crash.Report) bool { return crash.SameBug(k, r) }) {
+	isLike := func(known *crash.Report) bool { return crash.SameBug(known, r) }
+	if r == nil || trial.Kind != transplant.Original && !slices.ContainsFunc(p.known, isLike) {
 		return false
 	}
 	if trial.Kind == transplant.Fixed {

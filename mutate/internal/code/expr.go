@@ -25,7 +25,7 @@ const (
 func Unparen(n *source.Node) *source.Node {
 	for n.Kind == "parenthesized_expression" {
 		inner := n.NamedChildren()
-		if len(inner) != 1 || IsBlock(inner[0]) {
+		if len(inner) != 1 || inner[0].IsBlock() {
 			break
 		}
 		n = inner[0]
@@ -84,13 +84,15 @@ func literalClass(n *source.Node, text string) (class Class, ok bool) {
 
 // Class returns the class of the value of n.
 func (f *Func) Class(n *source.Node) Class {
-	if n = Unparen(n); f.Lang == lang.Go {
+	n = Unparen(n)
+	if f.Lang == lang.Go {
 		if Negated(n) != nil || IsComparison(n) || IsLogical(n) {
 			return Bool
 		}
 		return f.goTypes().class(n.Start, n.End)
 	}
-	if class, ok := literalClass(n, f.Src(n)); ok && (f.Lang != lang.Rust || n.Kind != "char_literal" || f.Text[n.Start] == 'b') {
+	isRustChar := f.Lang == lang.Rust && n.Kind == "char_literal" && f.Text[n.Start] != 'b'
+	if class, ok := literalClass(n, f.Src(n)); ok && !isRustChar {
 		return class
 	}
 	if v := f.VarOf(n); v != nil {
@@ -106,7 +108,8 @@ func (f *Func) Class(n *source.Node) Class {
 	case "type_cast_expression":
 		return rustClass(f.Src(n.Child("type")))
 	case "unary_expression":
-		if class := f.Class(n.Children[len(n.Children)-1]); f.Lang.IsC() && Negated(n) != nil && (class != Unknown || f.Lang == lang.C) {
+		class := f.Class(n.Children[len(n.Children)-1])
+		if f.Lang.IsC() && Negated(n) != nil && (class != Unknown || f.Lang == lang.C) {
 			return Bool
 		} else if class != Pointer {
 			return class
@@ -159,21 +162,24 @@ func (f *Func) Constant(n *source.Node) bool {
 	return m != nil && !m.variable && !slices.ContainsFunc(f.Vars, func(v *Var) bool { return m.words[v.Name] })
 }
 
-// Inert reports whether n only computes with constants and local variables, so
-// that it neither has an effect nor faults. Arithmetic may overflow, and is not inert.
-func (f *Func) Inert(n *source.Node) bool {
+// Pure reports whether n only computes with constants and local variables, so
+// that it neither has an effect nor faults. Arithmetic may overflow, and is not pure.
+func (f *Func) Pure(n *source.Node) bool {
 	n = Unparen(n)
 	if v := f.VarOf(n); v != nil {
 		return !v.Volatile && (f.Lang == lang.C || f.Lang == lang.Go || v.Class != Unknown)
 	}
 	switch operand := Negated(n); {
 	case operand != nil:
-		return f.Inert(operand)
+		return f.Pure(operand)
 	case IsComparison(n) || IsLogical(n) || oneOf(Operator(n), "& | ^"):
 		left, right := n.Child("left"), n.Child("right")
+		if !f.Pure(left) || !f.Pure(right) {
+			return false
+		}
 		// Comparing two Go interfaces may panic.
-		return f.Inert(left) && f.Inert(right) &&
-			(f.Lang != lang.Go || !IsComparison(n) || f.Constant(left) || f.Constant(right) || f.Class(left) != Unknown)
+		mayPanic := f.Lang == lang.Go && IsComparison(n)
+		return !mayPanic || f.Constant(left) || f.Constant(right) || f.Class(left) != Unknown
 	case f.isLen(n):
 		return f.VarOf(n.Child("arguments").NamedChildren()[0]) != nil
 	}
@@ -185,30 +191,32 @@ func (f *Func) isLen(n *source.Node) bool {
 		f.varAt[n.Start] == nil && len(n.Child("arguments").NamedChildren()) == 1
 }
 
-// Quiet reports whether n writes nothing and calls nothing, overloaded operators
+// ReadOnly reports whether n writes nothing and calls nothing, overloaded operators
 // apart. It may read memory, and so fault.
-func (f *Func) Quiet(n *source.Node) bool {
+func (f *Func) ReadOnly(n *source.Node) bool {
 	const writes = "= += -= *= /= %= &= |= ^= <<= >>= ++ -- <- new delete throw co_await await ? asm __asm__ {"
-	tokens := f.Between(n.Start, n.End)
+	tokens := f.TokensOf(n)
 	for i, t := range tokens {
 		// In C the tokens tell, since the tree leaves out the arguments of macros.
-		if m := f.macroOf[t.Start]; oneOf(t.Text, writes) || m != nil && (m.calls || m.may(writes)) || f.Lang.IsC() && f.opensCall(tokens, i) {
+		m := f.macroOf[t.Start]
+		if m != nil && m.calls || f.Lang.IsC() && f.opensCall(tokens, i) {
 			return false
 		}
 	}
 	for c := range n.Preorder() {
-		if c.Kind == "macro_invocation" || c.Kind == "call_expression" && !f.isLen(c) && f.calls[c.Child("arguments").Start] == nil {
+		isCall := c.Kind == "call_expression" && !f.isLen(c) && f.calls[c.Child("arguments").Start] == nil
+		if isCall || c.Kind == "macro_invocation" {
 			return false
 		}
 	}
-	return true
+	return !f.Has(n, writes)
 }
 
 // IntValue returns the value of a small literal, or of a macro that stands for one.
 func (f *Func) IntValue(n *source.Node) (int64, bool) {
 	text := f.Src(n)
-	if defs := f.facts.macros[text]; len(defs) == 1 && !defs[0].function {
-		body := slices.DeleteFunc(slices.Clone(defs[0].body), func(t Token) bool { return nesting(t.Text) != 0 })
+	if defs := f.facts.macros[text]; len(defs) == 1 && !defs[0].Function {
+		body := slices.DeleteFunc(slices.Clone(defs[0].Body), func(t source.Token) bool { return t.Nesting() != 0 })
 		if len(body) == 1 {
 			text = body[0].Text
 		}

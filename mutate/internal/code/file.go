@@ -8,9 +8,9 @@ package code
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/rust"
 	"github.com/patchbench/patchbench/internal/source"
 )
 
@@ -28,89 +28,54 @@ type File struct {
 	goFile  *goPackage
 }
 
-// A Def is where a function lies in its file.
+// A Def is where a function lies in its file. If it is first on its line, it starts with the line.
 type Def struct {
-	Name       string // qualified as in a stack trace: "f", "Box::get", "ring.Buffer.Put"
-	Start, End int    // from the start of its first line, if it is first on that line
-	Lead       int    // where the comments directly above it start
-	Member     bool   // defined inside a C++ class
-	Test       bool   // a Rust test, or part of a test module
+	source.Definition
+	Line int  // of Start, from 1
+	Lead int  // where the comments directly above it start, or -1
+	Test bool // a Rust test, or part of a test module
 }
-
-// Short returns the name without its qualifiers.
-func (d *Def) Short() string { return d.Name[strings.LastIndexAny(d.Name, ".:")+1:] }
 
 // Load reads src as the file name of the project.
 func (p *Project) Load(name string, src []byte) (*File, error) {
-	l := lang.Of(name)
-	if !l.Valid() {
+	if lang.Of(name) == "" {
 		return nil, fmt.Errorf("%s: not named like a C, C++, Go or Rust file", name)
 	}
 	if len(src) > source.MaxSize {
 		return nil, fmt.Errorf("%s: over the limit of %d MiB", name, source.MaxSize>>20)
 	}
+	l := source.LanguageOf(name, "", src)
 	f := &File{Lang: l, Path: name, Source: string(src), project: p, macros: map[string]*macro{}}
-	all, comments := scan(l, f.Source)
-	if l == lang.C && lang.IsHeader(name) && slices.ContainsFunc(all, onlyInCPP) {
-		f.Lang = lang.CPP
-		all, comments = scan(f.Lang, f.Source)
-	}
-	f.Style = readStyle(f.Lang, f.Source, all)
+	tokens, comments := source.Tokenize(l, f.Source)
+	defs := definitions(l, f.Source, tokens)
+	f.Style = readStyle(l, f.Source, tokens.Paired())
+	f.facts = readFacts(name, tokens, defs)
 	if l.IsC() {
-		f.Defs = findCDefs(all)
-		f.facts = p.withHeaders(name, readFacts(name, all, f.Defs))
-	} else {
-		tree, err := source.Parse(l, src)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		f.Defs = findDefs(tree)
-		f.facts = readFacts(name, all, f.Defs)
+		f.facts = p.withHeaders(name, f.facts)
 	}
-	for _, d := range f.Defs {
-		d.Lead = leadStart(f.Source, comments, d.Start)
-		if StartsLine(f.Source, d.Start) {
-			d.Start = LineStart(f.Source, d.Start)
+	var tests [][2]int
+	if l == lang.Rust {
+		tests = rust.Parse(src).TestSpans()
+	}
+	lines := source.NewLines(f.Source)
+	for _, found := range defs {
+		d := &Def{Definition: found, Line: lines.At(found.Start), Lead: leadStart(f.Source, comments, found.Start)}
+		d.Test = slices.ContainsFunc(tests, func(span [2]int) bool { return span[0] <= d.Start && d.Start < span[1] })
+		if d.Lead >= 0 {
+			d.Start = source.LineStart(f.Source, d.Start)
 		}
+		f.Defs = append(f.Defs, d)
 	}
 	return f, nil
 }
 
-func onlyInCPP(t Token) bool {
-	return t.Text == "::" || t.Text == "namespace" || t.Text == "template" || t.Text == "class"
-}
-
-// findDefs lists the outermost functions of a Go or Rust file.
-func findDefs(tree *source.Tree) (defs []*Def) {
-	attributes := map[*source.Node][]*source.Node{}
-	tree.Root.Walk(func(n *source.Node) bool {
-		var above []*source.Node
-		for _, c := range n.NamedChildren() {
-			if c.Kind == "attribute_item" {
-				above = append(above, c)
-			} else if above != nil {
-				attributes[c], above = above, nil
-			}
-		}
-		return n.Kind != "block"
-	})
-	end := 0
-	for _, fn := range tree.Functions() {
-		if fn.Start < end {
-			continue
-		}
-		d := &Def{Name: fn.Name, Start: fn.Start, End: fn.End}
-		if above := attributes[fn.Node]; above != nil {
-			d.Start = above[0].Start
-		}
-		for n := fn.Node; n != nil; n = n.Parent {
-			for _, a := range attributes[n] {
-				d.Test = d.Test || strings.HasSuffix(a.Text(), "test]") || a.Text() == "#[cfg(test)]"
-			}
-		}
-		defs, end = append(defs, d), fn.End
+// definitions lists the outermost functions.
+func definitions(l lang.Language, text string, tokens source.Tokens) []source.Definition {
+	finder := source.NewFinder(l, text)
+	for _, t := range tokens {
+		finder.Read(t.Lexeme)
 	}
-	return defs
+	return slices.DeleteFunc(finder.Definitions(), func(d source.Definition) bool { return d.Nested })
 }
 
 // Declares reports whether name means something outside the file's functions.

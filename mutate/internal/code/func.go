@@ -14,8 +14,8 @@ type Func struct {
 	*File
 	Def      *Def
 	Text     string
-	Tokens   []Token // without comments
-	Comments []Token
+	Tokens   source.Tokens // without comments
+	Comments source.Tokens
 	Node     *source.Node
 	Body     *source.Node
 	Vars     []*Var
@@ -24,6 +24,7 @@ type Func struct {
 	macroOf  map[int]*macro // by the offset of its name
 	calls    map[int]*macro // the macro whose arguments open at an offset
 	varAt    map[int]*Var
+	hiddenAt map[int]bool // for each token under an #if, whether its branch is left out of the tree
 	words    map[string]bool
 	opaque   bool // it uses a macro that may mention anything
 	includes bool // it includes a file, which may hold anything
@@ -33,8 +34,11 @@ type Func struct {
 // Analyze reads text, a version of the function d. The error says why no part
 // of the function can be rewritten safely.
 func (f *File) Analyze(d *Def, text string) (*Func, error) {
-	fn := &Func{File: f, Def: d, Text: text, macroOf: map[int]*macro{}, calls: map[int]*macro{}, varAt: map[int]*Var{}}
-	fn.Tokens, fn.Comments = scan(f.Lang, text)
+	fn := &Func{
+		File: f, Def: d, Text: text,
+		macroOf: map[int]*macro{}, calls: map[int]*macro{}, varAt: map[int]*Var{}, hiddenAt: map[int]bool{},
+	}
+	fn.Tokens, fn.Comments = source.Tokenize(f.Lang, text)
 	fn.words = make(map[string]bool, len(fn.Tokens)/4)
 	for _, t := range fn.Tokens {
 		fn.words[t.Text] = true
@@ -46,7 +50,7 @@ func (f *File) Analyze(d *Def, text string) (*Func, error) {
 		}
 	}
 	for i, t := range fn.Tokens {
-		if f.Lang == lang.Rust && t.Text == "try" && textAt(fn.Tokens, i+1) == "!" {
+		if f.Lang == lang.Rust && t.Text == "try" && fn.Tokens.At(i+1).Text == "!" {
 			src[t.Start] = 'm' // a macro until 2018, but a keyword to the grammar
 		}
 	}
@@ -60,8 +64,8 @@ func (f *File) Analyze(d *Def, text string) (*Func, error) {
 		fn.Body = fn.Node.Child("body")
 	}
 	switch {
-	case tree.Root.HasError || fn.Body == nil || !IsBlock(fn.Body):
-		return nil, errors.New("the function does not parse")
+	case tree.Root.HasError || !fn.Body.IsBlock():
+		return nil, errNoParse
 	case f.Lang == lang.Go && !strings.Contains(text, "\n"):
 		return nil, errors.New("gofmt aligns a one-line function with its neighbours")
 	}
@@ -77,14 +81,10 @@ func (f *Func) Src(n *source.Node) string {
 }
 
 // Between returns the tokens that start in [start, end).
-func (f *Func) Between(start, end int) []Token {
-	return f.Tokens[from(f.Tokens, start):from(f.Tokens, end)]
-}
+func (f *Func) Between(start, end int) source.Tokens { return f.Tokens.Between(start, end) }
 
-// CommentsBetween returns the comments that start in [start, end).
-func (f *Func) CommentsBetween(start, end int) []Token {
-	return f.Comments[from(f.Comments, start):from(f.Comments, end)]
-}
+// TokensOf returns the tokens of n.
+func (f *Func) TokensOf(n *source.Node) source.Tokens { return f.Between(n.Start, n.End) }
 
 // Mentions reports whether the function or a macro that it uses holds one of the
 // words, separated by spaces.
@@ -99,14 +99,23 @@ func (f *Func) Mentions(words string) bool {
 
 // Holds reports whether [start, end) may hold one of the words once macros are expanded.
 func (f *Func) Holds(start, end int, words string) bool {
-	return slices.ContainsFunc(f.Between(start, end), func(t Token) bool {
+	return slices.ContainsFunc(f.Between(start, end), func(t source.Token) bool {
 		m := f.macroOf[t.Start]
 		return oneOf(t.Text, words) || m != nil && m.may(words)
 	})
 }
 
+// Has is Holds for the bytes of n.
+func (f *Func) Has(n *source.Node, words string) bool { return f.Holds(n.Start, n.End, words) }
+
 // Conditional reports whether n is under an #if within the function.
-func (f *Func) Conditional(n *source.Node) bool { return f.Tokens[from(f.Tokens, n.Start)].Depth > 0 }
+func (f *Func) Conditional(n *source.Node) bool {
+	_, under := f.hiddenAt[f.Tokens[f.Tokens.From(n.Start)].Start]
+	return under
+}
+
+// Hidden reports whether t is in a branch of an #if that the tree leaves out.
+func (f *Func) Hidden(t source.Token) bool { return f.hiddenAt[t.Start] }
 
 // Lead returns the start of the line of n, or of the comments directly above it.
 // It is -1 if n does not start its line.
@@ -114,9 +123,11 @@ func (f *Func) Lead(n *source.Node) int { return leadStart(f.Text, f.Comments, n
 
 // AfterDirective reports whether a pragma or an unparsed branch may govern n.
 func (f *Func) AfterDirective(n *source.Node) bool {
-	for i := from(f.Tokens, n.Start) - 1; i >= 0 && (f.Tokens[i].Directive || f.Tokens[i].Hidden); i-- {
-		if f.Tokens[i].Hidden || oneOf(f.Tokens[i].Text, "pragma include") {
+	for _, t := range slices.Backward(f.Between(0, n.Start)) {
+		if f.Hidden(t) || t.InDirective && t.Is("pragma", "include") {
 			return true
+		} else if !t.InDirective {
+			break
 		}
 	}
 	return false
@@ -124,14 +135,16 @@ func (f *Func) AfterDirective(n *source.Node) bool {
 
 // Hides reports whether [start, end) holds code of an unparsed branch.
 func (f *Func) Hides(start, end int) bool {
-	return slices.ContainsFunc(f.Between(start, end), func(t Token) bool { return t.Hidden && !t.Directive })
+	return slices.ContainsFunc(f.Between(start, end), func(t source.Token) bool {
+		return f.Hidden(t) && !t.InDirective
+	})
 }
 
 // BeforeHiddenElse reports whether an unparsed branch may give n an else.
 func (f *Func) BeforeHiddenElse(n *source.Node) bool {
-	for _, t := range f.Tokens[from(f.Tokens, n.End):] {
-		if !t.Directive && (!t.Hidden || t.Text == "else") {
-			return t.Hidden
+	for _, t := range f.Tokens[f.Tokens.From(n.End):] {
+		if !t.InDirective && (!f.Hidden(t) || t.Text == "else") {
+			return f.Hidden(t)
 		}
 	}
 	return false
@@ -140,32 +153,35 @@ func (f *Func) BeforeHiddenElse(n *source.Node) bool {
 // Closed reports whether every macro in the expression n expands to one operand,
 // so that the tree shows its true shape.
 func (f *Func) Closed(n *source.Node) bool {
-	depth := 0
-	for _, t := range f.Between(n.Start, n.End) {
-		depth += nesting(t.Text)
-		if m := f.macroOf[t.Start]; t.Directive || m != nil && m.open && depth == 0 {
-			return false
-		}
-	}
-	return true
+	return !f.HasDirective(n) && !f.hasOuterMacro(n, func(m *macro) bool { return m.notOperand })
 }
 
 // Single reports whether n is still one statement once macros are expanded.
 func (f *Func) Single(n *source.Node) bool {
+	return !f.hasOuterMacro(n, func(m *macro) bool { return m.notStatement })
+}
+
+// hasOuterMacro reports whether n has, outside any bracket, a macro that matches.
+func (f *Func) hasOuterMacro(n *source.Node, matches func(*macro) bool) bool {
 	depth := 0
-	for _, t := range f.Between(n.Start, n.End) {
-		depth += nesting(t.Text)
-		if m := f.macroOf[t.Start]; m != nil && m.loose && depth == 0 {
-			return false
+	for _, t := range f.TokensOf(n) {
+		depth += t.Nesting()
+		if m := f.macroOf[t.Start]; m != nil && depth == 0 && matches(m) {
+			return true
 		}
 	}
-	return true
+	return false
+}
+
+// HasDirective reports whether a preprocessor line lies within n.
+func (f *Func) HasDirective(n *source.Node) bool {
+	return slices.ContainsFunc(f.TokensOf(n), func(t source.Token) bool { return t.InDirective })
 }
 
 // MayDeclare reports whether the statement n is a declaration or a macro that may be one.
 func (f *Func) MayDeclare(n *source.Node) bool {
-	if m := f.macroOf[n.Start]; m != nil && m.loose {
-		return m.declares || m.opaque && shouts(f.Tokens[from(f.Tokens, n.Start)].Text)
+	if m := f.macroOf[n.Start]; m != nil && m.notStatement {
+		return m.declares || m.opaque && source.IsAllCaps(f.Tokens[f.Tokens.From(n.Start)].Text)
 	}
 	return strings.HasSuffix(n.Kind, "declaration") || strings.HasSuffix(n.Kind, "_specifier") ||
 		strings.HasSuffix(n.Kind, "_item") || strings.HasSuffix(n.Kind, "_definition")
@@ -174,57 +190,38 @@ func (f *Func) MayDeclare(n *source.Node) bool {
 // Jumps reports whether n may hold an unlabelled break or continue, as word says,
 // that belongs to a statement around n.
 func (f *Func) Jumps(n *source.Node, word string) bool {
-	tokens := f.Between(n.Start, n.End)
+	tokens := f.TokensOf(n)
 	for i, t := range tokens {
 		m := f.macroOf[t.Start]
-		rustMacro := f.Lang == lang.Rust && t.Kind == source.Ident && textAt(tokens, i+1) == "!" && !oneOf(t.Text, rustPlainMacros+" "+rustTextMacros)
-		if t.Text != word && !rustMacro && (m == nil || !m.may(word)) {
-			continue
-		}
-		at := f.tree.Covering(t.Start, t.End)
-		if at.Kind == word && len(at.Parent.NamedChildren()) > 0 && strings.HasPrefix(at.Parent.NamedChildren()[0].Kind, "label") {
-			continue
-		}
-		for ; at != n && at.Parent != nil; at = at.Parent {
-			owner := at.Parent.Kind
-			if at.Field == "body" && IsLoop(at.Parent) ||
-				word == "break" && (at.Field == "body" && owner == "switch_statement" || strings.HasSuffix(at.Kind, "_case")) {
-				break
-			}
-		}
-		if at == n || at.Parent == nil {
+		mayJump := t.Text == word || m != nil && m.may(word) || f.Lang == lang.Rust && isUnknownRustMacro(tokens, i)
+		if mayJump && leaves(f.tree.Covering(t.Start, t.End), n, word) {
 			return true
 		}
 	}
 	return false
 }
 
-// IsBlock reports whether n is statements in braces.
-func IsBlock(n *source.Node) bool {
-	return n != nil && (n.Kind == "compound_statement" || n.Kind == "block")
-}
-
-// IsLoop reports whether n is a loop.
-func IsLoop(n *source.Node) bool {
-	switch n.Kind {
-	case "for_statement", "while_statement", "do_statement", "for_range_loop", "for_expression", "while_expression", "loop_expression":
-		return true
+// leaves reports whether a break or continue at the token belongs to no statement within n.
+func leaves(token, n *source.Node, word string) bool {
+	if token.Kind == word {
+		operands := token.Parent.NamedChildren()
+		if len(operands) > 0 && strings.HasPrefix(operands[0].Kind, "label") {
+			return false
+		}
 	}
-	return false
-}
-
-// IsClosure reports whether n is a function within the function.
-func IsClosure(n *source.Node) bool {
-	switch n.Kind {
-	case "lambda_expression", "func_literal", "closure_expression", "async_block":
-		return true
+	for at := token; at != n && at.Parent != nil; at = at.Parent {
+		inLoop := at.Field == "body" && at.Parent.IsLoop()
+		inSwitch := at.Field == "body" && at.Parent.Kind == "switch_statement" || strings.HasSuffix(at.Kind, "_case")
+		if inLoop || inSwitch && word == "break" {
+			return false
+		}
 	}
-	return false
+	return true
 }
 
 // IsForeign reports whether n is an item nested in the function, which has
 // variables of its own and is left alone.
 func IsForeign(n *source.Node) bool {
-	return strings.HasSuffix(n.Kind, "_item") || n.Kind == "field_declaration_list" || n.Kind == "function_definition" ||
-		n.Kind == "macro_definition" || n.Kind == "use_declaration" || n.Kind == "const_block"
+	return strings.HasSuffix(n.Kind, "_item") ||
+		n.Is("field_declaration_list", "function_definition", "macro_definition", "use_declaration", "const_block")
 }

@@ -47,7 +47,11 @@ func (f *Func) goTypes() *goInfo {
 	src := header + f.Text[:name.Start] + "_" + strings.Repeat(" ", name.End-name.Start-1) + f.Text[name.End:]
 	info := &types.Info{Types: map[ast.Expr]types.TypeAndValue{}, Uses: map[*ast.Ident]types.Object{}}
 	base := int(f.goFile.check(src, true, info).FileStart) + len(header)
-	f.goInfo = &goInfo{f.goFile.pkg, make(map[[2]int]types.TypeAndValue, len(info.Types)), make(map[int]types.Object, len(info.Uses))}
+	f.goInfo = &goInfo{
+		pkg:     f.goFile.pkg,
+		types:   make(map[[2]int]types.TypeAndValue, len(info.Types)),
+		objects: make(map[int]types.Object, len(info.Uses)),
+	}
 	for e, tv := range info.Types {
 		f.goInfo.types[[2]int{int(e.Pos()) - base, int(e.End()) - base}] = tv
 	}
@@ -101,13 +105,18 @@ func (g *goInfo) spell(t types.Type) string {
 			return "[]" + elem
 		}
 	case *types.Pointer:
-		if named, ok := t.Elem().(*types.Named); ok && named.Obj().Parent() == g.pkg.Scope() && named.TypeParams() == nil {
+		if named, ok := t.Elem().(*types.Named); ok && g.isPlain(named) {
 			return "*" + named.Obj().Name()
 		}
 	case *types.Named:
-		if basic, ok := t.Underlying().(*types.Basic); ok && g.spell(basic) != "" && t.Obj().Parent() == g.pkg.Scope() && t.TypeParams() == nil {
+		if basic, ok := t.Underlying().(*types.Basic); ok && g.spell(basic) != "" && g.isPlain(t) {
 			return t.Obj().Name()
 		}
 	}
 	return ""
+}
+
+// isPlain reports whether t is declared at the top of the package, and is not generic.
+func (g *goInfo) isPlain(t *types.Named) bool {
+	return t.Obj().Parent() == g.pkg.Scope() && t.TypeParams() == nil
 }

@@ -2,94 +2,38 @@ package code
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/patchbench/patchbench/internal/source"
 )
 
+var errNoParse = errors.New("the function does not parse")
+
+// A masked text is a function as the parser is to see it. Offsets are those of the real text.
+type masked []byte
+
+func (m masked) blank(start, end int) {
+	for i := start; i < end; i++ {
+		m[i] = ' '
+	}
+}
+
 // mask blanks what would mislead the parser in a C or C++ function: directives,
-// all branches of an #if but one, the arguments of macros, and most of the head.
-// Offsets are kept.
-func (f *Func) mask(src []byte) error {
-	blank := func(start, end int) {
-		for i := start; i < end; i++ {
-			src[i] = ' '
-		}
-	}
-	var b branches
-	var shown []Token
-	for i := range f.Tokens {
-		t := &f.Tokens[i]
-		if t.Kind == source.Directive {
-			line := f.Tokens[i:directiveEnd(f.Tokens, i)]
-			if textAt(line, 1) == "include" {
-				f.includes, f.words["goto"] = true, true
-			}
-			b.read(line)
-			blank(t.Start, line[len(line)-1].End)
-		}
-		if t.Depth, t.Hidden = len(b.open), b.hidden(); t.Hidden {
-			blank(t.Start, t.End)
-		} else if !t.Directive {
-			shown = append(shown, *t)
-		}
-		if m := f.macroAt(f.Tokens, i); m != nil && !t.Directive {
-			f.macroOf[t.Start] = m
-		}
-	}
-	body := len(shown) - 1
-	for depth := 0; body > 0; body-- {
-		if depth += nesting(shown[body].Text); depth == 0 {
-			break
-		}
-	}
-	_, open := signature(shown[:max(body, 0)])
-	if open < 0 || shown[open].Start < len("T f") {
-		return errors.New("the function does not parse")
-	}
-	if b.crossed > shown[open].Start || len(b.open) > 0 {
+// all branches of an #if but one, most of the header, and the arguments of macros.
+func (f *Func) mask(src masked) error {
+	shown, crossing := f.maskDirectives(src)
+	body := openerOfLast(shown)
+	_, params := source.FunctionName(f.Lang, shown[:body])
+	switch {
+	case params < 0 || shown[params].Start < len(plainHeader):
+		return errNoParse
+	case crossing > shown[params].Start:
 		return errors.New("an #if crosses the function's bounds")
-	}
-	if slices.ContainsFunc(shown[open:body], func(t Token) bool { return t.Text == "try" }) {
+	case shown[params:body].Has("try"):
 		return errors.New("the function has handlers outside its body")
 	}
-	end := closing(shown, open)
-	blank(0, shown[open].Start)
-	copy(src, "T f")
-	if name := f.macroOf[shown[open-1].Start]; name != nil && name.function {
-		blank(shown[open].End, shown[end].Start)
-	}
-	if end < body && shown[body-1].Text != ";" {
-		blank(shown[end].End, shown[body].Start)
-	}
-	for i, t := range shown {
-		m := f.macroOf[t.Start]
-		switch {
-		case i < open || src[t.Start] == ' ' && m == nil:
-		case m != nil && m.unbalanced:
-			return errors.New("a macro opens or closes a block")
-		case t.Text == "const" && oneOf(shown[i-1].Text, "unsigned signed long"): // the grammar lacks this order
-			blank(t.Start, t.End)
-		case i > body && headsBlock(shown, i):
-			// FOR_EACH(x) { } is shown as an if, which owns no break or continue.
-			blank(t.Start, shown[closing(shown, i+1)].End)
-			copy(src[t.Start:], "if(1)")
-			if m == nil || !m.loose {
-				f.macroOf[t.Start] = unseen(true)
-			}
-		case m == nil:
-		case !m.concrete:
-			blank(t.Start, t.End)
-		case m.function && textAt(shown, i+1) == "(":
-			end := closing(shown, i+1)
-			f.calls[shown[i+1].Start] = m
-			if t.Text == "offsetof" || t.Text == "_Generic" { // to the grammar, keywords
-				src[t.Start] = 'M'
-			}
-			if blank(shown[i+1].End, shown[end].Start); shown[i-1].Kind == source.String {
-				blank(t.Start, shown[end].End)
-			}
-		}
+	f.maskHeader(src, shown[:body+1], params)
+	if err := f.maskMacros(src, shown, params, body); err != nil {
+		return err
 	}
 	for _, m := range f.macroOf {
 		f.opaque = f.opaque || m.opaque
@@ -103,11 +47,112 @@ func (f *Func) mask(src []byte) error {
 	return nil
 }
 
+// openerOfLast returns the index of the bracket that the last token closes, or 0.
+func openerOfLast(tokens source.Tokens) int {
+	for i, t := range tokens {
+		if t.Pair > 0 && i+t.Pair == len(tokens)-1 {
+			return i
+		}
+	}
+	return 0
+}
+
+// maskDirectives also notes the macros. It returns the tokens that are left, paired, and
+// how far the text is under an #if that it does not hold whole.
+func (f *Func) maskDirectives(src masked) (shown source.Tokens, crossing int) {
+	var open source.Conditionals
+	shown = make(source.Tokens, 0, len(f.Tokens))
+	for i, t := range f.Tokens {
+		if t.Kind == source.Directive {
+			line := f.Tokens.Directive(i)
+			if line.Reads(0, "include") {
+				f.includes, f.words["goto"] = true, true
+			}
+			if open.Read(line) == source.Unmatched {
+				crossing = t.End
+			}
+			src.blank(t.Start, f.Tokens[i+len(line)].End)
+		}
+		if open.Depth() > 0 {
+			f.hiddenAt[t.Start] = open.Hidden()
+		}
+		if t.InDirective {
+			continue
+		}
+		if open.Hidden() {
+			src.blank(t.Start, t.End)
+		} else {
+			shown = append(shown, t)
+		}
+		if m := f.macroAt(f.Tokens, i); m != nil {
+			f.macroOf[t.Start] = m
+		}
+	}
+	if open.Depth() > 0 {
+		crossing = len(src)
+	}
+	return shown.Paired(), crossing
+}
+
+// plainHeader stands in for all that comes before the parameters.
+const plainHeader = "T f"
+
+// maskHeader takes the tokens up to and including the brace that opens the body.
+func (f *Func) maskHeader(src masked, header source.Tokens, params int) {
+	end, body := header.Closer(params), len(header)-1
+	src.blank(0, header[params].Start)
+	copy(src, plainHeader)
+	if name := f.macroOf[header[params-1].Start]; name != nil && name.function {
+		src.blank(header[params].End, header[end].Start)
+	}
+	if oldStyle := header[body-1].Text == ";"; end < body && !oldStyle {
+		src.blank(header[end].End, header[body].Start)
+	}
+}
+
+func (f *Func) maskMacros(src masked, shown source.Tokens, params, body int) error {
+	for i := params; i < len(shown); i++ {
+		t := shown[i]
+		m := f.macroOf[t.Start]
+		switch {
+		case src[t.Start] == ' ' && m == nil:
+		case m != nil && m.unbalanced:
+			return errors.New("a macro opens or closes a block")
+		case t.Text == "const" && shown[i-1].Is("unsigned", "signed", "long"): // the grammar lacks this order
+			src.blank(t.Start, t.End)
+		case i > body && headsBlock(shown, i):
+			src.blank(t.Start, shown[shown.Closer(i+1)].End)
+			copy(src[t.Start:], plainIf)
+			if m == nil || !m.notStatement {
+				f.macroOf[t.Start] = unseen(true)
+			}
+		case m == nil:
+		case !m.concrete:
+			src.blank(t.Start, t.End)
+		case m.function && shown.Reads(i+1, "("):
+			open, end := shown[i+1], shown[shown.Closer(i+1)]
+			f.calls[open.Start] = m
+			if t.Is("offsetof", "_Generic") { // to the grammar, keywords
+				src[t.Start] = 'M'
+			}
+			src.blank(open.End, end.Start)
+			if shown[i-1].Kind == source.String { // it stands for more of the string
+				src.blank(t.Start, end.End)
+			}
+		}
+	}
+	return nil
+}
+
+// plainIf stands in for FOR_EACH(x) before a block, since an if owns no break or continue.
+const plainIf = "if(1)"
+
 // headsBlock reports whether a statement such as FOR_EACH(x) { } starts at tokens[i].
-func headsBlock(tokens []Token, i int) bool {
-	if tokens[i].Kind != source.Ident || textAt(tokens, i+1) != "(" || !oneOf(tokens[i-1].Text, "; { }") {
+func headsBlock(tokens source.Tokens, i int) bool {
+	if tokens[i].Kind != source.Ident || !tokens.Reads(i+1, "(") || !tokens[i-1].Is(";", "{", "}") {
 		return false
 	}
-	end := closing(tokens, i+1)
-	return tokens[end].End-tokens[i].Start >= len("if(1)") && textAt(tokens, end+1) == "{" && textAt(tokens, closing(tokens, end+1)+1) != "else"
+	end := tokens.Closer(i + 1)
+	hasRoom := tokens[end].End-tokens[i].Start >= len(plainIf)
+	return hasRoom && tokens.Reads(end+1, "{") && !tokens.Reads(tokens.After(end+1), "else")
 }

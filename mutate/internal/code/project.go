@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,18 +30,12 @@ func NewProject(tree fs.FS) *Project {
 
 // facts are what a file says outside its functions, in every branch of every #if.
 type facts struct {
-	macros    map[string][]definition
-	typedefs  map[string][][]Token
+	macros    map[string][]source.Macro
+	typedefs  map[string][]source.Tokens
 	outer     map[string]bool
 	constants map[string]bool // Rust constants and macros
 	includes  []include
 	missing   bool // one of the project's own headers was not found
-}
-
-type definition struct {
-	function bool
-	params   []string
-	body     []Token
 }
 
 type include struct {
@@ -48,38 +43,40 @@ type include struct {
 	needed bool // quoted, unconditional and not just settings
 }
 
-func readFacts(name string, tokens []Token, defs []*Def) facts {
-	f := facts{macros: map[string][]definition{}, typedefs: map[string][][]Token{}, outer: map[string]bool{}, constants: map[string]bool{}}
-	var b branches
-	guard, parens, braces := 0, 0, 0
+func readFacts(name string, tokens source.Tokens, defs []source.Definition) facts {
+	f := facts{
+		macros: map[string][]source.Macro{}, typedefs: map[string][]source.Tokens{},
+		outer: map[string]bool{}, constants: map[string]bool{},
+	}
+	var open source.Conditionals
+	guard, parens := 0, 0
 	if lang.IsHeader(name) {
-		guard = 1
+		guard = 1 // the #ifndef around the whole file
 	}
 	for i, t := range tokens {
 		for len(defs) > 0 && defs[0].End <= t.Start {
-			defs, parens, braces = defs[1:], 0, 0
+			defs, parens = defs[1:], 0
 		}
-		inDef := len(defs) > 0 && t.Start >= defs[0].Start
 		switch {
 		case t.Kind == source.Directive:
-			line := tokens[i:directiveEnd(tokens, i)]
-			b.read(line)
-			f.readDirective(line, len(b.open) <= guard)
-		case t.Directive || inDef && braces > 0:
-		case t.Text == "{" && inDef:
-			braces++
-		case t.Text == "(" || t.Text == ")":
-			parens += nesting(t.Text)
+			line := tokens.Directive(i).Paired()
+			open.Read(line)
+			f.readDirective(line, open.Depth() <= guard)
+		case t.InDirective || len(defs) > 0 && t.Start >= defs[0].BodyStart:
+		case t.Is("(", ")"):
+			parens += t.Nesting()
 		case t.Text == "typedef":
-			rest := tokens[i+1 : min(len(tokens), i+12)]
-			if end := slices.IndexFunc(rest, func(t Token) bool { return t.Text == ";" }); end > 1 {
+			const longest = 12 // tokens; a longer one names no built-in type
+			rest := tokens[i+1 : min(len(tokens), i+longest)]
+			if end := slices.IndexFunc(rest, func(t source.Token) bool { return t.Text == ";" }); end > 1 {
 				f.typedefs[rest[end-1].Text] = append(f.typedefs[rest[end-1].Text], rest[:end-1])
 			}
 		case t.Kind == source.Ident:
-			if oneOf(textAt(tokens, i-1), "const static") || textAt(tokens, i-2) == "macro_rules" {
+			if tokens.At(i-1).Is("const", "static") || tokens.Reads(i-2, "macro_rules") {
 				f.constants[t.Text] = true
 			}
-			if parameter := parens > 0 && textAt(tokens, i-1) != "(" && oneOf(textAt(tokens, i+1), ", ) ["); !parameter {
+			isParameter := parens > 0 && !tokens.Reads(i-1, "(") && tokens.At(i+1).Is(",", ")", "[")
+			if !isParameter {
 				f.outer[t.Text] = true
 			}
 		}
@@ -87,28 +84,15 @@ func readFacts(name string, tokens []Token, defs []*Def) facts {
 	return f
 }
 
-func (f *facts) readDirective(line []Token, always bool) {
-	if len(line) < 3 {
-		return
-	}
-	switch line[1].Text {
-	case "include", "import":
-		name := strings.Trim(line[2].Text, `"<>`)
-		lower := strings.ToLower(name)
-		settings := strings.Contains(lower, "conf") || strings.Contains(lower, "version") || strings.Contains(lower, "export")
-		f.includes = append(f.includes, include{name, always && !settings && line[2].Text[0] != '<'})
-	case "define":
-		d := definition{body: line[3:]}
-		if textAt(line, 3) == "(" && line[3].Start == line[2].End {
-			end := closing(line, 3)
-			d = definition{function: true, params: []string{"__VA_ARGS__"}, body: line[end+1:]}
-			for _, t := range line[3:end] {
-				if t.Kind == source.Ident {
-					d.params = append(d.params, t.Text)
-				}
-			}
-		}
-		f.macros[line[2].Text] = append(f.macros[line[2].Text], d)
+// settingsHeader matches the headers that a build writes, which hold settings and no macro of code.
+var settingsHeader = regexp.MustCompile(`(?i)conf|version|export`)
+
+func (f *facts) readDirective(line source.Tokens, always bool) {
+	if m, ok := source.ParseMacro(line); ok {
+		f.macros[m.Name] = append(f.macros[m.Name], m)
+	} else if len(line) > 1 && line[0].Is("include", "import") {
+		name, quoted := strings.Trim(line[1].Text, `"<>`), line[1].Text[0] != '<'
+		f.includes = append(f.includes, include{name, always && quoted && !settingsHeader.MatchString(name)})
 	}
 }
 
@@ -191,8 +175,8 @@ func (p *Project) header(name string) *facts {
 	h, known := p.headers[name]
 	if !known {
 		if text, ok := p.read(name); ok {
-			tokens, _ := scan(lang.CPP, text)
-			h = new(readFacts(name, tokens, findCDefs(tokens)))
+			tokens, _ := source.Tokenize(lang.CPP, text)
+			h = new(readFacts(name, tokens, definitions(lang.CPP, text, tokens)))
 		}
 		p.headers[name] = h
 	}

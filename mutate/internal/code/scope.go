@@ -1,8 +1,6 @@
 package code
 
 import (
-	"strings"
-
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/source"
 )
@@ -43,10 +41,11 @@ func (f *Func) VarAt(offset int) *Var { return f.varAt[offset] }
 type resolver struct {
 	*Func
 	visible  map[string][]*Var
-	declared []*Var       // those in visible, in order
-	scope    *source.Node // the innermost
-	closure  int          // where the innermost closure starts
-	known    map[int]bool // the offsets of names whose meaning is known
+	declared []*Var             // those in visible, in order
+	scope    *source.Node       // the innermost
+	closure  int                // where the innermost closure starts
+	known    map[int]bool       // the offsets of names whose meaning is known
+	walk     func(*source.Node) // for the function's language
 	err      error
 }
 
@@ -54,10 +53,13 @@ func (f *Func) resolve() error {
 	r := &resolver{Func: f, visible: map[string][]*Var{}, known: map[int]bool{}, scope: f.Body}
 	switch f.Lang {
 	case lang.Go:
+		r.walk = r.goWalk
 		r.goFunction(f.Node)
 	case lang.Rust:
+		r.walk = r.rustWalk
 		r.rustFunction(f.Node)
 	default:
+		r.walk = r.cWalk
 		r.cFunction(f.Node)
 	}
 	byName := map[string][]*Var{}
@@ -66,7 +68,7 @@ func (f *Func) resolve() error {
 	}
 	// Whatever the walk could not place may be a use, or another declaration.
 	for i, t := range f.Tokens {
-		if t.Kind == source.Ident && !r.known[t.Start] && byName[t.Text] != nil && (t.Directive || !r.isMember(i)) {
+		if byName[t.Text] != nil && t.Kind == source.Ident && !r.known[t.Start] && (t.InDirective || !r.isMember(i)) {
 			for _, v := range byName[t.Text] {
 				v.doubt("the name also stands where the parser cannot see")
 			}
@@ -99,7 +101,8 @@ func (r *resolver) pinCaptured() {
 		captured := r.facts.macros[v.Name] != nil
 		for m := range macros {
 			if m.words[v.Name] {
-				captured, v.Unsure = true, v.Unsure || m.loose && m.words["="] && m.may("int char long unsigned size_t")
+				mayRedeclare := m.notStatement && m.words["="] && m.may("int char long unsigned size_t")
+				captured, v.Unsure = true, v.Unsure || mayRedeclare
 			}
 		}
 		if captured {
@@ -113,7 +116,7 @@ func (r *resolver) pinCaptured() {
 
 // isMember reports whether the name Tokens[i] follows a dot or the like.
 func (r *resolver) isMember(i int) bool {
-	switch textAt(r.Tokens, i-1) {
+	switch r.Tokens.At(i - 1).Text {
 	case ".", "::":
 		return true
 	case "->", "goto", "struct", "union", "enum":
@@ -122,10 +125,19 @@ func (r *resolver) isMember(i int) bool {
 	return false
 }
 
+func (r *resolver) children(n *source.Node) {
+	for _, c := range n.Children {
+		if c.Named {
+			r.walk(c)
+		}
+	}
+}
+
 // within runs walk in the scope of n.
 func (r *resolver) within(n *source.Node, walk func()) {
 	outer, closure, mark := r.scope, r.closure, len(r.declared)
-	if r.scope = n; IsClosure(n) {
+	r.scope = n
+	if n.IsClosure() {
 		r.closure = n.Start
 	}
 	walk()
@@ -137,7 +149,8 @@ func (r *resolver) within(n *source.Node, walk func()) {
 
 func (r *resolver) declare(n *source.Node) *Var {
 	v := &Var{Name: r.Src(n), Uses: []Use{{Start: n.Start}}, Scope: r.scope, Set: true}
-	if r.known[n.Start] = true; v.Name != "_" || r.Lang.IsC() {
+	r.known[n.Start] = true
+	if v.Name != "_" || r.Lang.IsC() {
 		r.Vars, r.declared = append(r.Vars, v), append(r.declared, v)
 		r.visible[v.Name], r.varAt[n.Start] = append(r.visible[v.Name], v), v
 	}
@@ -155,7 +168,7 @@ func (r *resolver) lookup(name string) *Var {
 func (r *resolver) use(start, end int) *Var {
 	r.known[start] = true
 	v := r.lookup(r.Text[start:end])
-	if v == nil || r.isMember(from(r.Tokens, start)) {
+	if v == nil || r.isMember(r.Tokens.From(start)) {
 		return nil
 	}
 	v.Uses, r.varAt[start] = append(v.Uses, Use{Start: start}), v
@@ -165,7 +178,7 @@ func (r *resolver) use(start, end int) *Var {
 
 // other notes a name that is never a variable, and reports whether n is one.
 func (r *resolver) other(n *source.Node) bool {
-	if n.Kind == "field_identifier" || n.Kind == "statement_identifier" || strings.HasPrefix(n.Kind, "label") && n.Kind != "labeled_statement" {
+	if n.Is("field_identifier", "statement_identifier", "label", "label_name") {
 		r.known[n.Start] = true
 		return true
 	}
@@ -177,7 +190,8 @@ func (r *resolver) other(n *source.Node) bool {
 func outermost(n *source.Node, place bool) *source.Node {
 	for {
 		p := n.Parent
-		part := place && n == p.Children[0] && oneOf(p.Kind, "field_expression subscript_expression selector_expression index_expression")
+		part := place && n == p.Children[0] &&
+			p.Is("field_expression", "subscript_expression", "selector_expression", "index_expression")
 		if p.Kind != "parenthesized_expression" && !part {
 			return n
 		}

@@ -30,15 +30,7 @@ func (r *resolver) cFunction(n *source.Node) {
 			}
 		}
 	}
-	r.cChildren(r.Body)
-}
-
-func (r *resolver) cChildren(n *source.Node) {
-	for _, c := range n.Children {
-		if c.Named {
-			r.cWalk(c)
-		}
-	}
+	r.children(r.Body)
 }
 
 func (r *resolver) cWalk(n *source.Node) {
@@ -50,8 +42,9 @@ func (r *resolver) cWalk(n *source.Node) {
 		if v := r.use(n.Start, n.End); v != nil && r.cEscapes(n, v) {
 			v.Escapes = true
 		}
-	case "compound_statement", "for_statement", "if_statement", "while_statement", "switch_statement", "catch_clause", "lambda_expression":
-		r.within(n, func() { r.cChildren(n) })
+	case "compound_statement", "for_statement", "if_statement", "while_statement", "switch_statement",
+		"catch_clause", "lambda_expression":
+		r.within(n, func() { r.children(n) })
 	case "for_range_loop":
 		r.within(n, func() {
 			r.cWalk(n.Child("initializer"))
@@ -69,24 +62,25 @@ func (r *resolver) cWalk(n *source.Node) {
 		}
 	case "abstract_function_declarator":
 		if n.Parent.Kind == "lambda_expression" {
-			r.cChildren(n)
+			r.children(n)
 		}
-	case "enumerator", "type_definition", "gnu_asm_expression", "attribute_specifier", "attribute_declaration", "using_declaration":
+	case "enumerator", "type_definition", "gnu_asm_expression", "attribute_specifier",
+		"attribute_declaration", "using_declaration":
 		// Their names stay unknown, which casts doubt on variables spelled alike.
 	case "argument_list":
 		if m := r.calls[n.Start]; m != nil {
 			r.macroArguments(n, m)
 		}
-		r.cChildren(n)
+		r.children(n)
 	default:
-		r.cChildren(n)
+		r.children(n)
 	}
 }
 
 // macroArguments binds the names in the arguments of a macro, which are not parsed.
 func (r *resolver) macroArguments(n *source.Node, m *macro) {
-	tokens := r.Between(n.Start, n.End)
-	if slices.ContainsFunc(tokens, func(t Token) bool { return t.Directive || t.Text == "{" || t.Text == ";" }) {
+	tokens := r.TokensOf(n)
+	if slices.ContainsFunc(tokens, func(t source.Token) bool { return t.InDirective || t.Is("{", ";") }) {
 		return
 	}
 	textual := m.textual
@@ -95,13 +89,14 @@ func (r *resolver) macroArguments(n *source.Node, m *macro) {
 			textual = textual || inner.textual
 		}
 	}
-	escapes := r.Lang == lang.CPP || m.may("&") || r.Holds(n.Start, n.End, "&")
+	escapes := r.Lang == lang.CPP || m.may("&") || r.Has(n, "&")
 	for _, t := range tokens {
 		if t.Kind != source.Ident {
 			continue
 		}
 		if v := r.use(t.Start, t.End); v != nil {
-			if v.Escapes = v.Escapes || escapes; textual {
+			v.Escapes = v.Escapes || escapes
+			if textual {
 				v.pin("a macro uses the variable's name as text")
 			}
 		}
@@ -116,7 +111,8 @@ func (r *resolver) cEscapes(n *source.Node, v *Var) bool {
 		return op == "&"
 	case "binary_expression":
 		// (T)&x is parsed as a conjunction, and a stream reads into a reference.
-		return n.Field == "right" && (op == "&" && n.Parent.Child("left").Kind == "parenthesized_expression" || op == ">>" && r.Lang == lang.CPP)
+		afterCast := op == "&" && n.Parent.Child("left").Kind == "parenthesized_expression"
+		return n.Field == "right" && (afterCast || op == ">>" && r.Lang == lang.CPP)
 	case "argument_list", "initializer_list", "conditional_expression", "return_statement":
 		return r.Lang == lang.CPP
 	case "init_declarator":
@@ -132,14 +128,22 @@ func (r *resolver) cDeclaration(n *source.Node) {
 		if c.Field != "declarator" {
 			continue
 		}
-		if m := r.macroOf[typ.Start]; typ.Kind == "type_identifier" && n.Kind == "declaration" &&
-			(m != nil && m.words[";"] || shouts(r.Src(typ)) && c == n.Child("declarator") && strings.Contains(r.Text[typ.End:c.Start], "\n")) {
+		if n.Kind == "declaration" && typ.Kind == "type_identifier" && r.isStatementMacro(typ, c) {
 			r.err = errors.New("a macro stands for a statement")
 		}
 		r.cDeclarator(n, c)
 	}
 	r.cWalk(n.Child("value"))
 	r.cWalk(n.Child("default_value"))
+}
+
+// isStatementMacro reports whether what parsed as the type of a declarator is a statement of its own.
+func (r *resolver) isStatementMacro(typ, declarator *source.Node) bool {
+	if m := r.macroOf[typ.Start]; m != nil && m.words[";"] {
+		return true
+	}
+	return source.IsAllCaps(r.Src(typ)) && declarator == typ.Parent.Child("declarator") &&
+		strings.Contains(r.Text[typ.End:declarator.Start], "\n")
 }
 
 func (r *resolver) cDeclarator(decl, top *source.Node) {
@@ -157,16 +161,14 @@ func (r *resolver) cDeclarator(decl, top *source.Node) {
 			r.cWalk(top.Child("value"))
 			return
 		case "array_declarator", "reference_declarator", "parenthesized_declarator", "function_declarator":
-			plain, function = false, name.Kind == "function_declarator" || function && name.Kind == "parenthesized_declarator"
+			plain = false
+			function = name.Kind == "function_declarator" || function && name.Kind == "parenthesized_declarator"
 			r.cWalk(name.Child("size"))
 		default:
 			return
 		}
-		inner := name.Child("declarator")
-		if named := name.NamedChildren(); inner == nil && len(named) > 0 {
-			inner = named[len(named)-1]
-		}
-		if name = inner; name == nil {
+		name = name.InnerDeclarator()
+		if name == nil {
 			return
 		}
 	}
@@ -177,7 +179,8 @@ func (r *resolver) cDeclarator(decl, top *source.Node) {
 	v.Volatile = r.Holds(decl.Start, name.Start, "volatile _Atomic")
 	v.Mutable = !r.Holds(decl.Start, name.Start, "const constexpr")
 	// A cleanup function gets the address, and its attribute may be hidden in a macro.
-	v.Escapes = !plain || has("static thread_local _Thread_local") || r.Mentions("__attribute__") && r.Mentions("cleanup __cleanup__")
+	cleanup := r.Mentions("__attribute__") && r.Mentions("cleanup __cleanup__")
+	v.Escapes = !plain || cleanup || has("static thread_local _Thread_local")
 	switch {
 	case function || has("extern"):
 		v.doubt("the name may belong to something outside the function")
@@ -192,24 +195,28 @@ func (r *resolver) cDeclarator(decl, top *source.Node) {
 // cType works out the class and the spelling of the type of a plain variable.
 func (r *resolver) cType(v *Var, decl *source.Node, stars int) {
 	typ := decl.Child("type")
-	words := r.Between(typ.Start, typ.End)
+	words := r.TokensOf(typ)
 	localTypes := r.Mentions("typedef using")
-	builtin := !slices.ContainsFunc(words, func(t Token) bool { return builtinClass(t.Text) == Unknown && !oneOf(t.Text, "std :: void") })
+	builtin := !slices.ContainsFunc(words, func(t source.Token) bool {
+		return builtinClass(t.Text) == Unknown && !t.Is("std", "::", "void")
+	})
 	if stars > 0 {
 		v.Class = Pointer
 	} else if builtin || !localTypes && r.Lang == lang.C {
 		v.Class = r.wordsClass(words, 0)
 	}
-	if v.Class == Unknown || !builtin && (localTypes || r.Lang == lang.CPP || len(words) > 1 && !r.facts.outer[words[1].Text]) || stars > 1 {
+	mayBeLocal := localTypes || r.Lang == lang.CPP || len(words) > 1 && !r.facts.outer[words[1].Text]
+	if v.Class == Unknown || !builtin && mayBeLocal || stars > 1 {
 		return
 	}
 	// A macro among the qualifiers was not parsed, and may lie before the declaration.
-	for _, t := range r.Tokens[max(0, from(r.Tokens, decl.Start)-1):from(r.Tokens, v.Uses[0].Start)] {
+	for _, t := range r.Tokens[max(0, r.Tokens.From(decl.Start)-1):r.Tokens.From(v.Uses[0].Start)] {
 		if m := r.macroOf[t.Start]; m != nil && (!m.concrete || m.function) {
 			return
 		}
 	}
-	if v.Type = r.Src(typ); stars > 0 {
+	v.Type = r.Src(typ)
+	if stars > 0 {
 		if r.Holds(decl.Start, decl.Child("declarator").Start, "const") {
 			v.Type = "const " + v.Type
 		}
@@ -219,7 +226,8 @@ func (r *resolver) cType(v *Var, decl *source.Node, stars int) {
 
 func builtinClass(word string) Class {
 	switch word {
-	case "char", "short", "int", "long", "signed", "unsigned", "size_t", "ssize_t", "ptrdiff_t", "intptr_t", "uintptr_t", "off_t",
+	case "char", "short", "int", "long", "signed", "unsigned",
+		"size_t", "ssize_t", "ptrdiff_t", "intptr_t", "uintptr_t", "off_t",
 		"int8_t", "int16_t", "int32_t", "int64_t", "uint8_t", "uint16_t", "uint32_t", "uint64_t":
 		return Int
 	case "bool", "_Bool":
@@ -237,7 +245,7 @@ func (f *File) typeClass(name string, depth int) Class {
 	}
 	spellings := slices.Clone(f.facts.typedefs[name])
 	for _, d := range f.facts.macros[name] {
-		spellings = append(spellings, d.body)
+		spellings = append(spellings, d.Body)
 	}
 	class := Unknown
 	for i, words := range spellings {
@@ -250,7 +258,7 @@ func (f *File) typeClass(name string, depth int) Class {
 	return class
 }
 
-func (f *File) wordsClass(words []Token, depth int) Class {
+func (f *File) wordsClass(words source.Tokens, depth int) Class {
 	class := Unknown
 	for _, t := range words {
 		if t.Text == "std" || t.Text == "::" {

@@ -8,11 +8,7 @@ func (r *resolver) goFunction(n *source.Node) {
 	for _, field := range []string{"receiver", "parameters", "result"} {
 		if list := n.Child(field); list != nil && list.Kind == "parameter_list" {
 			for _, p := range list.NamedChildren() {
-				for _, c := range p.Children {
-					if c.Field == "name" && c.Named {
-						names = append(names, c)
-					}
-				}
+				names = append(names, p.InField("name")...)
 			}
 		}
 	}
@@ -22,15 +18,7 @@ func (r *resolver) goFunction(n *source.Node) {
 			v.pin("a receiver is named as in the type's other methods")
 		}
 	}
-	r.goChildren(n.Child("body"))
-}
-
-func (r *resolver) goChildren(n *source.Node) {
-	for _, c := range n.Children {
-		if c.Named {
-			r.goWalk(c)
-		}
-	}
+	r.children(n.Child("body"))
 }
 
 func (r *resolver) goWalk(n *source.Node) {
@@ -42,7 +30,7 @@ func (r *resolver) goWalk(n *source.Node) {
 		r.goName(n)
 	case "block", "if_statement", "for_statement", "expression_switch_statement",
 		"expression_case", "default_case", "type_case", "communication_case":
-		r.within(n, func() { r.goChildren(n) })
+		r.within(n, func() { r.children(n) })
 	case "func_literal":
 		r.within(n, func() { r.goFunction(n) })
 	case "type_switch_statement":
@@ -72,21 +60,20 @@ func (r *resolver) goWalk(n *source.Node) {
 	case "var_spec", "const_spec":
 		r.goWalk(n.Child("type"))
 		r.goWalk(n.Child("value"))
-		for _, c := range n.Children {
-			if c.Field == "name" && c.Named {
-				if v := r.declare(c); n.Kind == "const_spec" {
-					v.doubt("it is a constant")
-				}
+		for _, name := range n.InField("name") {
+			if v := r.declare(name); n.Kind == "const_spec" {
+				v.doubt("it is a constant")
 			}
 		}
 	case "parameter_list": // of a function type
 	default:
-		r.goChildren(n)
+		r.children(n)
 	}
 }
 
 func (r *resolver) goName(n *source.Node) {
-	if key := n.Parent.Parent; key.Kind == "keyed_element" && key.Start == n.Start && r.lookup(r.Src(n)) != nil {
+	key := n.Parent.Parent
+	if key.Kind == "keyed_element" && key.Start == n.Start && r.lookup(r.Src(n)) != nil {
 		// Only the literal's type tells a field from a variable.
 		if field, known := r.goTypes().isField(n.Start); !known || field {
 			r.known[n.Start] = known
@@ -97,8 +84,7 @@ func (r *resolver) goName(n *source.Node) {
 		// A method call or a slice expression takes an address unseen.
 		at := outermost(n, true)
 		sliced := at.Parent.Kind == "slice_expression" && at.Field == "operand"
-		if sliced || at.Kind == "selector_expression" || at.Parent.Kind == "unary_expression" && r.Text[at.Parent.Start] == '&' {
-			v.Escapes = true
-		}
+		addressed := at.Parent.Kind == "unary_expression" && r.Text[at.Parent.Start] == '&'
+		v.Escapes = v.Escapes || sliced || addressed || at.Kind == "selector_expression"
 	}
 }

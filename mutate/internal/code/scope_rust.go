@@ -10,14 +10,19 @@ import (
 
 // Standard macros that hide no jump. The second kind prints or matches its arguments.
 const (
-	rustPlainMacros = "format format_args print println eprint eprintln write writeln panic unreachable unimplemented todo vec " +
-		"assert_eq assert_ne debug_assert_eq debug_assert_ne"
+	rustPlainMacros = "format format_args print println eprint eprintln write writeln panic " +
+		"unreachable unimplemented todo vec assert_eq assert_ne debug_assert_eq debug_assert_ne"
 	rustTextMacros = "assert debug_assert dbg stringify matches cfg concat"
 )
 
+func isUnknownRustMacro(tokens source.Tokens, i int) bool {
+	t := tokens[i]
+	return t.Kind == source.Ident && tokens.Reads(i+1, "!") && !oneOf(t.Text, rustPlainMacros+" "+rustTextMacros)
+}
+
 func (r *resolver) rustFunction(n *source.Node) {
 	r.rustParameters(n.Child("parameters"))
-	r.rustChildren(r.Body)
+	r.children(r.Body)
 	// A format string names variables: "{x}", "{:width$}".
 	for _, t := range r.Tokens {
 		if t.Kind != source.String || !strings.Contains(t.Text, "{") {
@@ -54,12 +59,13 @@ func (r *resolver) rustBinding(n *source.Node, class Class, typ string) {
 		typ = r.Src(stated)
 		class = rustClass(typ)
 	}
-	if v.Class = class; class != Unknown {
+	v.Class = class
+	if class != Unknown {
 		v.Type = typ
 	}
 	v.Mutable = slices.ContainsFunc(n.Children, func(c *source.Node) bool { return c.Kind == "mutable_specifier" })
 	v.Set = n.Kind != "let_declaration" || n.Child("value") != nil
-	if r.Tokens[from(r.Tokens, n.Start)-1].Text == "]" {
+	if r.Tokens[r.Tokens.From(n.Start)-1].Text == "]" {
 		v.doubt("the variable is declared under an attribute")
 	}
 }
@@ -93,14 +99,6 @@ func (r *resolver) rustPattern(pattern *source.Node) {
 	})
 }
 
-func (r *resolver) rustChildren(n *source.Node) {
-	for _, c := range n.Children {
-		if c.Named {
-			r.rustWalk(c)
-		}
-	}
-}
-
 func (r *resolver) rustWalk(n *source.Node) {
 	if n == nil || r.other(n) || IsForeign(n) {
 		return
@@ -115,7 +113,7 @@ func (r *resolver) rustWalk(n *source.Node) {
 		}
 	case "scoped_identifier":
 	case "block", "while_expression", "async_block":
-		r.within(n, func() { r.rustChildren(n) })
+		r.within(n, func() { r.children(n) })
 	case "if_expression":
 		r.within(n, func() {
 			r.rustWalk(n.Child("condition"))
@@ -137,7 +135,8 @@ func (r *resolver) rustWalk(n *source.Node) {
 		value := n.Child("value")
 		r.rustWalk(value)
 		r.within(n, func() {
-			if ends := value.NamedChildren(); value.Kind == "range_expression" && len(ends) == 2 && r.Class(ends[0]) == Int {
+			ends := value.NamedChildren()
+			if value.Kind == "range_expression" && len(ends) == 2 && r.Class(ends[0]) == Int {
 				r.rustBinding(n, Int, r.rustType(ends[1]))
 			} else {
 				r.rustBinding(n, Unknown, "")
@@ -158,7 +157,7 @@ func (r *resolver) rustWalk(n *source.Node) {
 	case "macro_invocation":
 		r.rustMacro(n)
 	default:
-		r.rustChildren(n)
+		r.children(n)
 	}
 }
 
@@ -177,7 +176,7 @@ func (r *resolver) rustMacro(n *source.Node) {
 		}
 	}
 	for i, t := range tokens {
-		if t.Kind != source.Ident || textAt(tokens, i+1) == "::" {
+		if t.Kind != source.Ident || tokens.At(i+1).Text == "::" {
 			continue
 		}
 		if v := r.use(t.Start, t.End); v != nil && textual {

@@ -3,6 +3,7 @@ package code
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
@@ -30,7 +31,7 @@ func (v votes) winner(fallback string) string {
 	return fallback
 }
 
-func readStyle(l lang.Language, src string, tokens []Token) Style {
+func readStyle(l lang.Language, src string, tokens source.Tokens) Style {
 	if l == lang.Go {
 		return Style{Indent: "\t", Open: " ", Camel: true}
 	}
@@ -38,23 +39,20 @@ func readStyle(l lang.Language, src string, tokens []Token) Style {
 	for i := 1; i+2 < len(tokens); i++ {
 		prev, t, next := tokens[i-1], tokens[i], tokens[i+1]
 		switch {
-		case t.Directive:
-		case t.Text == "{" && StartsLine(src, next.Start) && !next.Directive:
-			if step, ok := strings.CutPrefix(IndentAt(src, next.Start), IndentAt(src, t.Start)); ok && step != "" {
+		case t.InDirective:
+		case t.Text == "{" && source.StartsLine(src, next.Start) && !next.InDirective:
+			step, ok := strings.CutPrefix(source.IndentAt(src, next.Start), source.IndentAt(src, t.Start))
+			if ok && step != "" {
 				indent[step]++
 			}
 		case t.Text == "else" && prev.Text == "}":
-			elses[map[bool]string{true: "below"}[StartsLine(src, t.Start)]]++
+			elses[strconv.FormatBool(source.StartsLine(src, t.Start))]++
 		case t.Text == "if" && next.Text == "(":
 			if text := src[t.End:tokens[i+2].Start]; len(text) <= 3 && !strings.ContainsAny(text, "\r\n") {
 				open[text]++
 			}
-			if after := closing(tokens[:min(len(tokens), i+200)], i+1) + 1; textAt(tokens, after) == "{" {
-				if at := tokens[after].Start; StartsLine(src, at) {
-					brace["\n"+strings.TrimPrefix(IndentAt(src, at), IndentAt(src, t.Start))]++
-				} else {
-					brace[""]++
-				}
+			if after := tokens.At(tokens.After(i + 1)); after.Text == "{" {
+				brace[beforeBrace(src, t.Start, after.Start)]++
 			}
 		case t.Kind == source.Ident && oneOf(next.Text, "= ; ,") && t.Text[0] >= 'a':
 			if strings.ToLower(t.Text) != t.Text {
@@ -69,10 +67,20 @@ func readStyle(l lang.Language, src string, tokens []Token) Style {
 		return s
 	}
 	s.BraceIndent, s.BraceBelow = strings.CutPrefix(brace.winner(""), "\n")
-	s.ElseBelow = s.BraceBelow || elses.winner("") != ""
+	s.ElseBelow = s.BraceBelow || elses.winner("false") == "true"
 	s.Camel = names.winner("") != ""
-	if s.Open, s.Close = open.winner(" ("), ")"; strings.HasSuffix(s.Open, " ") {
+	s.Open, s.Close = open.winner(" ("), ")"
+	if strings.HasSuffix(s.Open, " ") {
 		s.Close = " )"
 	}
 	return s
+}
+
+// beforeBrace returns "" if a statement's brace is on a line with other code, and
+// otherwise a newline and how much further in the brace is.
+func beforeBrace(src string, statement, brace int) string {
+	if !source.StartsLine(src, brace) {
+		return ""
+	}
+	return "\n" + strings.TrimPrefix(source.IndentAt(src, brace), source.IndentAt(src, statement))
 }

@@ -22,9 +22,9 @@ func SplitCondition(p *Pass) []Proposal {
 			return refuse("the else branch would be repeated")
 		case !p.Closed(test) || !p.Single(body):
 			return refuse(macroShape)
-		case !p.truthy(test):
+		case !p.hasBuiltinLogic(test):
 			return refuse(unknownType)
-		case p.is(lang.CPP) && !p.Quiet(left) || p.Holds(test.Start, test.End, "{"):
+		case p.is(lang.CPP) && !p.ReadOnly(left) || p.Has(test, "{"):
 			return refuse("a temporary would die sooner")
 		case n.Child("initializer") != nil:
 			return refuse(declares)
@@ -36,7 +36,7 @@ func SplitCondition(p *Pass) []Proposal {
 			inner := p.deeper(in)
 			return rewrite(replace(n, p.head("if", p.bare(left))+p.block(in, inner+guarded(right, inner)+"\n")))
 		}
-		if why := p.crowded(statement(n)); why != "" {
+		if why := p.whyNoRoomBefore(statement(n)); why != "" {
 			return refuse(why)
 		}
 		if !p.onlyLeaves(body) {
@@ -49,7 +49,7 @@ func SplitCondition(p *Pass) []Proposal {
 // onlyLeaves reports whether body is one jump, which computes nothing.
 func (p *Pass) onlyLeaves(body *source.Node) bool {
 	list := statements(body)
-	return len(list) == 1 && jump(list[0]) != "" && p.Quiet(list[0]) && !p.Holds(list[0].Start, list[0].End, "[ * -> . / % + <<")
+	return len(list) == 1 && jump(list[0]) != "" && p.ReadOnly(list[0]) && !p.Has(list[0], "[ * -> . / % + <<")
 }
 
 // NestElseIf turns else if into an if inside an else block.
@@ -79,13 +79,13 @@ func ContinueToElse(p *Pass) []Proposal {
 		}
 		body, loop := n.Child("consequence"), statement(n).Parent
 		skip := last(statements(body))
-		if jump(skip) != "continue" || !code.IsBlock(loop) || !code.IsLoop(loop.Parent) {
+		if jump(skip) != "continue" || !loop.IsBlock() || !loop.Parent.IsLoop() {
 			return nil
 		}
 		list := statements(loop)
 		rest := list[slices.Index(list, statement(n))+1:]
 		test, in := p.condition(n), p.indent(n)
-		switch why := p.crowded(statement(n)); {
+		switch why := p.whyNoRoomBefore(statement(n)); {
 		case len(rest) == 0:
 			return nil
 		case why != "":
@@ -94,7 +94,7 @@ func ContinueToElse(p *Pass) []Proposal {
 			return refuse(macroShape)
 		case test == nil || n.Child("initializer") != nil:
 			return refuse(declares)
-		case len(p.Between(skip.Start, skip.End)) > 1 && p.Between(skip.Start, skip.End)[1].Text != ";" || labelled(loop):
+		case !p.TokensOf(skip).At(1).Is("", ";") || labelled(loop):
 			return refuse(jumpsIn)
 		case slices.ContainsFunc(rest, func(s *source.Node) bool { return p.redeclares(s, n) }):
 			return refuse("a name would change its meaning in the new block")

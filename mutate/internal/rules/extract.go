@@ -22,19 +22,19 @@ func ExtractCondition(p *Pass) []Proposal {
 			return nil
 		}
 		test := p.condition(n)
-		if why := p.noRoomForHelper(); why != "" {
+		if why := p.whyNoHelper(); why != "" {
 			return refuse(why)
 		}
 		switch {
 		case p.Conditional(n) || !p.Closed(test):
 			return refuse(macroShape)
-		case !p.Inert(test):
+		case !p.Pure(test):
 			return refuse("the condition may fault or have an effect, which must stay in this function")
 		case p.is(lang.Go) && !p.isPlainBool(test):
 			return refuse(unknownType)
 		}
 		var names, params []string
-		for _, t := range p.Between(test.Start, test.End) {
+		for _, t := range p.TokensOf(test) {
 			v := p.VarAt(t.Start)
 			if v == nil || slices.Contains(names, v.Name) {
 				continue
@@ -71,24 +71,21 @@ func (p *Pass) shadows(name string) bool {
 	return slices.ContainsFunc(p.Vars, func(v *code.Var) bool { return v.Name == name })
 }
 
-func (p *Pass) noRoomForHelper() string {
-	head := p.Between(0, p.Body.Start)
-	has := func(word string) bool {
-		return slices.ContainsFunc(head, func(t code.Token) bool { return t.Text == word })
-	}
+func (p *Pass) whyNoHelper() string {
+	header := p.Between(0, p.Body.Start)
 	switch {
 	case p.is(lang.Rust):
-		if slices.ContainsFunc(p.Between(p.Node.Start, p.Node.Child("name").Start), func(t code.Token) bool { return t.Text == "const" }) {
+		if p.Between(p.Node.Start, p.Node.Child("name").Start).Has("const") {
 			return "the function is constexpr"
 		}
 	case p.is(lang.Go):
-		if p.Def.Short() == "init" || p.Def.Short() == "_" {
+		if source.Unqualified(p.Def.Name) == "init" || source.Unqualified(p.Def.Name) == "_" {
 			return noName
 		}
 	case p.isConstexpr():
 		return "the function is constexpr"
-	case p.Def.Member || p.Def.Lead < 0 || lang.IsHeader(p.Path) || p.Mentions("inline __inline __inline__") && !has("static") ||
-		slices.ContainsFunc(head, func(t code.Token) bool { return t.Directive }) || p.Mentions("define undef"):
+	case p.Def.Member, p.Def.Lead < 0, lang.IsHeader(p.Path), header.Has("#"), p.Mentions("define undef"),
+		p.Mentions("inline __inline __inline__") && !header.Has("static"):
 		return "a static function cannot be put before this one"
 	}
 	return ""
@@ -129,31 +126,32 @@ func (p *Pass) addHelper(proposal *Proposal, signature string, test *source.Node
 		}
 		proposal.Edits = append(proposal.Edits, declare)
 	default:
-		in, brace := code.IndentAt(p.Text, 0), " {\n"
-		if code.StartsLine(p.Text, p.Body.Start) {
+		in, brace := source.IndentAt(p.Text, 0), " {\n"
+		if source.StartsLine(p.Text, p.Body.Start) {
 			brace = "\n" + in + "{\n"
 		}
-		proposal.Helper = in + "static " + p.boolType() + " " + signature + brace + p.line(in+p.Style.Indent, "return "+body) + in + "}"
+		header := in + "static " + p.boolType() + " " + signature
+		proposal.Helper = header + brace + p.line(in+p.Style.Indent, "return "+body) + in + "}"
 	}
 	return proposal
 }
 
 // IntroduceTemporary keeps the condition of an if in a new variable.
 func IntroduceTemporary(p *Pass) []Proposal {
-	oldC := p.oldC()
+	isC89 := p.isC89()
 	return p.each(func(n *source.Node) *Proposal {
-		if !isIf(n) || p.condition(n) == nil || !isTest(p.condition(n)) || n.Field == "alternative" || n.Parent.Kind == "else_clause" {
+		if !isIf(n) || p.condition(n) == nil || !isTest(p.condition(n)) || followsElse(n) {
 			return nil
 		}
 		test, at := p.condition(n), statement(n)
-		switch why := p.crowded(at); {
+		switch why := p.whyNoRoomBefore(at); {
 		case why != "":
 			return refuse(why)
 		case n.Child("initializer") != nil:
 			return refuse(declares)
 		case !p.Closed(test) || p.Lang.IsC() && !p.isZeroOrOne(test):
 			return refuse(macroShape)
-		case !p.is(lang.Go) && p.Holds(test.Start, test.End, "{"):
+		case !p.is(lang.Go) && p.Has(test, "{"):
 			return refuse("a temporary would live longer")
 		case p.isConstexpr():
 			return refuse("the function is constexpr")
@@ -166,8 +164,8 @@ func IntroduceTemporary(p *Pass) []Proposal {
 		}
 		proposal := &Proposal{NewName: name}
 		value := strings.ReplaceAll(p.bare(test), "\n", "\n"+p.Style.Indent)
-		if slices.ContainsFunc(p.Between(test.Start, test.End), func(t code.Token) bool { return t.Kind == source.String }) {
-			value = p.bare(test)
+		if slices.ContainsFunc(p.TokensOf(test), func(t source.Token) bool { return t.Kind == source.String }) {
+			value = p.bare(test) // a line break may be inside the string
 		}
 		var assign string
 		switch {
@@ -177,7 +175,7 @@ func IntroduceTemporary(p *Pass) []Proposal {
 			assign = "let " + name + " = " + value
 		case p.is(lang.CPP) && p.Class(test) != code.Bool:
 			assign = "const bool " + name + "(" + value + ")" // converts as a condition does
-		case !oldC && p.canDeclare(at):
+		case !isC89 && p.canDeclare(at):
 			assign = "const " + p.boolType() + " " + name + " = " + value
 		default:
 			declare, ok := p.declareAtTop(p.Body, n.Start, "int "+name+";")
@@ -186,7 +184,8 @@ func IntroduceTemporary(p *Pass) []Proposal {
 			}
 			proposal.Edits, assign = append(proposal.Edits, declare), name+" = "+value
 		}
-		proposal.Edits = append(proposal.Edits, Edit{n.Start, test.End, p.line("", assign) + p.indent(n) + p.Text[n.Start:test.Start] + name})
+		text := p.line("", assign) + p.indent(n) + p.Text[n.Start:test.Start] + name
+		proposal.Edits = append(proposal.Edits, Edit{n.Start, test.End, text})
 		return proposal
 	})
 }
@@ -200,7 +199,7 @@ func (p *Pass) isZeroOrOne(n *source.Node) bool {
 // ExpandAssignment turns x += y into x = x + y.
 func ExpandAssignment(p *Pass) []Proposal {
 	return p.each(func(n *source.Node) *Proposal {
-		if n.Kind != "assignment_expression" && n.Kind != "assignment_statement" && n.Kind != "compound_assignment_expr" {
+		if !n.Is("assignment_expression", "assignment_statement", "compound_assignment_expr") {
 			return nil
 		}
 		left, op, right := n.Child("left"), strings.TrimSuffix(p.Src(n.Child("operator")), "="), n.Child("right")
@@ -214,11 +213,11 @@ func ExpandAssignment(p *Pass) []Proposal {
 		switch {
 		case v == nil || v.Volatile:
 			return refuse("the target is not a plain local variable, and would be evaluated twice")
-		case !p.is(lang.Go) && v.Class == code.Unknown, (p.is(lang.CPP) || p.is(lang.Rust)) && p.Class(right) == code.Unknown:
+		case !p.is(lang.Go) && v.Class == code.Unknown, p.mayOverload(right):
 			return refuse(unknownType)
 		case !p.Closed(right):
 			return refuse(macroShape)
-		case !p.Quiet(right) && (v.Escapes || p.Holds(right.Start, right.End, v.Name)):
+		case !p.ReadOnly(right) && (v.Escapes || p.Has(right, v.Name)):
 			return refuse("the right side may change the target")
 		}
 		return rewrite(replace(n, v.Name+" = "+v.Name+" "+op+" "+p.operand(right)))

@@ -9,7 +9,7 @@ import (
 	"github.com/patchbench/patchbench/mutate/internal/code"
 )
 
-func (p *Pass) indent(n *source.Node) string { return code.IndentAt(p.Text, n.Start) }
+func (p *Pass) indent(n *source.Node) string { return source.IndentAt(p.Text, n.Start) }
 
 // deeper returns the indentation of the statements that one at indent governs.
 func (p *Pass) deeper(indent string) string { return indent + p.Style.BraceIndent + p.Style.Indent }
@@ -20,22 +20,22 @@ func (p *Pass) endsLine(offset int) bool {
 	if end < offset || len(p.Between(offset, end)) > 0 {
 		return false
 	}
-	comments := p.CommentsBetween(offset, end)
+	comments := p.Comments.Between(offset, end)
 	return len(comments) == 0 || comments[len(comments)-1].End <= end
 }
 
 // withComment returns end, or the end of the comment that trails it on its line.
 func (p *Pass) withComment(end int) int {
 	if p.endsLine(end) {
-		if comments := p.CommentsBetween(end, end+strings.IndexByte(p.Text[end:], '\n')); len(comments) > 0 {
+		if comments := p.Comments.Between(end, end+strings.IndexByte(p.Text[end:], '\n')); len(comments) > 0 {
 			return comments[len(comments)-1].End
 		}
 	}
 	return end
 }
 
-// apart keeps the text of e from running into the word before it, as in return(a) < b.
-func (p *Pass) apart(e Edit) Edit {
+// spaced keeps the text of e from running into the word before it, as in return(a) < b.
+func (p *Pass) spaced(e Edit) Edit {
 	inWord := func(b byte) bool { return b == '_' || unicode.IsLetter(rune(b)) || unicode.IsDigit(rune(b)) }
 	if e.Start > 0 && e.Text != "" && inWord(p.Text[e.Start-1]) && inWord(e.Text[0]) {
 		e.Text = " " + e.Text
@@ -88,9 +88,9 @@ func (p *Pass) lines(start, end int, indent string) string {
 	if text = strings.TrimRight(text, " \t\n"); text == "" {
 		return ""
 	}
-	from := code.IndentAt(p.Text, start)
+	from := source.IndentAt(p.Text, start)
 	if tokens := p.Between(start, end); len(tokens) > 0 {
-		from = code.IndentAt(p.Text, tokens[0].Start)
+		from = source.IndentAt(p.Text, tokens[0].Start)
 	}
 	all := strings.Split(text, "\n")
 	all[0] = from + all[0]
@@ -104,7 +104,7 @@ func (p *Pass) lines(start, end int, indent string) string {
 
 // contents returns what a block holds, or a lone statement, as lines at indent.
 func (p *Pass) contents(n *source.Node, indent string) string {
-	if code.IsBlock(n) {
+	if n.IsBlock() {
 		return p.lines(n.Start+1, n.End-1, indent)
 	}
 	return p.lines(n.Start, n.End, indent)
@@ -136,23 +136,28 @@ func (p *Pass) bare(n *source.Node) string {
 	return p.Src(n)
 }
 
-// truthy reports whether !n, and n beside && or ||, surely use the built-in operators.
-func (p *Pass) truthy(n *source.Node) bool {
+// hasBuiltinLogic reports whether !n, and n beside && or ||, surely use the built-in operators.
+func (p *Pass) hasBuiltinLogic(n *source.Node) bool {
 	n = code.Unparen(n)
 	if code.IsLogical(n) && p.is(lang.CPP) {
-		return p.truthy(n.Child("left")) && p.truthy(n.Child("right"))
+		return p.hasBuiltinLogic(n.Child("left")) && p.hasBuiltinLogic(n.Child("right"))
 	}
 	return !p.is(lang.CPP) || code.IsComparison(n) || code.Negated(n) != nil || p.Class(n) != code.Unknown
+}
+
+// mayOverload reports whether an operator on n may be the program's own.
+func (p *Pass) mayOverload(n *source.Node) bool {
+	return (p.is(lang.CPP) || p.is(lang.Rust)) && p.Class(n) == code.Unknown
 }
 
 // negate writes the opposite of a condition, or returns "" if it cannot.
 func (p *Pass) negate(test *source.Node) string {
 	n := code.Unparen(test)
-	if !p.truthy(n) {
+	if !p.hasBuiltinLogic(n) {
 		return ""
 	}
 	if operand := code.Negated(n); operand != nil && p.Closed(n) {
-		if p.is(lang.C) || p.is(lang.Go) || p.Class(operand) != code.Unknown {
+		if !p.mayOverload(operand) {
 			return p.bare(operand)
 		}
 		return ""
@@ -161,7 +166,7 @@ func (p *Pass) negate(test *source.Node) string {
 		left, op, right := n.Child("left"), n.Child("operator"), n.Child("right")
 		total := func(n *source.Node) bool { return p.Class(n) == code.Int || p.Class(n) == code.Pointer }
 		// With NaN, !(a < b) is not a >= b.
-		if equality := op.Kind == "==" || op.Kind == "!="; equality && (p.is(lang.C) || p.is(lang.Go)) || total(left) && total(right) {
+		if op.Is("==", "!=") && (p.is(lang.C) || p.is(lang.Go)) || total(left) && total(right) {
 			opposite := map[string]string{"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}[op.Kind]
 			if !p.warnsAs(left, opposite, right) {
 				return p.Text[n.Start:op.Start] + before(opposite, p.Text[op.End:n.End])
@@ -174,7 +179,7 @@ func (p *Pass) negate(test *source.Node) string {
 // warnsAs reports whether a compiler would balk at left op right.
 func (p *Pass) warnsAs(left *source.Node, op string, right *source.Node) bool {
 	if p.is(lang.Rust) { // in "n as u8 < m", the bracket opens type arguments
-		return op == "<" && left.Kind != "parenthesized_expression" && p.Holds(left.Start, left.End, "as")
+		return op == "<" && left.Kind != "parenthesized_expression" && p.Has(left, "as")
 	}
 	return p.Lang.IsC() && code.Negated(left) != nil && code.Negated(right) == nil // -Wlogical-not-parentheses
 }
@@ -182,12 +187,12 @@ func (p *Pass) warnsAs(left *source.Node, op string, right *source.Node) bool {
 // isPlainComparison reports whether the tree surely shows the operands of the
 // comparison n. It may not: (T)&x == y parses as (T) & (x == y).
 func (p *Pass) isPlainComparison(n *source.Node) bool {
-	if op := code.Operator(n.Parent); op != "" && !code.IsLogical(n.Parent) || !p.Closed(n) ||
-		code.IsComparison(n.Child("left")) || code.IsComparison(n.Child("right")) {
+	isOperand := code.Operator(n.Parent) != "" && !code.IsLogical(n.Parent)
+	if isOperand || !p.Closed(n) || code.IsComparison(n.Child("left")) || code.IsComparison(n.Child("right")) {
 		return false
 	}
 	depth := 0
-	tokens := p.Between(n.Start, n.End)
+	tokens := p.TokensOf(n)
 	for i, t := range tokens {
 		depth += strings.Count("([", t.Text) - strings.Count(")]", t.Text)
 		if p.Lang.IsC() && depth == 0 && i > 0 && tokens[i-1].Text == ")" && (t.Text == "&" || t.Text == "&&") {

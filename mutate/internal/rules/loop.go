@@ -16,7 +16,7 @@ const skipsStep = "a continue would skip the step"
 func LoopForm(p *Pass) []Proposal {
 	return p.each(func(n *source.Node) *Proposal {
 		switch {
-		case !code.IsLoop(n) || n.Kind == "do_statement" || n.Kind == "loop_expression":
+		case !n.IsLoop() || n.Kind == "do_statement" || n.Kind == "loop_expression":
 			return nil
 		case p.AfterDirective(n):
 			return refuse(directive)
@@ -50,16 +50,17 @@ func (p *Pass) goLoop(n *source.Node) *Proposal {
 
 // forToWhile rewrites the C or Go loop n, whose three parts are in clause.
 func (p *Pass) forToWhile(n, clause *source.Node) *Proposal {
-	init, test, step, body := clause.Child("initializer"), clause.Child("condition"), clause.Child("update"), n.Child("body")
+	init, test, step := clause.Child("initializer"), clause.Child("condition"), clause.Child("update")
+	body := n.Child("body")
 	for _, part := range []*source.Node{init, test, step, body} {
 		if part != nil && !p.Single(part) {
 			return refuse(macroShape)
 		}
 	}
-	if why := p.stepCannotMove(step, body); why != "" {
+	if why := p.whyStepCannotMove(step, body); why != "" {
 		return refuse(why)
 	}
-	if why := p.crowded(n); why != "" && (init != nil || n.Parent.Kind == "labeled_statement") {
+	if why := p.whyNoRoomBefore(n); why != "" && (init != nil || n.Parent.Kind == "labeled_statement") {
 		return refuse(why)
 	}
 	loop := func(in string) string {
@@ -103,11 +104,13 @@ func (p *Pass) forToWhile(n, clause *source.Node) *Proposal {
 
 // onlyMeaning reports whether v is all that its name means in the function.
 func (p *Pass) onlyMeaning(v *code.Var) bool {
-	return v.Pinned == "" && !slices.ContainsFunc(p.Tokens, func(t code.Token) bool { return t.Text == v.Name && p.VarAt(t.Start) != v })
+	return v.Pinned == "" && !slices.ContainsFunc(p.Tokens, func(t source.Token) bool {
+		return t.Text == v.Name && p.VarAt(t.Start) != v
+	})
 }
 
-// stepCannotMove says why step means something else at the end of body than after it.
-func (p *Pass) stepCannotMove(step, body *source.Node) string {
+// whyStepCannotMove says why step means something else at the end of body than after it.
+func (p *Pass) whyStepCannotMove(step, body *source.Node) string {
 	switch {
 	case step == nil:
 		return ""
@@ -119,7 +122,7 @@ func (p *Pass) stepCannotMove(step, body *source.Node) string {
 	for _, v := range p.Vars {
 		switch {
 		case v.Scope != body:
-		case p.Holds(step.Start, step.End, v.Name):
+		case p.Has(step, v.Name):
 			return "a variable of the body would capture the step"
 		case p.Lang.IsC() && (v.Escapes || p.is(lang.CPP) && v.Class == code.Unknown):
 			return "a variable of the body would outlive the step"
@@ -143,17 +146,33 @@ func (p *Pass) whileToFor(n *source.Node) *Proposal {
 		head.Text = p.head("for", ";;")
 		return rewrite(head)
 	}
-	// A last statement such as i++ becomes the step.
-	if list := statements(body); code.IsBlock(body) && len(list) > 1 && last(list).Kind == "expression_statement" {
-		end, step := last(list), last(list).Children[0]
-		counts := step.Kind == "update_expression" || step.Kind == "assignment_expression"
-		if counts && len(p.Src(step)) < 40 && p.crowded(end) == "" && !p.Conditional(end) && p.Single(end) && p.stepCannotMove(step, body) == "" &&
-			!p.Hides(body.Start, body.End) && p.Text[end.End] == '\n' && p.Lead(end) == code.LineStart(p.Text, end.Start) && list[len(list)-2].Kind != "labeled_statement" {
-			head.Text = p.head("for", "; "+p.Src(test)+"; "+p.Src(step))
-			return rewrite(head, Edit{len(strings.TrimRight(p.Text[:end.Start], " \t\n")), end.End, ""})
-		}
+	if end := p.finalStep(body); end != nil {
+		head.Text = p.head("for", "; "+p.Src(test)+"; "+p.Src(end.Children[0]))
+		return rewrite(head, Edit{len(strings.TrimRight(p.Text[:end.Start], " \t\n")), end.End, ""})
 	}
 	return rewrite(head)
+}
+
+// finalStep returns the last statement of a loop's body, such as i++, if it can become the step.
+func (p *Pass) finalStep(body *source.Node) *source.Node {
+	const longest = 40 // bytes; nobody writes a longer step
+	list := statements(body)
+	end := last(list)
+	if !body.IsBlock() || len(list) < 2 {
+		return nil
+	}
+	if !end.Is("expression_statement") || list[len(list)-2].Is("labeled_statement") {
+		return nil
+	}
+	step := end.Children[0]
+	switch {
+	case !step.Is("update_expression", "assignment_expression") || len(p.Src(step)) >= longest:
+	case p.Text[end.End] != '\n' || p.Lead(end) != source.LineStart(p.Text, end.Start): // it has a comment
+	case p.Conditional(end) || p.Hides(body.Start, body.End) || !p.Single(end):
+	case p.whyNoRoomBefore(end) == "" && p.whyStepCannotMove(step, body) == "":
+		return end
+	}
+	return nil
 }
 
 // whileToEndless moves the test of a Go or Rust loop into its body.
@@ -165,7 +184,7 @@ func (p *Pass) whileToEndless(n, test *source.Node, keyword string) *Proposal {
 	if opposite == "" {
 		return refuse(unknownType)
 	}
-	if p.is(lang.Rust) && p.Holds(test.Start, test.End, "break continue") {
+	if p.is(lang.Rust) && p.Has(test, "break continue") {
 		return refuse(breaks)
 	}
 	in := p.deeper(p.indent(n))
@@ -183,7 +202,7 @@ func (p *Pass) rangeToWhile(n *source.Node) *Proposal {
 	from, to := over.Children[0], over.Children[2]
 	limit := p.VarOf(to)
 	end := last(statements(body))
-	switch why := p.crowded(statement(n)); {
+	switch why := p.whyNoRoomBefore(statement(n)); {
 	case why != "":
 		return refuse(why)
 	case v.Class != code.Int || p.Class(to) != code.Int:
@@ -202,5 +221,6 @@ func (p *Pass) rangeToWhile(n *source.Node) *Proposal {
 		name += ": " + v.Type
 	}
 	lines := p.contents(body, p.deeper(in)) + p.line(p.deeper(in), v.Name+" += 1")
-	return rewrite(replace(n, p.line("", "let mut "+name+" = "+p.bare(from))+in+p.head("while", v.Name+" < "+p.Src(to))+p.block(in, lines)))
+	loop := p.head("while", v.Name+" < "+p.Src(to)) + p.block(in, lines)
+	return rewrite(replace(n, p.line("", "let mut "+name+" = "+p.bare(from))+in+loop))
 }

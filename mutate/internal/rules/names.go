@@ -179,9 +179,10 @@ func (p *Pass) describe(test *source.Node) [][]string {
 	}
 	stem := []string{"value"}
 	depth := 0
-	for _, t := range p.Between(subject.Start, subject.End) {
+	for _, t := range p.TokensOf(subject) {
 		depth += strings.Count("[", t.Text) - strings.Count("]", t.Text)
-		if parts := words(t.Text); t.Kind == source.Ident && depth == 0 && len(parts) > 0 && t.Text != strings.ToUpper(t.Text) {
+		parts := words(t.Text)
+		if t.Kind == source.Ident && depth == 0 && len(parts) > 0 && t.Text != strings.ToUpper(t.Text) {
 			stem = parts[max(0, len(parts)-2):]
 		}
 	}

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 
@@ -64,15 +63,15 @@ func SwapBranches(p *Pass) []Proposal {
 			return refuse(declares)
 		}
 		opposite := p.negate(test)
-		simple := func(n *source.Node) bool { return (n.Kind == "expression_statement" || jump(n) != "") && p.Single(n) }
+		simple := func(n *source.Node) bool { return (n.Is("expression_statement") || jump(n) != "") && p.Single(n) }
 		switch {
 		case opposite == "":
 			return refuse(unknownType)
-		case slices.ContainsFunc(p.Between(n.Start, n.End), func(t code.Token) bool { return t.Directive }):
+		case p.HasDirective(n):
 			return refuse(directive)
-		case len(p.CommentsBetween(test.End, yes.Start))+len(p.CommentsBetween(yes.End, no.Start)) > 0:
+		case len(p.Comments.Between(test.End, yes.Start))+len(p.Comments.Between(yes.End, no.Start)) > 0:
 			return refuse("a comment would describe the wrong branch")
-		case code.IsBlock(yes) && code.IsBlock(no) || simple(yes) && simple(no):
+		case yes.IsBlock() && no.IsBlock() || simple(yes) && simple(no):
 			return rewrite(replace(test, opposite), replace(yes, p.Src(no)), replace(no, p.Src(yes)))
 		case !p.Single(yes) || !p.Single(no):
 			return refuse(macroShape)
@@ -94,20 +93,21 @@ func SwapOperands(p *Pass) []Proposal {
 		}
 		left, op, right := n.Child("left"), n.Child("operator"), n.Child("right")
 		mirror := mirrored(op.Kind)
-		commutes := func(a, b *source.Node) bool { return p.Inert(a) && p.Quiet(b) || p.Constant(a) }
+		commutes := func(a, b *source.Node) bool { return p.Pure(a) && p.ReadOnly(b) || p.Constant(a) }
 		switch {
 		case !p.isPlainComparison(n):
 			return refuse(macroShape)
-		case (p.is(lang.CPP) || p.is(lang.Rust)) && (p.Class(left) == code.Unknown || p.Class(right) == code.Unknown):
+		case p.mayOverload(left) || p.mayOverload(right):
 			return refuse(unknownType)
 		case !commutes(left, right) && !commutes(right, left):
 			return refuse("the order of two effects or faults might change")
-		case p.warnsAs(right, mirror, left) || strings.Contains(p.Src(n), "{") || p.is(lang.CPP) && p.inTemplateArguments(n):
+		case p.warnsAs(right, mirror, left) || strings.Contains(p.Src(n), "{") || p.inTemplateArguments(n):
 			return refuse("the mirrored comparison would need brackets")
 		case p.Src(left) == p.Src(right):
 			return nil
 		}
-		return rewrite(replace(n, p.Src(right)+p.Text[left.End:op.Start]+before(mirror, p.Text[op.End:right.Start]+p.Src(left))))
+		gapBefore, gapAfter := p.Text[left.End:op.Start], p.Text[op.End:right.Start]
+		return rewrite(replace(n, p.Src(right)+gapBefore+before(mirror, gapAfter+p.Src(left))))
 	})
 }
 
@@ -122,18 +122,19 @@ func (p *Pass) inTemplateArguments(n *source.Node) bool {
 // before another.
 func DeadCode(p *Pass) []Proposal {
 	name := p.fresh("dead", p.Style.Camel,
-		around(nil, "pending", "extra", "skipped", "retries", "slack", "carry", "backlog", "padding", "deferred", "surplus"),
+		around(nil, "pending", "extra", "skipped", "retries", "slack", "carry", "backlog",
+			"padding", "deferred", "surplus"),
 		around([]string{"count"}, "pending *", "extra *", "skip *", "retry *"))
 	return p.each(func(n *source.Node) *Proposal {
-		if !isList(n.Parent) || n.Field != "" || n.IsComment() || n == p.Body || n.Kind == "case_statement" || n.Kind == "label" {
+		if !isList(n.Parent) || n.Field != "" || n.IsComment() || n == p.Body || n.Is("case_statement", "label") {
 			return nil
 		}
-		switch why := p.crowded(n); {
+		switch why := p.whyNoRoomBefore(n); {
 		case why != "":
 			return refuse(why)
 		case name == "":
 			return refuse(noName)
-		case isIf(n) && p.Between(n.Start, n.End)[0].Text != "if":
+		case isIf(n) && p.TokensOf(n)[0].Text != "if":
 			return refuse(macroShape)
 		case p.isConstexpr():
 			return refuse("the function is constexpr")
@@ -147,7 +148,8 @@ func DeadCode(p *Pass) []Proposal {
 }
 
 func (p *Pass) isConstexpr() bool {
-	return p.is(lang.CPP) && p.Holds(0, p.Node.Child("declarator").Child("parameters").Start, "constexpr consteval") && p.Mentions("constexpr consteval")
+	return p.is(lang.CPP) && p.Mentions("constexpr consteval") &&
+		p.Holds(0, p.Node.Child("declarator").Child("parameters").Start, "constexpr consteval")
 }
 
 func (p *Pass) deadCode(n *source.Node, name string) *Proposal {
@@ -195,7 +197,8 @@ func (p *Pass) counterAt(n *source.Node) *code.Var {
 	}
 	for _, t := range p.Between(n.Start, min(n.End, n.Start+80)) {
 		v := p.VarAt(t.Start)
-		if v != nil && v.Class == code.Int && v.Set && v.Mutable && !v.Unsure && !v.Escapes && v.Type != "" && v.Uses[0].Start < n.Start {
+		writable := v != nil && v.Set && v.Mutable && !v.Unsure && !v.Escapes
+		if writable && v.Class == code.Int && v.Type != "" && v.Uses[0].Start < n.Start {
 			return v
 		}
 	}

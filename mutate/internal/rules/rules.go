@@ -64,13 +64,13 @@ func (p *Pass) each(site func(*source.Node) *Proposal) (all []Proposal) {
 			return false
 		}
 		if proposal := site(n); proposal != nil {
-			if why := p.vet(proposal.Edits); why != "" {
+			if why := p.whyUnsafe(proposal.Edits); why != "" {
 				proposal = refuse(why)
 			} else if isIf(n) && p.BeforeHiddenElse(n) {
 				proposal = refuse(directive)
 			}
 			for i, e := range proposal.Edits {
-				proposal.Edits[i] = p.apart(e)
+				proposal.Edits[i] = p.spaced(e)
 			}
 			proposal.At = n.Start
 			all = append(all, *proposal)
@@ -80,20 +80,21 @@ func (p *Pass) each(site func(*source.Node) *Proposal) (all []Proposal) {
 	return all
 }
 
-// vet refuses edits that touch a directive, lose a comment or indent a literal.
-func (p *Pass) vet(edits []Edit) string {
+// whyUnsafe refuses edits that touch a directive, lose a comment or indent a literal.
+func (p *Pass) whyUnsafe(edits []Edit) string {
 	for _, e := range edits {
 		kept := func(text string) bool {
 			return slices.ContainsFunc(edits, func(e Edit) bool { return strings.Contains(e.Text, text) })
 		}
 		for _, t := range p.Between(e.Start, e.End) {
-			if t.Directive || t.Hidden {
+			if t.InDirective || p.Hidden(t) {
 				return directive
-			} else if strings.Contains(t.Text, "\n") && !kept(t.Text) {
+			}
+			if text := p.Text[t.Start:t.End]; strings.Contains(text, "\n") && !kept(text) {
 				return multiline
 			}
 		}
-		for _, c := range p.CommentsBetween(e.Start, e.End) {
+		for _, c := range p.Comments.Between(e.Start, e.End) {
 			if first, _, _ := strings.Cut(c.Text, "\n"); !kept(strings.TrimSpace(first)) {
 				return "a comment would be lost"
 			}
@@ -112,14 +113,14 @@ func (p *Pass) pick(key string, n int) int {
 
 func (p *Pass) is(l lang.Language) bool { return p.Lang == l }
 
-func isIf(n *source.Node) bool {
-	return n != nil && (n.Kind == "if_statement" || n.Kind == "if_expression")
-}
+func isIf(n *source.Node) bool { return n.Is("if_statement", "if_expression") }
+
+func followsElse(n *source.Node) bool { return n.Field == "alternative" || n.Parent.Is("else_clause") }
 
 // alternative returns what follows the else of an if, or nil.
 func alternative(n *source.Node) *source.Node {
 	alt := n.Child("alternative")
-	if alt != nil && alt.Kind == "else_clause" {
+	if alt.Is("else_clause") {
 		return alt.Children[len(alt.Children)-1]
 	}
 	return alt
@@ -136,7 +137,7 @@ func (p *Pass) condition(n *source.Node) *source.Node {
 		return c
 	}
 	inner := c.NamedChildren()
-	if len(inner) != 1 || inner[0].Kind == "declaration" || code.IsBlock(inner[0]) || n.Children[1].Kind == "constexpr" {
+	if len(inner) != 1 || inner[0].Kind == "declaration" || inner[0].IsBlock() || n.Children[1].Kind == "constexpr" {
 		return nil
 	}
 	return inner[0]
@@ -159,7 +160,7 @@ func statements(n *source.Node) []*source.Node {
 }
 
 func isList(n *source.Node) bool {
-	return code.IsBlock(n) || n.Kind == "case_statement" || strings.HasSuffix(n.Kind, "_case")
+	return n.IsBlock() || n.Kind == "case_statement" || strings.HasSuffix(n.Kind, "_case")
 }
 
 func last(nodes []*source.Node) *source.Node {
@@ -184,10 +185,10 @@ func jump(n *source.Node) string {
 	return ""
 }
 
-// crowded says why no statement can be put before n, or returns "".
-func (p *Pass) crowded(n *source.Node) string {
+// whyNoRoomBefore says why no statement can be put before n, or returns "".
+func (p *Pass) whyNoRoomBefore(n *source.Node) string {
 	switch {
-	case !isList(n.Parent) || n.Field != "" || !code.StartsLine(p.Text, n.Start):
+	case !isList(n.Parent) || n.Field != "" || !source.StartsLine(p.Text, n.Start):
 		return notInBlock
 	case p.AfterDirective(n):
 		return directive
@@ -214,12 +215,12 @@ func isAttribute(n *source.Node) bool { return strings.HasSuffix(n.Kind, "attrib
 
 // labelled reports whether control may enter n other than at its top.
 func labelled(n *source.Node) bool {
-	found := false
-	n.Walk(func(c *source.Node) bool {
-		found = found || c.Kind == "labeled_statement" || c.Kind == "case_statement" && c != n && c.Parent.Parent.Kind != "switch_statement"
-		return !found
-	})
-	return found
+	for c := range n.Preorder() {
+		if c.Is("labeled_statement") || c.Is("case_statement") && c != n && !c.Parent.Parent.Is("switch_statement") {
+			return true
+		}
+	}
+	return false
 }
 
 // canDeclare reports whether a declaration may stand before the statement n.
@@ -233,13 +234,13 @@ func (p *Pass) canDeclare(n *source.Node) bool {
 	return !p.Lang.IsC() || !labelled(n.Parent)
 }
 
-// oldC reports whether the function keeps declarations ahead of statements, as C89 demands.
-func (p *Pass) oldC() bool {
+// isC89 reports whether the function keeps declarations ahead of statements, as C89 demands.
+func (p *Pass) isC89() bool {
 	if !p.is(lang.C) {
 		return false
 	}
 	for n := range p.Body.Preorder() {
-		if n.Kind == "for_statement" && n.Child("initializer") != nil && n.Child("initializer").Kind == "declaration" {
+		if n.Kind == "for_statement" && n.Child("initializer").Is("declaration") {
 			return false
 		}
 	}
@@ -249,7 +250,7 @@ func (p *Pass) oldC() bool {
 // enclosing returns the body of the innermost function or closure around n.
 func (p *Pass) enclosing(n *source.Node) *source.Node {
 	for ; n != p.Body; n = n.Parent {
-		if code.IsClosure(n.Parent) {
+		if n.Parent.IsClosure() {
 			return n
 		}
 	}
@@ -259,7 +260,7 @@ func (p *Pass) enclosing(n *source.Node) *source.Node {
 // declareAtTop returns an edit that puts a declaration among those that open body.
 func (p *Pass) declareAtTop(body *source.Node, before int, declaration string) (Edit, bool) {
 	list := statements(body)
-	if !code.IsBlock(body) || len(list) == 0 || p.Lead(list[0]) < 0 || isAttribute(list[0]) {
+	if !body.IsBlock() || len(list) == 0 || p.Lead(list[0]) < 0 || isAttribute(list[0]) {
 		return Edit{}, false
 	}
 	after := body.Start + 1

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,7 +22,7 @@ type arm struct {
 // IfToSwitch turns an if chain into a switch or a match.
 func IfToSwitch(p *Pass) []Proposal {
 	return p.each(func(n *source.Node) *Proposal {
-		if !isIf(n) || !isIf(alternative(n)) || n.Field == "alternative" || n.Parent.Kind == "else_clause" {
+		if !isIf(n) || !isIf(alternative(n)) || followsElse(n) {
 			return nil
 		}
 		var arms []arm
@@ -39,7 +40,7 @@ func IfToSwitch(p *Pass) []Proposal {
 		switch {
 		case !p.is(lang.Rust) && p.Jumps(n, "break"):
 			return refuse(breaks)
-		case p.Lang.IsC() && (labelled(n) || p.Holds(n.Start, n.End, "case default")):
+		case p.Lang.IsC() && (labelled(n) || p.Has(n, "case default")):
 			return refuse(jumpsIn)
 		case !p.Single(n):
 			return refuse(macroShape)
@@ -78,7 +79,8 @@ func (p *Pass) sharedSubject(tests []*source.Node, arms []arm) string {
 	seen := map[int64]bool{}
 	var read func(n *source.Node, into *arm) bool
 	read = func(n *source.Node, into *arm) bool {
-		if n = code.Unparen(n); code.Operator(n) == "||" {
+		n = code.Unparen(n)
+		if code.Operator(n) == "||" {
 			return read(n.Child("left"), into) && read(n.Child("right"), into)
 		} else if code.Operator(n) != "==" {
 			return false
@@ -89,8 +91,8 @@ func (p *Pass) sharedSubject(tests []*source.Node, arms []arm) string {
 		}
 		v := p.VarOf(name)
 		value, ok := p.IntValue(constant)
-		// Every integer type holds 0 to 127.
-		if v == nil || subject != nil && v != subject || !ok || value < 0 || value > 127 || seen[value] || p.Class(name) != code.Int {
+		small := ok && 0 <= value && value <= 127 // every integer type holds these
+		if v == nil || subject != nil && v != subject || !small || seen[value] || p.Class(name) != code.Int {
 			return false
 		}
 		subject, seen[value], into.tests = v, true, append(into.tests, p.Src(constant))
@@ -149,7 +151,7 @@ func (p *Pass) writeCase(in string, a arm, body string) string {
 		body += p.line(in+p.Style.Indent, "break")
 	}
 	// Braces keep the lifetimes of variables and of compound literals.
-	if slices.ContainsFunc(list, func(s *source.Node) bool { return p.MayDeclare(s) || p.Holds(s.Start, s.End, "{") }) {
+	if slices.ContainsFunc(list, func(s *source.Node) bool { return p.MayDeclare(s) || p.Has(s, "{") }) {
 		return labels + p.block(in, body) + "\n"
 	}
 	return labels + "\n" + body
@@ -180,7 +182,8 @@ func SwitchToIf(p *Pass) []Proposal {
 				arms = append(slices.Delete(arms, i, i+1), fallback)
 			}
 		}
-		if len(arms) == 0 || arms[0].tests == nil || len(arms) > 6 || slices.ContainsFunc(arms, func(a arm) bool { return len(a.tests) > 4 }) {
+		tooLong := len(arms) > 6 || slices.ContainsFunc(arms, func(a arm) bool { return len(a.tests) > 4 })
+		if len(arms) == 0 || arms[0].tests == nil || tooLong {
 			return refuse("the chain would be empty or unnaturally long")
 		}
 		in, text := p.indent(n), ""
@@ -202,9 +205,9 @@ const repeatsSubject = "the subject is not a plain local variable, and would be 
 func (p *Pass) cArms(n *source.Node) (arms []arm, why string) {
 	subject, body := p.condition(n), n.Child("body")
 	switch {
-	case subject == nil || p.VarOf(subject) == nil || !p.Inert(subject):
+	case subject == nil || p.VarOf(subject) == nil || !p.Pure(subject):
 		return nil, repeatsSubject
-	case !isList(n.Parent) || !code.IsBlock(body):
+	case !isList(n.Parent) || !body.IsBlock():
 		return nil, notInBlock
 	case labelled(body):
 		return nil, jumpsIn
@@ -217,7 +220,7 @@ func (p *Pass) cArms(n *source.Node) (arms []arm, why string) {
 		}
 		if value := c.Child("value"); value == nil {
 			fallback, hasDefault = true, true
-		} else if !p.Closed(value) || p.Holds(value.Start, value.End, "- ~") && p.VarOf(subject).Type != "int" {
+		} else if !p.Closed(value) || p.Has(value, "- ~") && p.VarOf(subject).Type != "int" {
 			return nil, "a case may be converted differently in a comparison"
 		} else {
 			open.tests = append(open.tests, p.Src(subject)+" == "+p.operand(value))
@@ -228,7 +231,7 @@ func (p *Pass) cArms(n *source.Node) (arms []arm, why string) {
 		}
 		colon := slices.IndexFunc(c.Children, func(t *source.Node) bool { return t.Kind == ":" })
 		open.start, open.end = c.Children[colon].End, p.withComment(c.End)
-		if len(list) == 1 && code.IsBlock(list[0]) {
+		if len(list) == 1 && list[0].IsBlock() {
 			open.start, open.end, list = list[0].Start+1, list[0].End-1, statements(list[0])
 		} else if slices.ContainsFunc(list, p.MayDeclare) || slices.ContainsFunc(list, hasCompoundLiteral) {
 			return nil, "a variable is shared between cases"
@@ -238,7 +241,7 @@ func (p *Pass) cArms(n *source.Node) (arms []arm, why string) {
 		} else if jump(end) == "" && i < len(cases)-1 {
 			return nil, "a case falls through"
 		}
-		if slices.ContainsFunc(list, func(s *source.Node) bool { return p.Jumps(s, "break") || p.Holds(s.Start, s.End, "case") }) {
+		if slices.ContainsFunc(list, func(s *source.Node) bool { return p.Jumps(s, "break") || p.Has(s, "case") }) {
 			return nil, breaks
 		}
 		if fallback {
@@ -252,14 +255,7 @@ func (p *Pass) cArms(n *source.Node) (arms []arm, why string) {
 	return arms, ""
 }
 
-func hasCompoundLiteral(n *source.Node) bool {
-	for c := range n.Preorder() {
-		if c.Kind == "compound_literal_expression" {
-			return true
-		}
-	}
-	return false
-}
+func hasCompoundLiteral(n *source.Node) bool { return n.Holds("compound_literal_expression") }
 
 func (p *Pass) goArms(n *source.Node) (arms []arm, why string) {
 	subject := n.Child("value")
@@ -278,7 +274,8 @@ func (p *Pass) goArms(n *source.Node) (arms []arm, why string) {
 		colon := slices.IndexFunc(c.Children, func(t *source.Node) bool { return t.Kind == ":" })
 		a := arm{start: c.Children[colon].End, end: p.withComment(c.Children[colon].End)}
 		for _, s := range statements(c) {
-			if a.end = p.withComment(s.End); s.Kind == "fallthrough_statement" {
+			a.end = p.withComment(s.End)
+			if s.Kind == "fallthrough_statement" {
 				return nil, "a case falls through"
 			} else if p.Jumps(s, "break") {
 				return nil, breaks
@@ -287,7 +284,7 @@ func (p *Pass) goArms(n *source.Node) (arms []arm, why string) {
 		if values := c.Child("value"); values != nil {
 			for _, value := range values.NamedChildren() {
 				switch {
-				case strings.Contains(p.Src(value), "{") || subject != nil && !p.Quiet(value):
+				case strings.Contains(p.Src(value), "{") || subject != nil && !p.ReadOnly(value):
 					return nil, repeatsSubject
 				case subject == nil:
 					a.tests = append(a.tests, p.Src(value))
@@ -300,6 +297,9 @@ func (p *Pass) goArms(n *source.Node) (arms []arm, why string) {
 	}
 	return arms, ""
 }
+
+// rustLiteral matches a pattern that is one number or byte.
+var rustLiteral = regexp.MustCompile(`^-?(b'|\d)[^ \n|]*$`)
 
 func (p *Pass) rustArms(n *source.Node) (arms []arm, why string) {
 	subject := n.Child("value")
@@ -315,15 +315,14 @@ func (p *Pass) rustArms(n *source.Node) (arms []arm, why string) {
 			return nil, notOneVariable
 		}
 		a := arm{start: value.Start, end: value.End}
-		if code.IsBlock(value) && p.Text[value.Start] == '{' {
+		if value.IsBlock() && p.Text[value.Start] == '{' {
 			a.start, a.end = a.start+1, a.end-1
 		}
 		for part := range strings.SplitSeq(p.Src(pattern), " | ") {
 			if part == "_" && part == p.Src(pattern) {
 				break
 			}
-			if literal := strings.TrimPrefix(part, "-"); strings.Contains(part, "..") || strings.ContainsAny(part, " \n|") ||
-				!strings.HasPrefix(literal, "b'") && (literal == "" || literal[0] < '0' || literal[0] > '9') {
+			if !rustLiteral.MatchString(part) || strings.Contains(part, "..") {
 				return nil, notOneVariable
 			}
 			a.tests = append(a.tests, p.Src(subject)+" == "+part)
