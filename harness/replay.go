@@ -50,27 +50,32 @@ func RunOne(ctx context.Context, runner Runner, in Input) (Result, error) {
 	return result, err
 }
 
-// reproduceRuns allows for a crash that depends on the address layout.
-const reproduceRuns = 20
+// RunUntil runs an input until done accepts a result, and returns that result or else the
+// last. It gives up after twenty runs, enough for a crash that depends on the address layout.
+func RunUntil(ctx context.Context, runner Runner, in Input, done func(Result) bool) (r Result, err error) {
+	for range 20 {
+		r, err = RunOne(ctx, runner, in)
+		if err != nil || done(r) {
+			break
+		}
+	}
+	return r, err
+}
 
-// Reproduce runs a PoC, each time in a new process, until it crashes, leaks or
-// passes a limit, and at most twenty times. It returns the last result, which is
-// [Result.Clean] if none did. A crash has names in its frames and in its text.
+// Reproduce runs a PoC, each time in a new process, until it crashes, leaks or passes
+// a limit; see [RunUntil]. The result is [Result.Clean] if it never did. A crash has
+// names in its frames and in its text.
 func (t *Target) Reproduce(ctx context.Context, poc Input) (Result, error) {
 	poc.Fresh = true
 	runner := t.WithOptions("symbolize=1:allow_addr2line=1")
-	for run := 1; ; run++ {
-		r, err := RunOne(ctx, runner, poc)
-		if err != nil {
-			return r, err
-		}
-		if r.Crash != nil && r.Crash.Text == "" {
-			r.Crash.Text = string(r.Stderr) + r.Crash.String() + "\n" // a bare signal has no report
-		}
-		if !r.Clean() || run == reproduceRuns {
-			return r, t.Symbolize(ctx, r.Crash)
-		}
+	r, err := RunUntil(ctx, runner, poc, func(r Result) bool { return !r.Clean() })
+	if err != nil || r.Crash == nil {
+		return r, err
 	}
+	if r.Crash.Text == "" {
+		r.Crash.Text = string(r.Stderr) + r.Crash.String() + "\n" // a bare signal has no report
+	}
+	return r, t.Symbolize(ctx, r.Crash)
 }
 
 // Replay implements [Runner], with all the target's workers.
