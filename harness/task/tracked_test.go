@@ -11,17 +11,53 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/internal/patch"
 )
 
-func TestTrackedIsASnapshotOfWhatGitTracks(t *testing.T) {
-	dir := t.TempDir()
-	sh := func(script string) {
+// shellIn returns a function that runs scripts in dir, which is also their home.
+func shellIn(t *testing.T, dir string) func(script string) {
+	return func(script string) {
 		cmd := exec.Command("sh", "-ec", script)
 		cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir}
 		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
 	}
+}
+
+func TestCommittedIsHeadAndWhatAnAgentLeft(t *testing.T) {
+	dir := t.TempDir()
+	sh := shellIn(t, dir)
+	sh(`git config --global user.name t; git config --global user.email t@example.com
+		git init -q dep; echo dep >dep/dep.c; git -C dep add .; git -C dep commit -qm dep
+		git init -q repo; cd repo; git -c protocol.file.allow=always submodule -q add ../dep lib/dep
+		cd lib; for f in edited staged gone touched; do echo old >$f.c; done; echo ignored.c >.gitignore
+		git add -A; git commit -qm first; cp -r . ../../head`)
+	checkout := filepath.Join(dir, "repo/lib")
+	if _, diff, err := task.Committed(t.Context(), checkout); err != nil || len(diff) > 0 {
+		t.Fatalf("a clean checkout: %q, %v", diff, err)
+	}
+	sh(`cd repo/lib; for f in edited staged added dep/dep; do echo new >$f.c; done; git add staged.c; rm gone.c
+		touch -d tomorrow touched.c; cp -r . ../../left
+		mkdir build; touch ignored.c edited.o build/CMakeCache.txt build/config.h ../outside.c`)
+	files, diff, err := task.Committed(t.Context(), checkout)
+	if err != nil {
+		t.Fatal(err)
+	}
+	applied, err := patch.Apply(files, diff, patch.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for want, got := range map[string]fs.FS{"head": files, "left": patch.Overlay(files, applied.Changes)} {
+		if changes, err := patch.Compare(os.DirFS(filepath.Join(dir, want)), got); err != nil || len(changes) > 0 {
+			t.Errorf("%s differs: %+v, %v", want, changes, err)
+		}
+	}
+}
+
+func TestTrackedIsASnapshotOfWhatGitTracks(t *testing.T) {
+	dir := t.TempDir()
+	sh := shellIn(t, dir)
 	sh(`git config --global user.name t; git config --global user.email t@example.com
 		git init -q dep; echo dep >dep/dep.c; git -C dep add .; git -C dep commit -qm dep
 		git init -q repo; cd repo; git -c protocol.file.allow=always submodule -q add ../dep lib/dep

@@ -1,5 +1,5 @@
 // Package git reads a repository through the git program. It never writes to
-// one, never fetches, and never looks at a work tree or an index.
+// one and never fetches. Only [Tracked] and [Repo.Status] look at a work tree.
 package git
 
 import (
