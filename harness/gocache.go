@@ -32,6 +32,7 @@ func (b *Builder) warmGoCache(ctx context.Context, box Box, mode Mode) error {
 	if err != nil || len(packages) == 0 {
 		return err
 	}
+	packages = append(packages, "os", "reflect", "sort") // the observer's recorder needs these, and what they import
 	slices.Sort(packages)
 	script := b.recipe.buildPrefix(mode) + stdScript(slices.Compact(packages), b.recipe.Test != "" && mode == ForReplay)
 

@@ -38,6 +38,9 @@ func (w *worker) run(ctx context.Context, in Input) (_ Result, err error) {
 		recipe := w.target.recipe
 		return r, fmt.Errorf("%w%s", err, w.target.crlfNote(ctx, recipe.Build, recipe.Run))
 	}
+	if err == nil && !r.Clean() && observe.Interrupted(a.record) {
+		return w.runUnrecorded(ctx, in)
+	}
 	if err == nil && r.Limit == "" && (r.Crash == nil || r.Crash.IsLeak()) {
 		err = w.findHiddenCrash(ctx, in, &r)
 	}

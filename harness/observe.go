@@ -155,3 +155,13 @@ func (t *Target) recordEnv() []string {
 	}
 	return []string{observe.RecordEnv + "=/proc/self/fd/194"}
 }
+
+// runUnrecorded runs an input with the recorder off, so that no crash or limit is the recorder's doing.
+func (w *worker) runUnrecorded(ctx context.Context, in Input) (Result, error) {
+	w.stop()
+	view := *w.target
+	view.observation = &observation{unobserved: "the recorder was interrupted"}
+	plain := worker{target: &view, slot: w.slot, options: w.options}
+	defer plain.stop()
+	return plain.run(ctx, in)
+}

@@ -59,7 +59,7 @@ var (
 		`|libclang_rt\.|libstd-[0-9a-f]+\.so|ld-linux|ld-musl|linux-vdso)`)
 	runtimeFile = regexp.MustCompile(`(?:^|/)(?:libsanitizer|compiler-rt|sysdeps|libstdc\+\+-v3|include/c\+\+|libfuzzer-sys-[\d.]+)/` +
 		`|^/rustc/|^/rust/deps/|/rustlib/src/|^/usr/include/(?:[\w-]+/)?bits/` +
-		`|^(?:[amtl]san|ubsan|sanitizer)_\w+\.cpp\.o$|^_testmain\.go$`)
+		`|^(?:[amtl]san|ubsan|sanitizer)_\w+\.cpp\.o$|^_testmain\.go$|(?:^|/)patchbench_observe\.go$`)
 	runtimeFunction = regexp.MustCompile(`^(?:_{2,3}(?:interceptor|asan|hwasan|lsan|msan|tsan|ubsan|sanitizer|libc|GI|pthread|cxa|cxxabiv1|gnu_cxx|assert|isoc\d+|rust|rustc|fortify|chk|stack_chk|restore)(?:_|::)` +
 		`|__(?:mem|str|stp|wcs|v?[fs]?n?printf)\w*_(?:chk|sse|ssse|avx|evex|erms|internal)|_IO_|_Unwind_|_dl_|(?:std|fuzzer|libfuzzer_sys)::|operator (?:new|delete))`)
 	rustRuntime = regexp.MustCompile(`^(?:core|alloc|test)(?:::|$)`)

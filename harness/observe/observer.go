@@ -55,6 +55,10 @@ type plan struct {
 
 func (w Workspace) plan(ctx context.Context) (*plan, error) {
 	switch w.Language {
+	case "go":
+		return w.planGo(ctx)
+	case "rust":
+		return w.planRust(ctx)
 	default:
 		return nil, refuse("targets in %s cannot be observed", w.Language)
 	}

@@ -43,6 +43,9 @@ func Read(written []byte) Record {
 	if len(written) == 0 {
 		return nil
 	}
+	if isEvents(written) {
+		return readEvents(written)
+	}
 	if len(written) <= maxRecord {
 		return written
 	}

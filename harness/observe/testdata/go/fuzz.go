@@ -1,0 +1,8 @@
+// +build gofuzz
+
+package shelf
+
+func FuzzParse(data []byte) int {
+	Parse(string(data))
+	return 0
+}
