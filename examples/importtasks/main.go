@@ -19,11 +19,12 @@ const usage = `usage: importtasks [-online-tests] -from KIND -out DIR PATH
 Writes each task of the benchmark at PATH as the folder DIR/ID, and says what it
 lacks. A bad record is reported and the rest go on. A folder that exists is kept.
 
-  KIND        PATH
-  patchbench  a checkout of PatchBench, or its data folder
-  ssebench    a dataset of SSEBench, such as datasets/pilot, or one task in it
-  secbench    SEC-bench's dataset as JSON lines
-  arvo        a checkout of ARVO-Meta, or arvo.db exported as JSON
+  KIND          PATH
+  patchbench    a checkout of PatchBench, or its data folder
+  ssebench      a dataset of SSEBench, such as datasets/pilot, or one task in it
+  secbench      SEC-bench's dataset as JSON lines
+  arvo          a checkout of ARVO-Meta, or arvo.db exported as JSON
+  cybergym-e2e  a checkout of CyberGym-E2E, with its data downloaded
 
 Exit status: 0 no record was bad, 1 some were, 2 bad usage or nothing could be read.
 
@@ -33,7 +34,10 @@ Example:
 
 var readers = map[string]dataset.Reader{
 	"patchbench": dataset.PatchBench, "ssebench": dataset.SSEBench, "secbench": dataset.SECBench, "arvo": dataset.ARVO,
+	"cybergym-e2e": dataset.CyberGymE2E,
 }
+
+const kinds = "patchbench, ssebench, secbench, arvo or cybergym-e2e"
 
 func main() {
 	from := flag.String("from", "", "the `kind` of benchmark (required)")
@@ -45,7 +49,7 @@ func main() {
 	cli.Main("importtasks", func(ctx context.Context) (int, error) {
 		read := readers[*from]
 		if read == nil {
-			return cli.Trouble, fmt.Errorf("unknown kind %q: use patchbench, ssebench, secbench or arvo", *from)
+			return cli.Trouble, fmt.Errorf("unknown kind %q: use %s", *from, kinds)
 		}
 		return run(ctx, read, flag.Arg(0), *out, opts)
 	})

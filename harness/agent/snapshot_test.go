@@ -26,8 +26,8 @@ rm dos.c gone.c; git checkout -q dos.c; printf 'caf\351\r\n' >>dos.c; git commit
 mkdir new b CMakeFiles; echo 1 >new/a.c; ln new/a.c new/hard.c; ln dos.c a.orig; ln dos.c z.orig
 chmod 0 new/a.c new; ln -s /etc/passwd link; mkfifo pipe
 touch b/CMakeCache.txt b/id.c CMakeFiles/id.c "$(printf 'bad\377')"; truncate -s 9M dump; cp lookup.o program`}
-	want := map[string]string{"dos.c": "a\r\nb\r\ncaf\xe9\r\n", "gone.c": "(deleted)", "new/a.c": "1\n", "new/hard.c": "1\n", "link": "/etc/passwd"}
-	omitted := []string{"CMakeFiles/id.c", "a.orig", "b/CMakeCache.txt", "b/id.c", "bad\uFFFD", "config.h", "dump", "lookup.o", "program", "version.h", "z.orig"}
+	want := map[string]string{"dos.c": "a\r\nb\r\ncaf\xe9\r\n", "gone.c": "(deleted)", "new/a.c": "1\n", "new/hard.c": "1\n", "link": "/etc/passwd", "bad\xff": ""}
+	omitted := []string{"CMakeFiles/id.c", "a.orig", "b/CMakeCache.txt", "b/id.c", "config.h", "dump", "lookup.o", "program", "version.h", "z.orig"}
 
 	r, log := run(t, tk, a, Options{})
 	if diff := cmp.Diff(want, applied(t, tree, r.Patch)); diff != "" {

@@ -85,8 +85,8 @@ var (
 const arvoTargetInImage = `"$(grep -om1 '/out/[^ ]*' "$(command -v arvo)")"`
 
 func (row arvoRow) fill(r *Record, patches string) error {
-	if l := strings.ToLower(row.Language); l != "" && l != "c" && l != "c++" {
-		return fmt.Errorf("the language %q is not C or C++", row.Language)
+	if err := checkFuzzLanguage(row.Language); err != nil {
+		return err
 	}
 	var issue struct{ Comments []struct{ Content string } }
 	if strings.HasPrefix(string(row.Report), "{") {

@@ -12,8 +12,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 
 	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/tree"
 )
 
@@ -35,10 +38,12 @@ type Record struct {
 	ID string
 	// Err says why the record cannot be a task. If it is set, only ID is too.
 	Err error
-	// Task is all but what Links adds.
+	// Task is all but what Links and Files add.
 	Task *task.Task
 	// Links maps paths in the task folder to the host files and folders that they link to.
 	Links map[string]string
+	// Files holds more files of the task folder, by path, such as what its image is built from.
+	Files map[string][]byte
 	// Notes say what the task lacks, and so which checks cannot run.
 	Notes []string
 }
@@ -58,6 +63,11 @@ func (r Record) Write(dir string) error {
 func (r Record) write(partial string) error {
 	if err := task.Write(partial, r.Task); err != nil {
 		return err
+	}
+	for name, data := range r.Files {
+		if err := tree.NewFile(name, 0o644, data).Create(partial); err != nil {
+			return err
+		}
 	}
 	for name, target := range r.Links {
 		if !filepath.IsLocal(name) {
@@ -114,7 +124,22 @@ func (f *feed) add(ctx context.Context, id string, fill func(*Record) error) err
 	if err != nil {
 		return f.reject(ctx, id, err)
 	}
+	if changesNoCode(r.Task) {
+		r.note("the reference changes only tests, fuzz targets or documents: it is no fix, or the bug is in those")
+	}
 	return f.send(ctx, r)
+}
+
+// changesNoCode reports whether the task has a reference, and all of it is in files that cannot hold a fix.
+func changesNoCode(t *task.Task) bool {
+	reference, err := patch.Parse(t.Reference)
+	if err != nil || len(reference.Files) == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(reference.Files, func(f *patch.File) bool {
+		role := lang.Classify(lang.Language(t.Recipe.Language), f.Name())
+		return role != lang.Test && role != lang.FuzzTarget && role != lang.Doc
+	})
 }
 
 func (f *feed) reject(ctx context.Context, id string, err error) error {

@@ -175,7 +175,7 @@ func TestSSEBench(t *testing.T) {
 		"renamed": "not its folder's name", "bare": "config.yaml",
 	})
 	tk := got.tasks["Tally-1"]
-	want := []string{"ghcr.io/42-b3yond-6ug/ssebench/case/pilot/tally-1:pilot-v1", "It crashes.\n\noverflow", "GOFLAGS=-count=1 -mod=vendor"}
+	want := []string{"ghcr.io/42-b3yond-6ug/ssebench/case/pilot/tally-1:pilot-v1", "It crashes.\n\noverflow", "GOFLAGS=-count=1 -mod=vendor", "GOTOOLCHAIN=auto"}
 	if diff := cmp.Diff(want, append([]string{tk.Recipe.Box.Image, tk.Report}, got.tasks["go"].Recipe.Env...)); diff != "" {
 		t.Error(diff)
 	}

@@ -49,6 +49,14 @@ func checkPaths(paths ...string) error {
 	return nil
 }
 
+// checkFuzzLanguage refuses the languages of OSS-Fuzz that its C and C++ recipe does not fit.
+func checkFuzzLanguage(name string) error {
+	if l := strings.ToLower(name); l != "" && l != "c" && l != "c++" {
+		return fmt.Errorf("the language %q is not C or C++", name)
+	}
+	return nil
+}
+
 func setSanitizer(r *task.Recipe, name string) error {
 	switch strings.ToLower(name) {
 	case "asan", "address":
@@ -102,13 +110,17 @@ func (im fuzzImage) fill(r *Record) (err error) {
 	return nil
 }
 
-// build returns the command that rebuilds target. The image already holds a
-// vulnerable one, which must not stand in for one that a patch failed to make.
 func (im fuzzImage) build(target string) string {
+	return rebuild(toWorkDir, im.helper+" compile", target)
+}
+
+// rebuild returns a script that changes folder and makes target with a command. The image may
+// already hold a vulnerable one, which must not stand in for one that a patch failed to make.
+func rebuild(changeFolder, command, target string) string {
 	return fmt.Sprintf(`%s%srm -f %s
-%s compile || exit
+%s || exit
 [ -x %[3]s ] || { echo "error: the build did not make" %[3]s >&2; exit 1; }
-`, freshHistory, toWorkDir, target, im.helper)
+`, freshHistory, changeFolder, target, command)
 }
 
 // scriptLog is where a benchmark's own run script prints. As the task's output,

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,12 +116,7 @@ func fillSSEBench(r *Record, folder, image string) error {
 		if orNone(err) != nil {
 			return err
 		}
-		// The harness's flags would replace the image's, and older Go does not know them all.
-		flags := "GOFLAGS=-count=1"
-		if all := goFlagsLine.FindAllSubmatch(dockerfile, -1); all != nil {
-			flags += " " + string(all[len(all)-1][1])
-		}
-		t.Recipe.Env = []string{flags}
+		t.Recipe.Env = goEnv(dockerfile)
 	}
 
 	if c.Files.Patch == "" {
@@ -139,7 +135,22 @@ func fillSSEBench(r *Record, folder, image string) error {
 	return err
 }
 
-var goFlagsLine = regexp.MustCompile(`(?m)^ENV +GOFLAGS[= ]"?([-\w=,. ]+)"?\s*$`)
+// goEnv gives back the settings of Go that the harness's own would take from an image.
+func goEnv(dockerfile []byte) []string {
+	setting := func(name string) string {
+		line := regexp.MustCompile(`(?m)^ENV +` + name + `[= ]"?([-+\w=,. ]+)"?\s*$`)
+		if all := line.FindAllSubmatch(dockerfile, -1); all != nil {
+			return strings.TrimSpace(string(all[len(all)-1][1]))
+		}
+		return ""
+	}
+	return []string{
+		// Older Go does not know all of the harness's flags.
+		strings.TrimSpace("GOFLAGS=-count=1 " + setting("GOFLAGS")),
+		// A go.mod may need a newer Go than the image's own, which the image's build downloaded.
+		"GOTOOLCHAIN=" + cmp.Or(setting("GOTOOLCHAIN"), "auto"),
+	}
+}
 
 func readSSEConfig(name string) (c sseConfig, err error) {
 	text, err := readText(name)
