@@ -17,6 +17,7 @@ import (
 //	layout               the text tells public fields from private ones; see [debugtext.Layout]
 //	listening            the target has callbacks, so it is news if a call makes none
 //	begin NAME at PLACE  a call starts; calls nest
+//	resume NAME at PLACE in a target with goroutines, where they do not: this is the call that ends now
 //	before LABEL         an argument as it went in
 //	value LABEL          a result, or an argument as it came out
 //	aside LABEL          the same, but incidental
@@ -45,12 +46,13 @@ func isEvents(written []byte) bool { return bytes.HasPrefix(written, []byte(star
 
 // An eventReader makes calls of events.
 type eventReader struct {
-	layout    debugtext.Layout
-	listening bool
-	calls     []call
-	open      []*openCall
-	succeeded map[string]bool // by the name of a call
-	streams   map[string]int  // how many calls had ended when each was opened
+	layout     debugtext.Layout
+	listening  bool
+	concurrent bool
+	calls      []call
+	open       []*openCall
+	succeeded  map[string]bool // by the name of a call
+	streams    map[string]int  // how many calls had ended when each was opened
 }
 
 type openCall struct {
@@ -64,20 +66,42 @@ type openCall struct {
 
 func readEvents(written []byte) Record {
 	r := eventReader{succeeded: map[string]bool{}, streams: map[string]int{}}
+	cut := false
 	for line := range strings.Lines(string(written)) {
 		line, whole := strings.CutSuffix(line, "\n")
 		kind, rest, _ := strings.Cut(line, "\t")
 		label, text, _ := strings.Cut(rest, "\t")
 		if !whole || kind == "full" {
-			r.calls = append(r.calls, call{name: masked})
+			cut = true
 			break
 		}
 		r.read(kind, label, text)
+	}
+	dropInitialStates(r.calls)
+	if r.concurrent { // which call ended first is chance
+		slices.SortStableFunc(r.calls, func(a, b call) int { return strings.Compare(a.name, b.name) })
+	}
+	if cut {
+		r.calls = append(r.calls, call{name: masked})
 	}
 	if len(r.calls) > maxUnfoldedCalls {
 		return format(fold(r.calls))
 	}
 	return format(r.calls)
+}
+
+var constructs = regexp.MustCompile(`^call (?:[Nn]ew|default|with)[A-Z_ ]`)
+
+// dropInitialStates leaves out the inside of a handle that was made, without a chance of failing, to be used later.
+// A fix may well start a parser in another state, and what it then does is recorded.
+func dropInitialStates(calls []call) {
+	used := false
+	for i, c := range slices.Backward(calls) {
+		if used && c.outcome == unknown && constructs.MatchString(c.name) {
+			calls[i].values = slices.DeleteFunc(c.values, func(v value) bool { return v.incidental })
+		}
+		used = used || !cleansUp.MatchString(function(c))
+	}
 }
 
 func (r *eventReader) read(kind, label, text string) {
@@ -88,6 +112,12 @@ func (r *eventReader) read(kind, label, text string) {
 		r.listening = true
 	case "begin":
 		r.open = append(r.open, &openCall{name: "call " + label, before: map[string]string{}})
+	case "resume":
+		r.concurrent = true
+		if i := slices.IndexFunc(r.open, func(c *openCall) bool { return c.name == "call "+label }); i >= 0 {
+			c := r.open[i]
+			r.open = append(slices.Delete(r.open, i, i+1), c)
+		}
 	case "open":
 		r.streams[label] = len(r.calls)
 	case "close":

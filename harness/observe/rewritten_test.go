@@ -197,6 +197,7 @@ func TestGoTarget(t *testing.T) {
 	run.shows(t, shelfLines)
 	run.shows(t, map[string]string{
 		"fuzz:ab":      `call Parse at fuzz.go:6: accepted`,
+		"overlap:":     "concurrent.go:13\n\tresult = \"second\"|concurrent.go:9\n\tresult = \"first\"",
 		"ring:":        `result Book.Next = seen`,
 		"chain:":       `result = ?`,
 		"unflushed:ab": `bytes = "<ab>"`,
@@ -206,7 +207,7 @@ func TestGoTarget(t *testing.T) {
 		"seq:ab":       `yield("end"), func74("end")]`,
 		"generic:ab":   `result = ["ab", "ab"]`,
 	})
-	run.crashesAt(t, "crash:abc", "shelf.go:92 main.go:79")
+	run.crashesAt(t, "crash:abc", "shelf.go:93 main.go:79")
 	if r := run("words:a b").Record; !r.Accepted() {
 		t.Errorf("the end of a loop counts as a failure:\n%s", r)
 	}
@@ -227,15 +228,15 @@ func TestGoTarget(t *testing.T) {
 		"strings.NewReader(text + text)", "io.MultiReader(strings.NewReader(text), strings.NewReader(text))",
 		"visit(i, word)", "_, _ = i, word",
 		`*into.(*[]string) = strings.Split(text, " ")`, "",
-		"&Words{strings.Fields(text)}", `&Words{strings.Split(text, " ")}`)
+		"&Words{strings.Fields(text)}", `&Words{append([]string{""}, strings.Fields(text)...)}`,
+		"len(w.rest) == 0", "len(w.rest) == 1", "w.rest[0]", "w.rest[1]",
+		"b.Next = b", "b.Next, b.mark = b, 1")
 	run.differs(t, changed, shelfChanges)
 	run.differs(t, changed, map[string]string{
-		"read:abcd": "", "own:ab": "", "file:ab": "", "parse:refused": "error decisive +-",
+		"words:a b": "", "read:abcd": "", "own:ab": "", "file:ab": "",
+		"parse:refused": "error decisive +-",
+		"ring:":         "result Book.mark#2c mild ++",
 	})
-	d := run("words:a  b").Record.Diff(changed("words:a  b").Record)
-	if len(d) < 2 || d[0].Decisive() || !d[1].Decisive() {
-		t.Errorf("want a mild difference inside the handle, then one in its words: %v", d)
-	}
 }
 
 func TestGoFuzzFunction(t *testing.T) {
@@ -249,7 +250,7 @@ func TestGoTargetIsRefusedWithItsReason(t *testing.T) {
 		{"true", "", "the build makes no program of fuzz.go or"},
 		{"rm -r fuzz*", "", "the tree has no fuzz function and no main"},
 		{"rm -r fuzz*; mkdir a; printf 'package main\nfunc main() { println() }' > a/a.go", "", "calls nothing"},
-		{"rm -r fuzz.go fuzz_test.go; mv fuzz a; cp -r a b", "", "which is the fuzz target: a/main.go, b/main.go"},
+		{"rm fuzz*.go; mv fuzz a; cp -r a b", "", "which is the fuzz target: a/main.go, b/main.go"},
 	} {
 		w := goWorkspace(t, copyShelf(t, "go"), "true")
 		w.Edited = []string{c.edited}
@@ -273,6 +274,7 @@ func TestRustTarget(t *testing.T) {
 		"ring:":        `result = ?`,
 		"touchy:panic": `result = ?`,
 		"walk:ab cd":   `callbacks = [word("ab"), word("cd")]`,
+		"read:ab":      `argument 1 = "abab"`,
 		"encoder:ab":   `bytes = "ab"`,
 		"words:ab cd":  `items = [Ok("ab"), Ok("cd")]`,
 		"count:ab bad": `items of the iterator at replay.rs:65: rejected`,

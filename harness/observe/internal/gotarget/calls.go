@@ -24,6 +24,7 @@ type rewriter struct {
 	added        []string // declarations that go with the recorder
 	writers      []string // the target's types with a Write method
 	hasCallbacks bool
+	concurrent   bool
 }
 
 // rewriteUnit returns nothing for a unit that does not call the library.
@@ -85,6 +86,8 @@ func (r *rewriter) rewriteNode(file *ast.File, node ast.Node, stack []ast.Node) 
 		if call, inCall := stack[len(stack)-1].(*ast.CallExpr); !inCall || call.Fun != n {
 			r.rewriteCallback(fmt.Sprintf("func%d", r.positions.PositionFor(n.Pos(), false).Line), n.Type, n.Body)
 		}
+	case *ast.GoStmt:
+		r.concurrent = true
 	case *ast.CallExpr:
 		switch stack[len(stack)-1].(type) {
 		case *ast.DeferStmt, *ast.GoStmt: // recover works only in the very function that is deferred

@@ -38,8 +38,8 @@ var recorderSource = sync.OnceValues(func() (imports, declarations string) {
 		imports += fmt.Sprintf("; import %s%s %[2]q", prefixMark, name)
 	}
 	own := maps.Clone(paths)
-	for _, setting := range []string{"Modules", "TargetWriters", "HasCallbacks", "ComparesDiscard"} {
-		own[setting] = true
+	for _, name := range []string{"Modules", "TargetWriters", "HasCallbacks", "Concurrent", "ComparesDiscard"} {
+		own[name] = true
 	}
 	return imports, markNames(declarations, own)
 })
@@ -93,10 +93,16 @@ func (r *rewriter) recorder() (imports, declarations string) {
 	compares := slices.ContainsFunc(r.names, func(name string) bool {
 		return !r.targets[name] && !isTest(name) && comparesDiscard.Match(r.Files[name])
 	})
-	declarations = "\n//line patchbench_observe.go:1\n" + declarations + strings.Join(r.added, "\n") + fmt.Sprintf(
-		"\nvar %[1]sModules, %[1]sTargetWriters, %[1]sHasCallbacks, %[1]sComparesDiscard = %#[2]v, %#v, %t, %t\n",
-		prefixMark, slices.Sorted(maps.Keys(r.modules)), writers, r.hasCallbacks, compares)
+	declarations = "\n//line patchbench_observe.go:1\n" + declarations + strings.Join(r.added, "\n") + "\n"
+	declarations += setting("Modules", slices.Sorted(maps.Keys(r.modules))) + setting("TargetWriters", writers) +
+		setting("HasCallbacks", r.hasCallbacks) + setting("Concurrent", r.concurrent) +
+		setting("ComparesDiscard", compares)
 	return strings.ReplaceAll(imports, prefixMark, r.prefix), strings.ReplaceAll(declarations, prefixMark, r.prefix)
+}
+
+// setting declares a variable of the recorder's settings.go.
+func setting[T bool | []string | map[string]bool](name string, value T) string {
+	return fmt.Sprintf("var %s%s = %#v\n", prefixMark, name, value)
 }
 
 // allowGenerics raises the language version of a file in a module from before Go 1.18, by a build constraint.

@@ -223,6 +223,9 @@ func (c *call) end(args, results []reflect.Value, returned bool) {
 		}
 		emit("begin", c.title(), "")
 	}
+	if Concurrent {
+		emit("resume", c.title(), "")
+	}
 	if !returned {
 		emit("end", "panic", "")
 		return

@@ -206,8 +206,8 @@ func (d *describer) structure(v reflect.Value) {
 		return
 	}
 	d.put(typeName(t) + "{")
-	for i := 0; i < t.NumField(); i++ {
-		switch field := t.Field(i); {
+	for _, field := range fieldsOf(t) {
+		switch i := field.Index[0]; {
 		case field.IsExported() && !isHidden(t):
 			d.put(field.Name + ": ")
 			d.value(v.Field(i))
@@ -217,6 +217,21 @@ func (d *describer) structure(v reflect.Value) {
 		}
 	}
 	d.put("}")
+}
+
+var sortedFields = map[reflect.Type][]reflect.StructField{}
+
+// fieldsOf goes by name, so that moving a field does not change what counts as seen.
+func fieldsOf(t reflect.Type) []reflect.StructField {
+	fields, known := sortedFields[t]
+	if !known {
+		for i := 0; i < t.NumField(); i++ {
+			fields = append(fields, t.Field(i))
+		}
+		sort.Slice(fields, func(i, j int) bool { return fields[i].Name < fields[j].Name })
+		sortedFields[t] = fields
+	}
+	return fields
 }
 
 func (d *describer) privateField(name string, v reflect.Value) {

@@ -8,6 +8,8 @@ var (
 	TargetWriters map[string]bool
 	// HasCallbacks says that some function of the target calls [Callback].
 	HasCallbacks bool
+	// Concurrent says that the target starts goroutines.
+	Concurrent bool
 	// ComparesDiscard says that the library could tell io.Discard from a stand-in.
 	ComparesDiscard bool
 )

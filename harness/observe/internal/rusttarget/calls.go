@@ -18,6 +18,7 @@ var (
 	sinkFunction = regexp.MustCompile(`^(?:(?:::)?std::)?(?:io::)?sink$`)
 	exitFunction = regexp.MustCompile(`^(?:(?:::)?std::)?(?:process::)?exit$`)
 	copyFunction = regexp.MustCompile(`\bio::copy$`)
+	readFunction = regexp.MustCompile(`\bRead::read\w*$`)
 	entryMacro   = regexp.MustCompile(`^(?:\w+::)?fuzz_target_$`)
 	// A library may have methods of these names, but on one of its values they are more likely the standard
 	// library's: they make nothing new, or their type is inferred, or they would show a hash map's order.
@@ -94,6 +95,8 @@ func (r *rewriter) rewriteCall(call *source.Node) {
 	case copyFunction.MatchString(path) && len(args) == 2 && r.fromLibrary(call):
 		r.record(call, "copy", "whole", "")
 		r.tee(args[1], "argument 2 of copy", true)
+	case readFunction.MatchString(path) && len(args) == 2 && r.fromLibrary(args[0]):
+		r.recordCall(call, callee{name: c.name, receiver: args[0]}, args[1:])
 	case r.callsLibrary(c):
 		r.recordCall(call, c, args)
 	case consumesItems.MatchString(c.name.Text()) && c.receiver != nil:

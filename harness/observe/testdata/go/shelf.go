@@ -14,6 +14,7 @@ type Book struct {
 	Next  *Book
 	words []string
 	count int
+	mark  int
 }
 
 func (b *Book) String() string { panic("the library's own code was run") }
@@ -90,4 +91,10 @@ type Size int
 
 func Ninth(text string) byte {
 	return text[9]
+}
+
+func Meet(tell, await chan bool, text string) string {
+	close(tell)
+	<-await
+	return text
 }

@@ -77,6 +77,8 @@ func main() {
 		shelf.Ninth(text)
 	case "crash":
 		shelf.Ninth(text)
+	case "overlap":
+		shelf.FuzzOverlap(nil)
 	default:
 		generic(text)
 	}

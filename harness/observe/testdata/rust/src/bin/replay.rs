@@ -67,7 +67,11 @@ fn main() -> io::Result<()> {
             std::panic::set_hook(Box::new(|_| {}));
             let _ = std::panic::catch_unwind(|| shelf::ninth(text));
         }
-        _ => _ = shelf::ninth(text),
+        "crash" => _ = shelf::ninth(text),
+        _ => {
+            let mut all = Vec::new();
+            Read::read_to_end(&mut shelf::reader(text), &mut all)?;
+        }
     }
     Ok(())
 }
