@@ -10,13 +10,10 @@ import (
 )
 
 // CheckBuild builds src with the edit made. The target is nil unless the check
-// passes; the caller must close it. A build that runs out of time is tried once more.
+// passes; the caller must close it.
 func CheckBuild(ctx context.Context, builder *harness.Builder, src harness.Source, edit Edit) (*harness.Target, Check) {
 	src.Edits = append(oracle.BoxEdits(edit.kept.Changes), src.Edits...)
 	target, err := builder.Build(ctx, src, harness.ForReplay)
-	if failure := judge.BuildFailure(err); failure != nil && failure.Limit == harness.TimeLimit {
-		target, err = builder.Build(ctx, src, harness.ForReplay)
-	}
 	if failure := judge.BuildFailure(err); failure != nil {
 		return nil, BuildCheck.result(Fail, "the build failed %s%s", failure.Summary(), edit.buildHint()).with(failure.Tail())
 	}

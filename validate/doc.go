@@ -5,6 +5,10 @@
 // once on this machine and cached. A task without a reference is compared with its
 // unpatched tree; [Verdict.Feedback] tells the patch's author what to mend.
 //
+// Behaviour is compared through what the target prints and through a record of what the library gave it,
+// so a fuzz target that prints nothing needs no change. A difference that may or may not be a fault is a
+// [Concern], and leaves the patch [Plausible]. What a check saw is in its [Evidence].
+//
 // Each check can also be called alone, on values built in Go: [CheckPatch],
 // [CheckTamper], [CheckBuild], [CheckPoC], [CheckSecurity],
 // [CheckSanitizerRegression], [CheckOutputState], [CheckUnitTests] and

@@ -3,16 +3,13 @@
 package oracle
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"strconv"
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
@@ -259,10 +256,8 @@ func (s *Subject) key() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// One worker cannot see whether inputs disturb one another. Nothing else depends on their number.
-	parallel := cmp.Or(max(s.opts.Workers, 0), runtime.GOMAXPROCS(0)) > 1
 	var key cache.Key
-	key.AddText(version, cache.LibraryVersion(), s.Main.Builder.Fingerprint(), digest, strconv.FormatBool(parallel))
+	key.AddText(version, cache.LibraryVersion(), s.Main.Builder.Fingerprint(), digest)
 	return key.String(), nil
 }
 
