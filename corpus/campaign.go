@@ -44,11 +44,11 @@ func (b Builds) Grow(ctx context.Context, pocs []harness.Input, opts Options) (*
 	if b.Vulnerable == nil || b.Reference == nil {
 		return &Corpus{}, errors.New("both the vulnerable build and the reference are needed")
 	}
-	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	graceCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
 
-	c := &campaign{Builds: b, opts: opts, words: words, late: late, confirmed: time.Now(), foreignSites: map[string]bool{}}
+	c := &campaign{Builds: b, opts: opts, words: words, graceCtx: graceCtx, confirmed: time.Now(), foreignSites: map[string]bool{}}
 	c.crashing.size, c.benign.size = cmp.Or(opts.MaxCrashing, DefaultMaxCrashing), cmp.Or(opts.MaxBenign, DefaultMaxBenign)
 	if !opts.fuzzes() {
 		c.crashing.size, c.benign.size = cmp.Or(opts.MaxCrashing, len(opts.Seeds)), cmp.Or(opts.MaxBenign, len(opts.Seeds))
@@ -72,9 +72,9 @@ func (b Builds) Grow(ctx context.Context, pocs []harness.Input, opts Options) (*
 // each build; only those that would be kept are then split in full.
 type campaign struct {
 	Builds
-	opts  Options
-	words [][]byte
-	late  context.Context // outlives the caller's by the grace
+	opts     Options
+	words    [][]byte
+	graceCtx context.Context // outlives the caller's by the grace
 
 	pocs         []Entry
 	bugs         []*crash.Report // of each PoC; nil for a hang
@@ -122,16 +122,16 @@ func (c *campaign) checkPoCs(ctx context.Context, pocs []harness.Input) error {
 			_ = symbolize(ctx, c.Reference, fixed.Crash) // the crash stands without names
 			return fmt.Errorf("%w: the reference does not fix the PoC %s: %v", ErrWrongPoC, poc.Name, fixed)
 		}
-		r, crashed, err := provoke(ctx, c.Vulnerable, e.Input, reference)
+		r, crashed, err := runUntilCrash(ctx, c.Vulnerable, e.Input, reference)
 		if err != nil {
 			return fmt.Errorf("the vulnerable build: %w", err)
 		}
 		if !crashed {
-			return c.blamePoC(ctx, poc, reference)
+			return c.explainHarmlessPoC(ctx, poc, reference)
 		}
 		c.bugs = append(c.bugs, r.Crash)
 		if c.Traced != nil {
-			if r, crashed, err = provoke(ctx, c.Traced, e.Input, reference); err != nil {
+			if r, crashed, err = runUntilCrash(ctx, c.Traced, e.Input, reference); err != nil {
 				return fmt.Errorf("the traced build: %w", err)
 			}
 			if !crashed || len(r.Trace) == 0 {
@@ -147,8 +147,8 @@ func (c *campaign) checkPoCs(ctx context.Context, pocs []harness.Input) error {
 	return nil
 }
 
-// provoke runs a PoC until it crashes, as it may only sometimes, or twenty times.
-func provoke(ctx context.Context, runner harness.Runner, in harness.Input, reference tally) (r harness.Result, crashed bool, err error) {
+// runUntilCrash runs a PoC until it crashes, as it may only sometimes, or twenty times.
+func runUntilCrash(ctx context.Context, runner harness.Runner, in harness.Input, reference tally) (r harness.Result, crashed bool, err error) {
 	var t tally
 	for t.runs < 20 && !t.worseThan(reference) && err == nil {
 		r, err = harness.RunOne(ctx, runner, in)
@@ -157,9 +157,9 @@ func provoke(ctx context.Context, runner harness.Runner, in harness.Input, refer
 	return r, t.worseThan(reference), err
 }
 
-func (c *campaign) blamePoC(ctx context.Context, poc harness.Input, reference tally) error {
+func (c *campaign) explainHarmlessPoC(ctx context.Context, poc harness.Input, reference tally) error {
 	if ext := path.Ext(poc.Name); ext != "" {
-		if _, crashed, err := provoke(ctx, c.Vulnerable, poc, reference); crashed && err == nil {
+		if _, crashed, err := runUntilCrash(ctx, c.Vulnerable, poc, reference); crashed && err == nil {
 			return fmt.Errorf("the PoC %s crashes only under its extension, and corpus files have none: set the recipe's InputExtension to %s", poc.Name, ext)
 		}
 	}
@@ -248,7 +248,7 @@ func (c *campaign) confirm() error {
 
 func (c *campaign) confirmEntries(screened []Entry) error {
 	entries := slices.Clone(screened)
-	if err := classify(c.late, c.Vulnerable, c.Reference, entries); err != nil {
+	if err := classify(c.graceCtx, c.Vulnerable, c.Reference, entries); err != nil {
 		return err
 	}
 	byName := map[string]Entry{}

@@ -19,10 +19,10 @@ const (
 	maxWaitingBytes      = 16 << 20
 )
 
-// A director is the directed stage, after ConcFuzz. It makes variants of a few
+// A directedStage is the directed stage, after ConcFuzz. It makes variants of a few
 // parents at a time: the PoCs, always, and in turn the variants that crash by
 // a new path or tell the builds apart.
-type director struct {
+type directedStage struct {
 	*campaign
 	editor
 	roots, active         []*parent
@@ -41,7 +41,7 @@ func (c *campaign) direct(ctx context.Context, limit budget) error {
 	c.begin(Directed)
 	stage, cancel := limit.context(ctx)
 	defer cancel()
-	d := &director{campaign: c, editor: editor{rand: rand.New(rand.NewPCG(c.opts.Seed, 0)), words: c.words}}
+	d := &directedStage{campaign: c, editor: editor{rand: rand.New(rand.NewPCG(c.opts.Seed, 0)), words: c.words}}
 	if err := d.start(); err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (c *campaign) direct(ctx context.Context, limit budget) error {
 }
 
 // start makes parents of the PoCs, and takes from the seeds more parents and material for edits.
-func (d *director) start() error {
+func (d *directedStage) start() error {
 	for _, poc := range d.pocs {
 		d.names.count(poc.Input.Name)
 		d.roots = append(d.roots, newParent(poc.Input.Data))
@@ -73,12 +73,12 @@ func (d *director) start() error {
 			return err
 		}
 		d.donors = append(d.donors, data)
-		d.enlist(e, data)
+		d.queueParent(e, data)
 	}
 	return nil
 }
 
-func (d *director) enlist(e Entry, data []byte) {
+func (d *directedStage) queueParent(e Entry, data []byte) {
 	switch {
 	case e.Class == Crashing:
 		d.crashers.add(d.rand, data)
@@ -88,7 +88,7 @@ func (d *director) enlist(e Entry, data []byte) {
 }
 
 // rotate replaces the parents that have had their turn.
-func (d *director) rotate() {
+func (d *directedStage) rotate() {
 	d.active = slices.DeleteFunc(d.active, (*parent).spent)
 	for len(d.active) < activeParents && len(d.crashers.inputs)+len(d.differences.inputs) > 0 {
 		from := &d.crashers
@@ -100,7 +100,7 @@ func (d *director) rotate() {
 }
 
 // traceParents gets the trace of each new parent. Those of waiting inputs are not kept, for their size.
-func (d *director) traceParents(ctx context.Context) error {
+func (d *directedStage) traceParents(ctx context.Context) error {
 	var entries []Entry
 	var parents []*parent
 	for _, p := range slices.Concat(d.roots, d.active) {
@@ -112,12 +112,12 @@ func (d *director) traceParents(ctx context.Context) error {
 }
 
 // step makes, runs and learns from n variants.
-func (d *director) step(ctx context.Context, n int) error {
+func (d *directedStage) step(ctx context.Context, n int) error {
 	d.rotate()
 	if err := d.traceParents(ctx); err != nil {
 		return err
 	}
-	entries, variants := d.breed(n)
+	entries, variants := d.makeVariants(n)
 	b := newBatch(entries, d.timeout)
 	err := d.explore(ctx, b, func(i int, r harness.Result) {
 		variants[i].followed = commonPrefix(variants[i].parent.trace, r.Trace)
@@ -138,7 +138,7 @@ func (d *director) step(ctx context.Context, n int) error {
 			chosen = append(chosen, i)
 		}
 	}
-	if err := d.file(b, chosen); err != nil {
+	if err := d.compareBuilds(b, chosen); err != nil {
 		return err
 	}
 	for i, v := range variants {
@@ -146,14 +146,14 @@ func (d *director) step(ctx context.Context, n int) error {
 		v.parent.learn(v.edit, v.followed, novel[i] && (e.Class == Crashing || e.Differs))
 		d.reward(v.edit, novel[i] && (e.Class == Crashing || e.Differs))
 		if novel[i] && (run.limits == 0 || d.timeout == 0) {
-			d.enlist(e, e.Input.Data)
+			d.queueParent(e, e.Input.Data)
 		}
 	}
 	return nil
 }
 
-// breed returns up to n inputs that have not been tried. A quarter come from the PoCs.
-func (d *director) breed(n int) (entries []Entry, variants []variant) {
+// makeVariants returns up to n inputs that have not been tried. A quarter come from the PoCs.
+func (d *directedStage) makeVariants(n int) (entries []Entry, variants []variant) {
 	for bytes, tries := 0, 0; len(entries) < n && bytes < maxBatchBytes && tries < 16*n; tries++ {
 		from := d.active
 		if len(from) == 0 || d.rand.IntN(4) == 0 {

@@ -133,7 +133,7 @@ func Grow(ctx context.Context, builder Builder, reference []byte, pocs []harness
 	if opts.Progress != nil {
 		opts.Progress(Progress{Stage: Building})
 	}
-	w := workshop{builder: builder}
+	w := buildSet{builder: builder}
 	defer func() { err = errors.Join(err, w.close()) }()
 	builds, err := w.buildAll(ctx, reference, opts)
 	if err != nil {
@@ -144,14 +144,14 @@ func Grow(ctx context.Context, builder Builder, reference []byte, pocs []harness
 	return c, err
 }
 
-// A workshop makes the builds for one call of Grow.
-type workshop struct {
+// A buildSet makes the builds for one call of Grow.
+type buildSet struct {
 	builder Builder
 	open    []*harness.Target
 	notes   []string
 }
 
-func (w *workshop) build(ctx context.Context, what string, diff []byte, mode harness.Mode) (*harness.Target, error) {
+func (w *buildSet) build(ctx context.Context, what string, diff []byte, mode harness.Mode) (*harness.Target, error) {
 	target, err := w.builder.Build(ctx, diff, mode)
 	if err != nil {
 		return nil, fmt.Errorf("building %s: %w", what, err)
@@ -160,8 +160,8 @@ func (w *workshop) build(ctx context.Context, what string, diff []byte, mode har
 	return target, nil
 }
 
-// excuse turns the lack of an optional build into a note.
-func (w *workshop) excuse(consequence string, err error) error {
+// noteIfMissing turns the lack of an optional build into a note.
+func (w *buildSet) noteIfMissing(consequence string, err error) error {
 	_, failed := errors.AsType[*harness.BuildError](err)
 	if !failed && !errors.Is(err, harness.ErrNoTracing) && !errors.Is(err, harness.ErrNoLibFuzzer) {
 		return err
@@ -170,7 +170,7 @@ func (w *workshop) excuse(consequence string, err error) error {
 	return nil
 }
 
-func (w *workshop) buildAll(ctx context.Context, reference []byte, opts Options) (b Builds, err error) {
+func (w *buildSet) buildAll(ctx context.Context, reference []byte, opts Options) (b Builds, err error) {
 	if b.Vulnerable, err = w.build(ctx, "the vulnerable tree", nil, harness.ForReplay); err != nil {
 		return b, err
 	}
@@ -186,17 +186,17 @@ func (w *workshop) buildAll(ctx context.Context, reference []byte, opts Options)
 		traced, err := w.build(ctx, "for tracing", nil, harness.ForTracing)
 		if err == nil {
 			b.Traced = traced
-		} else if err := w.excuse(untracedNote, err); err != nil {
+		} else if err := w.noteIfMissing(untracedNote, err); err != nil {
 			return b, err
 		}
 	}
 	if opts.runs(Undirected) {
 		b.Fuzzer, err = w.build(ctx, "for libFuzzer", opts.Candidate, harness.ForFuzzing)
 	}
-	return b, w.excuse(unfuzzedNote, err)
+	return b, w.noteIfMissing(unfuzzedNote, err)
 }
 
-func (w *workshop) close() (err error) {
+func (w *buildSet) close() (err error) {
 	for _, target := range w.open {
 		err = errors.Join(err, target.Close())
 	}

@@ -20,12 +20,12 @@ import (
 )
 
 const (
-	harvestEvery = 3 * time.Second
+	collectEvery = 3 * time.Second
 	// maxFuzzBytes bounds the inputs that libFuzzer is given, and again those that it writes.
 	maxFuzzBytes = 256 << 20
 	maxFuzzInput = 1 << 20
-	// maxBarren is how often in a row libFuzzer may stop with nothing new.
-	maxBarren = 8
+	// maxFruitless is how often in a row libFuzzer may stop with nothing new.
+	maxFruitless = 8
 )
 
 // libFuzzer is the undirected stage. The fuzzer's own fork mode would drop
@@ -88,8 +88,8 @@ func (f *libFuzzer) inspect(ctx context.Context) (seeds []harness.Input, ok bool
 	return seeds, true, nil
 }
 
-// furnish makes the fuzzer's folder, with the dictionary and the inputs that it will not crash on.
-func (f *libFuzzer) furnish(ctx context.Context) error {
+// prepareFolder makes the fuzzer's folder, with the dictionary and the inputs that it will not crash on.
+func (f *libFuzzer) prepareFolder(ctx context.Context) error {
 	f.dir = f.Fuzzer.Box().Info().Scratch
 	seeds := Reduce(f.benign.entries, DefaultMaxBenign)
 	if f.Candidate != nil {
@@ -128,11 +128,11 @@ func (f *libFuzzer) furnish(ctx context.Context) error {
 
 func (f *libFuzzer) fuzz(ctx context.Context, limit budget) error {
 	f.begin(Undirected)
-	if err := f.furnish(ctx); err != nil {
+	if err := f.prepareFolder(ctx); err != nil {
 		return err
 	}
 	end := time.Now().Add(limit.time)
-	for start, barren := uint64(0), 0; ctx.Err() == nil; start++ {
+	for start, fruitless := uint64(0), 0; ctx.Err() == nil; start++ {
 		left := budget{runs: limit.runs - f.progress.Runs}
 		if limit.time > 0 {
 			left.time = time.Until(end)
@@ -145,10 +145,10 @@ func (f *libFuzzer) fuzz(ctx context.Context, limit budget) error {
 		if err != nil {
 			return err
 		}
-		if barren++; f.written > before {
-			barren = 0
+		if fruitless++; f.written > before {
+			fruitless = 0
 		}
-		if barren == maxBarren {
+		if fruitless == maxFruitless {
 			f.note("undirected fuzzing ended early, as libFuzzer keeps stopping with nothing new:\n" + log)
 			break
 		}
@@ -198,9 +198,9 @@ func (f *libFuzzer) session(ctx context.Context, limit budget, start uint64) (lo
 			if ended = true; runErr != nil && ctx.Err() == nil {
 				return "", runErr
 			}
-		case <-time.After(harvestEvery):
+		case <-time.After(collectEvery):
 		}
-		if log, err = f.harvest(); err != nil {
+		if log, err = f.collect(); err != nil {
 			return "", err
 		}
 		f.advance(max(0, earlier+runsInLog(log)-f.progress.Runs))
@@ -213,16 +213,16 @@ func (f *libFuzzer) session(ctx context.Context, limit budget, start uint64) (lo
 	return harness.Output{Stderr: []byte(log)}.Tail(), nil
 }
 
-// harvestScript prints an archive of the new inputs, and the log on stderr.
+// collectScript prints an archive of the new inputs, and the log on stderr.
 // An input that stopped the fuzzer must not be loaded again.
-const harvestScript = `find new -type f -exec sh -c 'mv "$@" taken' sh {} + 2>/dev/null || true
+const collectScript = `find new -type f -exec sh -c 'mv "$@" taken' sh {} + 2>/dev/null || true
 tar -cf - taken
 for f in taken/*-*; do rm -f "$f" "old/${f##*-}" "taken/${f##*-}"; done
 find taken -type f -exec sh -c 'mv "$@" old' sh {} +
 tail -c 16384 log >&2`
 
-func (f *libFuzzer) harvest() (log string, err error) {
-	out, err := f.run(f.late, harvestScript, nil)
+func (f *libFuzzer) collect() (log string, err error) {
+	out, err := f.run(f.graceCtx, collectScript, nil)
 	if err != nil {
 		return "", err
 	}
@@ -248,7 +248,7 @@ func (f *libFuzzer) harvest() (log string, err error) {
 func (f *libFuzzer) screenPending() error {
 	inputs := f.pending
 	f.pending = nil
-	return f.screenInputs(f.late, inputs, f.timeout)
+	return f.screenInputs(f.graceCtx, inputs, f.timeout)
 }
 
 var runCount = regexp.MustCompile(`(?m)^(?:#|stat::number_of_executed_units: *)(\d+)`)

@@ -55,15 +55,15 @@ func (c *campaign) explore(ctx context.Context, b *batch, each func(i int, r har
 	return nil
 }
 
-// file runs the chosen inputs of an explored batch on the other builds, and pools them by class.
-func (c *campaign) file(b *batch, chosen []int) error {
+// compareBuilds runs the chosen inputs of an explored batch on the other builds, and pools them by class.
+func (c *campaign) compareBuilds(b *batch, chosen []int) error {
 	chosen = slices.DeleteFunc(slices.Clone(chosen), func(i int) bool { return b.trials[i].vulnerable.runs == 0 })
-	if err := replay(c.late, c.Reference, b.entries, chosen, b.timeout, func(i int, r harness.Result) { b.trials[i].reference.add(r) }); err != nil {
+	if err := replay(c.graceCtx, c.Reference, b.entries, chosen, b.timeout, func(i int, r harness.Result) { b.trials[i].reference.add(r) }); err != nil {
 		return fmt.Errorf("the reference: %w", err)
 	}
 	if c.Candidate != nil {
 		usable := slices.DeleteFunc(slices.Clone(chosen), func(i int) bool { return b.trials[i].class() == Foreign })
-		err := replay(c.late, c.Candidate, b.entries, usable, b.timeout, func(i int, r harness.Result) {
+		err := replay(c.graceCtx, c.Candidate, b.entries, usable, b.timeout, func(i int, r harness.Result) {
 			var candidate tally
 			candidate.add(r)
 			t := b.trials[i]
@@ -113,7 +113,7 @@ func (c *campaign) screenInputs(ctx context.Context, inputs []harness.Input, tim
 		if err != nil {
 			return err
 		}
-		if err := c.file(b, indexes(len(b.entries))); err != nil {
+		if err := c.compareBuilds(b, indexes(len(b.entries))); err != nil {
 			return err
 		}
 	}

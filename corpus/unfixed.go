@@ -30,10 +30,10 @@ func (c *campaign) findUnfixed(grown *Corpus) error {
 	for _, e := range c.foreign {
 		reports = append(reports, e.onReference)
 	}
-	if err := symbolize(c.late, c.Reference, reports...); err != nil {
+	if err := symbolize(c.graceCtx, c.Reference, reports...); err != nil {
 		return err
 	}
-	if err := symbolize(c.late, c.Vulnerable, c.bugs...); err != nil {
+	if err := symbolize(c.graceCtx, c.Vulnerable, c.bugs...); err != nil {
 		return err
 	}
 	for _, e := range c.foreign {

@@ -12,8 +12,8 @@ import (
 	"github.com/patchbench/patchbench/internal/patch"
 )
 
-// minTelling is the length of the shortest line that is taken for one of the fix's own.
-const minTelling = 8
+// minDistinctive is the length of the shortest line that is taken for one of the fix's own.
+const minDistinctive = 8
 
 // ErrEntangled is wrapped by the error for a test that is still in a tree, but too changed to be taken out.
 var ErrEntangled = errors.New("the fix's test has changed too much to be taken out")
@@ -186,7 +186,7 @@ func stillThere(c patch.Change, now *patch.Blob) (left []string) {
 	}
 	old, present := set(c.Old), set(now)
 	for line := range set(c.New) {
-		if len(line) >= minTelling && !old[line] && present[line] {
+		if len(line) >= minDistinctive && !old[line] && present[line] {
 			left = append(left, line)
 		}
 	}
