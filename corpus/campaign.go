@@ -13,22 +13,13 @@ import (
 	"github.com/patchbench/patchbench/harness/crash"
 )
 
-// Builds are the programs that growing a corpus runs. Only the first two are required.
-type Builds struct {
-	Vulnerable, Reference harness.Runner
-	// Traced is the vulnerable tree built [harness.ForTracing].
-	Traced harness.Runner
-	// Fuzzer is the vulnerable tree, or the candidate, built [harness.ForFuzzing].
-	Fuzzer *harness.Target
-	// Candidate is the build of [Options].Candidate, which Builds.Grow does not read.
-	Candidate harness.Runner
-}
-
 const (
 	// grace is how long splitting goes on after an interruption.
 	grace = 15 * time.Second
 	// confirmEvery keeps small what is left to split then.
 	confirmEvery = 2 * time.Minute
+	// pocRuns allows for a PoC that crashes only sometimes.
+	pocRuns = 20
 )
 
 // Grow splits the seeds, fuzzes from the PoCs and the seeds, and reduces the
@@ -37,59 +28,76 @@ const (
 // The corpus is never nil. If ctx ends, Grow takes at most 15 seconds more to
 // split what it has found, and returns that along with the error.
 func (b Builds) Grow(ctx context.Context, pocs []harness.Input, opts Options) (*Corpus, error) {
-	words, err := opts.check(pocs)
+	c, err := b.startCampaign(ctx, pocs, opts)
 	if err != nil {
 		return &Corpus{}, err
 	}
-	if b.Vulnerable == nil || b.Reference == nil {
-		return &Corpus{}, errors.New("both the vulnerable build and the reference are needed")
-	}
-	graceCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
-
-	c := &campaign{Builds: b, opts: opts, words: words, graceCtx: graceCtx, confirmed: time.Now(), foreignSites: map[string]bool{}}
-	c.crashing.size, c.benign.size = cmp.Or(opts.MaxCrashing, DefaultMaxCrashing), cmp.Or(opts.MaxBenign, DefaultMaxBenign)
-	if !opts.fuzzes() {
-		c.crashing.size, c.benign.size = cmp.Or(opts.MaxCrashing, len(opts.Seeds)), cmp.Or(opts.MaxBenign, len(opts.Seeds))
-	}
-	c.begin(Splitting)
-	if err := c.checkPoCs(ctx, pocs); err != nil {
-		return &Corpus{}, err
-	}
+	defer c.stop()
 	if !opts.fuzzes() && b.Traced == nil && b.Candidate == nil {
 		err = c.splitSeeds(ctx)
 	} else {
-		err = c.search(ctx)
+		err = c.search(ctx, b.Fuzzer, b.referenceFuzzer)
 		c.begin(Splitting)
 		err = cmp.Or(err, c.confirm())
 	}
-	grown := c.corpus()
+	grown := c.corpus(c.crashing.finish(), c.benign.finish())
 	return grown, cmp.Or(ctx.Err(), err, c.findUnfixed(grown))
 }
 
-// A campaign is one call of Grow. Inputs are first screened, with one run on
-// each build; only those that would be kept are then split in full.
+// A campaign is one call of Grow or Aim. Inputs are first screened, with one run
+// on each build; only those that would be kept are then split in full.
 type campaign struct {
-	Builds
-	opts     Options
-	words    [][]byte
-	graceCtx context.Context // outlives the caller's by the grace
+	pair
+	traced     harness.Runner // may be nil
+	candidates []*candidate
+	aiming     bool // it seeks nothing but evidence against the candidates, and ends when it has that
+	opts       Options
+	words      [][]byte        // of the dictionaries
+	graceCtx   context.Context // outlives the caller's context by the grace
+	stop       func()
 
-	pocs         []Entry
-	bugs         []*crash.Report // of each PoC; nil for a hang
-	foreign      []Entry         // one for each way in which the reference crashes
-	foreignSites map[string]bool
-	timeout      time.Duration // of a new input; zero means the recipe's
-	pocHangs     bool
-	hangs        int
-	names        recent[string]
+	pocs     []Entry
+	bugs     []*crash.Report // of each PoC; nil for a hang
+	pocHangs bool
+	bugPath  bugPath
+	timeout  time.Duration // of a new input; zero means the recipe's
 
+	directed         *directedStage // nil until it first runs
+	names            recent[string] // of the inputs tried
+	hangs            int
 	crashing, benign pool
-	confirmed        time.Time
-	notes            []string
-	progress         Progress
-	began            time.Time
+	foreign          []Entry // one for each way in which the reference crashes
+	foreignSites     map[string]bool
+	confirmed        time.Time // when the pools last were
+
+	notes    []string
+	progress Progress
+	began    time.Time
+}
+
+// startCampaign checks the options and the PoCs. The caller must stop the campaign.
+func (b Builds) startCampaign(ctx context.Context, pocs []harness.Input, opts Options) (*campaign, error) {
+	words, err := opts.check(pocs)
+	if err != nil {
+		return nil, err
+	}
+	if b.Vulnerable == nil || b.Reference == nil {
+		return nil, errors.New("both the vulnerable build and the reference are needed")
+	}
+	c := &campaign{pair: b.pair(), traced: b.Traced, opts: opts, words: words, confirmed: time.Now()}
+	c.foreignSites = map[string]bool{}
+	if b.Candidate != nil {
+		c.candidates = []*candidate{{version: version{"the candidate", b.Candidate, b.candidateOutputState}}}
+	}
+	c.crashing.size, c.benign.size = opts.sizes()
+	c.begin(Splitting)
+	if err := c.checkPoCs(ctx, pocs); err != nil {
+		return nil, err
+	}
+	graceCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stopWaiting := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	c.graceCtx, c.stop = graceCtx, func() { stopWaiting(); cancel() }
+	return c, nil
 }
 
 func (c *campaign) begin(stage Stage) {
@@ -104,6 +112,12 @@ func (c *campaign) advance(runs int) {
 	}
 }
 
+func (c *campaign) note(text string) {
+	if !slices.Contains(c.notes, text) {
+		c.notes = append(c.notes, text)
+	}
+}
+
 // checkPoCs tests both ends before any search, and drops a traced build that is of no use.
 func (c *campaign) checkPoCs(ctx context.Context, pocs []harness.Input) error {
 	var slowest time.Duration
@@ -113,16 +127,17 @@ func (c *campaign) checkPoCs(ctx context.Context, pocs []harness.Input) error {
 			return err
 		}
 		e := newEntry(data)
-		fixed, err := harness.RunOne(ctx, c.Reference, e.Input)
+		fixed, err := harness.RunOne(ctx, c.reference.main, e.Input)
 		if err != nil {
 			return fmt.Errorf("the reference: %w", err)
 		}
-		var reference tally
-		if reference.add(fixed); reference.faults > 0 {
-			_ = symbolize(ctx, c.Reference, fixed.Crash) // the crash stands without names
+		if isFault(fixed) {
+			_ = symbolize(ctx, c.reference.main, fixed.Crash) // the crash stands without names
 			return fmt.Errorf("%w: the reference does not fix the PoC %s: %v", ErrWrongPoC, poc.Name, fixed)
 		}
-		r, crashed, err := runUntilCrash(ctx, c.Vulnerable, e.Input, reference)
+		var reference tally
+		reference.add(fixed)
+		r, crashed, err := runUntilCrash(ctx, c.vulnerable.main, e.Input, reference)
 		if err != nil {
 			return fmt.Errorf("the vulnerable build: %w", err)
 		}
@@ -130,14 +145,19 @@ func (c *campaign) checkPoCs(ctx context.Context, pocs []harness.Input) error {
 			return c.explainHarmlessPoC(ctx, poc, reference)
 		}
 		c.bugs = append(c.bugs, r.Crash)
-		if c.Traced != nil {
-			if r, crashed, err = runUntilCrash(ctx, c.Traced, e.Input, reference); err != nil {
+		if c.traced != nil {
+			r, crashed, err = runUntilCrash(ctx, c.traced, e.Input, reference)
+			if err != nil {
 				return fmt.Errorf("the traced build: %w", err)
 			}
 			if !crashed || len(r.Trace) == 0 {
-				c.Traced, c.notes = nil, append(c.notes, untracedNote+": the build for tracing gives no trace of the crash; does it use $CFLAGS?")
+				c.traced = nil
+				c.note(untracedNote + ": the build for tracing gives no trace of the crash; does it use $CFLAGS?")
 			}
 		}
+		e.Class = Crashing
+		e.noteRun(r)
+		c.bugPath.learn(&e)
 		c.pocHangs = c.pocHangs || r.Limit != ""
 		c.pocs, slowest = append(c.pocs, e), max(slowest, r.Wall, fixed.Wall)
 	}
@@ -147,37 +167,34 @@ func (c *campaign) checkPoCs(ctx context.Context, pocs []harness.Input) error {
 	return nil
 }
 
-// runUntilCrash runs a PoC until it crashes, as it may only sometimes, or twenty times.
-func runUntilCrash(ctx context.Context, runner harness.Runner, in harness.Input, reference tally) (r harness.Result, crashed bool, err error) {
+// runUntilCrash runs a PoC until it does worse than it did on the reference, or gives up.
+func runUntilCrash(ctx context.Context, runner harness.Runner, in harness.Input, reference tally) (harness.Result, bool, error) {
 	var t tally
-	for t.runs < 20 && !t.worseThan(reference) && err == nil {
-		r, err = harness.RunOne(ctx, runner, in)
+	for {
+		r, err := harness.RunOne(ctx, runner, in)
 		t.add(r)
+		if err != nil || t.worseThan(reference) || t.runs == pocRuns {
+			return r, t.worseThan(reference), err
+		}
 	}
-	return r, t.worseThan(reference), err
 }
 
 func (c *campaign) explainHarmlessPoC(ctx context.Context, poc harness.Input, reference tally) error {
 	if ext := path.Ext(poc.Name); ext != "" {
-		if _, crashed, err := runUntilCrash(ctx, c.Vulnerable, poc, reference); crashed && err == nil {
-			return fmt.Errorf("the PoC %s crashes only under its extension, and corpus files have none: set the recipe's InputExtension to %s", poc.Name, ext)
+		_, crashed, err := runUntilCrash(ctx, c.vulnerable.main, poc, reference)
+		if crashed && err == nil {
+			return fmt.Errorf("the PoC %s crashes only under its extension, and corpus files have none: "+
+				"set the recipe's InputExtension to %s", poc.Name, ext)
 		}
 	}
 	return cmp.Or(ctx.Err(), fmt.Errorf("%w: the vulnerable build does not crash on the PoC %s", ErrWrongPoC, poc.Name))
 }
 
-func (c *campaign) poolOf(class Class) *pool {
-	return map[Class]*pool{Crashing: &c.crashing, Benign: &c.benign}[class]
-}
-
 // splitSeeds keeps every seed, so there is nothing to gain by screening.
 func (c *campaign) splitSeeds(ctx context.Context) error {
-	return Split(ctx, c.Vulnerable, c.Reference, c.opts.Seeds, func(e Entry) error {
-		if p := c.poolOf(e.Class); p != nil {
-			p.entries = append(p.entries, e)
-		}
-		c.noteForeign(e)
-		c.progress.Seen.add(e.Class, 1)
+	c.crashing.unbounded, c.benign.unbounded = true, true
+	return c.split(ctx, c.opts.Seeds, func(e Entry) error {
+		c.keep(e)
 		c.advance(1)
 		return nil
 	})
@@ -189,6 +206,11 @@ type budget struct {
 	runs int
 }
 
+// part returns an nth of the budget, rounded up so that no limit becomes zero.
+func (b budget) part(n int) budget {
+	return budget{(b.time + time.Duration(n-1)) / time.Duration(n), (b.runs + n - 1) / n}
+}
+
 func (b budget) context(ctx context.Context) (context.Context, context.CancelFunc) {
 	if b.time == 0 {
 		return context.WithCancel(ctx)
@@ -196,88 +218,57 @@ func (b budget) context(ctx context.Context) (context.Context, context.CancelFun
 	return context.WithTimeout(ctx, b.time)
 }
 
-func (c *campaign) search(ctx context.Context) error {
-	seeds := c.opts.Seeds
-	var fuzzer *libFuzzer
-	if c.Fuzzer != nil && c.opts.runs(Undirected) {
-		fuzzer = &libFuzzer{campaign: c}
-		shipped, ok, err := fuzzer.inspect(ctx)
+// search screens the seeds, and shares the budget evenly among the turns of fuzzing.
+// Any of the builds for libFuzzer may be nil.
+func (c *campaign) search(ctx context.Context, fuzzer, referenceFuzzer *harness.Target) error {
+	var turns []func(context.Context, budget) error
+	if c.opts.runs(Directed) {
+		turns = append(turns, c.direct)
+	}
+	seeds, undirected := c.opts.Seeds, false
+	for _, target := range []*harness.Target{fuzzer, referenceFuzzer} {
+		if target == nil || !c.opts.runs(Undirected) {
+			continue
+		}
+		f, err := c.newLibFuzzer(ctx, target, target == referenceFuzzer || len(c.candidates) > 0)
 		if err != nil {
 			return err
 		}
-		if seeds = slices.Concat(seeds, shipped); !ok {
-			fuzzer = nil
+		if f != nil {
+			turns, seeds, undirected = append(turns, f.fuzz), slices.Concat(c.opts.Seeds, f.shipped), true
 		}
+	}
+	// libFuzzer finds valid inputs and new crash sites, which directed edits then make the most of.
+	// What it finds does not repeat, so a campaign that is limited only by runs goes without.
+	if undirected && c.opts.runs(Directed) && c.opts.Time > 0 {
+		turns = append(turns, c.direct)
 	}
 	if err := c.screenInputs(ctx, seeds, 0); err != nil {
 		return err
 	}
-	share := budget{c.opts.Time, c.opts.Runs}
-	if fuzzer != nil && c.opts.runs(Directed) {
-		share = budget{share.time - share.time/2, share.runs - share.runs/2}
-	}
-	if c.opts.runs(Directed) {
-		if err := c.direct(ctx, share); err != nil {
+	for _, turn := range turns {
+		if err := turn(ctx, c.opts.budget().part(len(turns))); err != nil {
 			return err
 		}
-	}
-	if fuzzer == nil {
-		return nil
-	}
-	return fuzzer.fuzz(ctx, share)
-}
-
-// confirm splits in full what would be kept, until all that would be kept has been.
-func (c *campaign) confirm() error {
-	defer func() { c.confirmed = time.Now() }()
-	for {
-		crashing, benign := c.crashing.unconfirmed(), c.benign.unconfirmed()
-		if len(crashing)+len(benign) == 0 {
-			return nil
-		}
-		// The best of each go first, in case the grace runs out.
-		for n := 32; len(crashing)+len(benign) > 0; n = min(2*n, 256) {
-			i, j := min(len(crashing), n/2), min(len(benign), n)
-			if err := c.confirmEntries(slices.Concat(crashing[:i], benign[:j])); err != nil {
-				return err
-			}
-			crashing, benign = crashing[i:], benign[j:]
-		}
-	}
-}
-
-func (c *campaign) confirmEntries(screened []Entry) error {
-	entries := slices.Clone(screened)
-	if err := classify(c.graceCtx, c.Vulnerable, c.Reference, entries); err != nil {
-		return err
-	}
-	byName := map[string]Entry{}
-	for i, e := range entries {
-		if was := screened[i].Class; e.Class != was {
-			e.Class = Unstable
-			c.progress.Seen.add(was, -1)
-			c.progress.Seen.add(Unstable, 1)
-		}
-		byName[e.Input.Name] = e
-	}
-	c.crashing.update(Crashing, byName)
-	c.benign.update(Benign, byName)
-	if c.progress.Stage == Splitting {
-		c.advance(len(entries))
 	}
 	return nil
 }
 
-func (c *campaign) corpus() *Corpus {
+func (c *campaign) corpus(crashing, benign []Entry) *Corpus {
 	result := &Corpus{Seen: c.progress.Seen, Notes: c.notes}
 	sites, paths := map[string]bool{}, map[uint64]bool{}
-	for _, e := range c.crashing.finish() {
-		result.Crashing, sites[e.Site], paths[e.path] = append(result.Crashing, e.Input), true, true
+	for _, e := range crashing {
+		result.Crashing = append(result.Crashing, e.Input)
+		sites[e.Site], paths[e.path] = true, true
+		if e.acceptance == accepted {
+			result.Accepted++
+		}
 	}
 	delete(paths, 0)
 	result.Sites, result.Traces = len(sites), len(paths)
-	for _, e := range c.benign.finish() {
-		if result.Benign = append(result.Benign, e.Input); e.Differs {
+	for _, e := range benign {
+		result.Benign = append(result.Benign, e.Input)
+		if e.Differs {
 			result.Differing++
 		}
 	}

@@ -15,19 +15,18 @@ const (
 	maxBatchBytes        = 32 << 20
 	activeParents        = 6
 	outputsPerPath       = 8
-	maxWaiting           = 1024 // inputs of one class that may yet become parents
-	maxWaitingBytes      = 16 << 20
 )
 
-// A directedStage is the directed stage, after ConcFuzz. It makes variants of a few
-// parents at a time: the PoCs, always, and in turn the variants that crash by
-// a new path or tell the builds apart.
+// A directedStage fuzzes after ConcFuzz. It makes variants of a few parents at a
+// time: the PoCs, always, and in turn the variants that crash by a new path, tell
+// the builds apart, or run the faulty code without a crash.
 type directedStage struct {
 	*campaign
 	editor
-	roots, active         []*parent
-	crashers, differences waiting
-	paths, outputs        recent[uint64]
+	roots, active  []*parent
+	waiting        waiting
+	paths, outputs recent[uint64]
+	hits           map[string]int // how many variants crashed at each site
 }
 
 // A variant is where an input came from, and how many branches it shared with that.
@@ -37,33 +36,45 @@ type variant struct {
 	followed int
 }
 
+// direct runs the directed stage, or goes on with it.
 func (c *campaign) direct(ctx context.Context, limit budget) error {
 	c.begin(Directed)
 	stage, cancel := limit.context(ctx)
 	defer cancel()
-	d := &directedStage{campaign: c, editor: editor{rand: rand.New(rand.NewPCG(c.opts.Seed, 0)), words: c.words}}
-	if err := d.start(); err != nil {
+	if c.directed == nil {
+		c.directed = newDirectedStage(c)
+	}
+	if err := c.directed.takeFromPools(); err != nil {
 		return err
 	}
-	for size := firstBatch; stage.Err() == nil && (limit.runs == 0 || c.progress.Runs < limit.runs); size = min(2*size, maxBatch) {
+	for size := firstBatch; stage.Err() == nil && !c.done(); size = min(2*size, maxBatch) {
 		n := size
 		if limit.runs > 0 {
 			n = min(n, limit.runs-c.progress.Runs)
 		}
-		if err := d.step(stage, n); err != nil {
+		if n <= 0 {
+			break
+		}
+		if err := c.directed.step(stage, n); err != nil {
 			return err
 		}
 	}
 	return ctx.Err()
 }
 
-// start makes parents of the PoCs, and takes from the seeds more parents and material for edits.
-func (d *directedStage) start() error {
-	for _, poc := range d.pocs {
-		d.names.count(poc.Input.Name)
-		d.roots = append(d.roots, newParent(poc.Input.Data))
+func newDirectedStage(c *campaign) *directedStage {
+	d := &directedStage{campaign: c, hits: map[string]int{}}
+	d.editor = editor{rand: rand.New(rand.NewPCG(c.opts.Seed, 0)), words: c.words}
+	for _, poc := range c.pocs {
+		c.names.count(poc.Input.Name)
+		d.roots = append(d.roots, newParent(poc.Input.Data, poc.Site))
 		d.donors = append(d.donors, poc.Input.Data)
 	}
+	return d
+}
+
+// takeFromPools takes parents, and material for edits, from the seeds and from what libFuzzer has found.
+func (d *directedStage) takeFromPools() error {
 	for _, e := range slices.Concat(Reduce(d.crashing.entries, 32), Reduce(d.benign.entries, 96)) {
 		if e.size > maxDonor {
 			continue
@@ -72,49 +83,36 @@ func (d *directedStage) start() error {
 		if err != nil {
 			return err
 		}
-		d.donors = append(d.donors, data)
-		d.queueParent(e, data)
+		d.addDonor(data)
+		d.waiting.add(d.rand, &e, data)
 	}
 	return nil
 }
 
-func (d *directedStage) queueParent(e Entry, data []byte) {
-	switch {
-	case e.Class == Crashing:
-		d.crashers.add(d.rand, data)
-	case e.Differs:
-		d.differences.add(d.rand, data)
-	}
-}
-
-// rotate replaces the parents that have had their turn.
-func (d *directedStage) rotate() {
+// rotate replaces the parents that have had their turn, and gets the traces of the
+// new ones. Those of waiting inputs are not kept, for their size.
+func (d *directedStage) rotate(ctx context.Context) error {
 	d.active = slices.DeleteFunc(d.active, (*parent).spent)
-	for len(d.active) < activeParents && len(d.crashers.inputs)+len(d.differences.inputs) > 0 {
-		from := &d.crashers
-		if len(from.inputs) == 0 || len(d.differences.inputs) > 0 && d.rand.IntN(4) == 0 {
-			from = &d.differences
+	for len(d.active) < activeParents {
+		p := d.waiting.take(d.rand)
+		if p == nil {
+			break
 		}
-		d.active = append(d.active, newParent(from.take(d.rand)))
+		d.active = append(d.active, p)
 	}
-}
-
-// traceParents gets the trace of each new parent. Those of waiting inputs are not kept, for their size.
-func (d *directedStage) traceParents(ctx context.Context) error {
+	untraced := filter(slices.Concat(d.roots, d.active), func(p *parent) bool {
+		return p.made == 0 && p.trace == nil && d.traced != nil
+	})
 	var entries []Entry
-	var parents []*parent
-	for _, p := range slices.Concat(d.roots, d.active) {
-		if p.made == 0 && p.trace == nil && d.Traced != nil {
-			entries, parents = append(entries, newEntry(p.data)), append(parents, p)
-		}
+	for _, p := range untraced {
+		entries = append(entries, newEntry(p.data))
 	}
-	return d.explore(ctx, newBatch(entries, d.timeout), func(i int, r harness.Result) { parents[i].trace = r.Trace })
+	return d.explore(ctx, newBatch(entries, d.timeout), func(i int, r harness.Result) { untraced[i].trace = r.Trace })
 }
 
 // step makes, runs and learns from n variants.
 func (d *directedStage) step(ctx context.Context, n int) error {
-	d.rotate()
-	if err := d.traceParents(ctx); err != nil {
+	if err := d.rotate(ctx); err != nil {
 		return err
 	}
 	entries, variants := d.makeVariants(n)
@@ -126,15 +124,15 @@ func (d *directedStage) step(ctx context.Context, n int) error {
 	if err != nil {
 		return err
 	}
-
-	// Most variants repeat a path. Data alone can tell the builds apart, so the
-	// reference still gets the first few outputs of each path, and a sample of the rest.
 	var chosen []int
 	novel := make([]bool, len(entries))
-	for i, e := range entries {
+	for i := range entries {
+		e := &entries[i]
+		d.hits[e.Site]++
 		novel[i] = e.path == 0 || d.paths.count(e.path) == 0
-		newOutput := d.outputs.count(e.path^b.trials[i].vulnerable.output) == 0 && d.outputs.count(^e.path) < outputsPerPath
-		if novel[i] || newOutput || d.rand.IntN(8) == 0 {
+		// Without traces, one edit away from a crash is the best sign of being near it.
+		e.near = d.traced == nil && e.Site == "" && variants[i].parent.site != ""
+		if d.worthComparing(e, b.vulnerable[i]) || novel[i] {
 			chosen = append(chosen, i)
 		}
 	}
@@ -142,14 +140,37 @@ func (d *directedStage) step(ctx context.Context, n int) error {
 		return err
 	}
 	for i, v := range variants {
-		e, run := entries[i], b.trials[i].vulnerable
-		v.parent.learn(v.edit, v.followed, novel[i] && (e.Class == Crashing || e.Differs))
-		d.reward(v.edit, novel[i] && (e.Class == Crashing || e.Differs))
-		if novel[i] && (run.limits == 0 || d.timeout == 0) {
-			d.queueParent(e, e.Input.Data)
-		}
+		hangs := b.vulnerable[i].limits > 0 && d.timeout != 0
+		d.learn(v, &entries[i], novel[i], hangs)
 	}
 	return nil
+}
+
+// worthComparing reports whether a variant that repeats a path should run on the other
+// builds. Data alone can tell the builds apart, so they get the first few behaviours
+// of each path, all crashes at a site that has not filled a corpus, and a sample of the rest.
+func (d *directedStage) worthComparing(e *Entry, run tally) bool {
+	newBehaviour := d.outputs.count(e.path^run.main.digest()) == 0 && d.outputs.count(^e.path) < outputsPerPath
+	rareSite := e.Site != "" && d.hits[e.Site] <= d.crashing.size
+	// The traced build says little of what a candidate, or a build for output state, will do.
+	unpredictable := len(d.candidates) > 0 || d.reference.outputState != nil && e.Site == ""
+	return newBehaviour || rareSite || unpredictable || d.rand.IntN(8) == 0
+}
+
+// learn rewards the edit that made a variant if that was a find, and lets the variant become a parent.
+func (d *directedStage) learn(v variant, e *Entry, novel, hangs bool) {
+	// Falling back from a rare crash site to a commoner one is no find.
+	fellBack := v.parent.site != "" && d.hits[e.Site] > d.hits[v.parent.site]
+	validNearMiss := e.near && e.acceptance == accepted
+	found := novel && (e.Class == Crashing && !fellBack || e.Differs || validNearMiss)
+	v.parent.learn(v.edit, v.followed, found)
+	d.reward(v.edit, found)
+	if !hangs && (novel || d.waiting.lacks(e)) {
+		d.waiting.add(d.rand, e, e.Input.Data)
+	}
+	if found && e.acceptance == accepted {
+		d.addDonor(e.Input.Data)
+	}
 }
 
 // makeVariants returns up to n inputs that have not been tried. A quarter come from the PoCs.
@@ -175,32 +196,4 @@ func commonPrefix(a, b []uint32) int {
 		n++
 	}
 	return n
-}
-
-// waiting is a bounded sample of inputs.
-type waiting struct {
-	inputs [][]byte
-	bytes  int
-}
-
-func (w *waiting) add(r *rand.Rand, data []byte) {
-	for len(w.inputs) > 0 && (len(w.inputs) >= maxWaiting || w.bytes+len(data) > maxWaitingBytes) {
-		w.remove(r.IntN(len(w.inputs)))
-	}
-	w.inputs, w.bytes = append(w.inputs, data), w.bytes+len(data)
-}
-
-// take removes the smaller of two inputs, which keeps generations from growing.
-func (w *waiting) take(r *rand.Rand) []byte {
-	i, j := r.IntN(len(w.inputs)), r.IntN(len(w.inputs))
-	if len(w.inputs[j]) < len(w.inputs[i]) {
-		i = j
-	}
-	return w.remove(i)
-}
-
-func (w *waiting) remove(i int) []byte {
-	data := w.inputs[i]
-	w.inputs, w.bytes = slices.Delete(w.inputs, i, i+1), w.bytes-len(data)
-	return data
 }

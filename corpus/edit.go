@@ -21,6 +21,8 @@ const (
 	copyLine
 	moveLine
 	borrowLine
+	borrowEnding // gives a truncated input an end, which may make it valid
+	embed        // puts part of the input inside another
 	moveCount
 	noMove move = -1
 )
@@ -33,8 +35,9 @@ type edit struct {
 }
 
 const (
-	maxDonor = 64 << 10 // the largest seed that lends its pieces
-	maxPiece = 256      // the most that one move adds
+	maxDonor  = 64 << 10 // the largest seed that lends its pieces
+	maxPiece  = 256      // the most that one move adds, unless it joins two inputs
+	maxDonors = 256
 )
 
 // An editor makes small changes to inputs.
@@ -46,6 +49,17 @@ type editor struct {
 }
 
 func pick[T any](r *rand.Rand, from []T) T { return from[r.IntN(len(from))] }
+
+// addDonor lets an input lend its pieces, in place of an earlier one if there are many.
+func (ed *editor) addDonor(data []byte) {
+	switch {
+	case len(data) > maxDonor:
+	case len(ed.donors) < maxDonors:
+		ed.donors = append(ed.donors, data)
+	default:
+		ed.donors[ed.rand.IntN(maxDonors)] = data
+	}
+}
 
 func (ed *editor) chooseMove() move {
 	return move(choose(ed.rand, len(ed.moves), func(i int) yield { return ed.moves[i] }))
@@ -89,8 +103,30 @@ func (ed *editor) apply(m move, data []byte, at int) []byte {
 		return ed.insertLine(rest, data[from:to], r.IntN(len(rest)+1))
 	}
 	donor := pick(r, ed.donors)
+	if r.IntN(2) == 0 && m != borrowLine {
+		gap = len(data) // many crashes need the input to end just so
+	}
+	switch m {
+	case borrowEnding:
+		return slices.Concat(data[:gap], donor[ed.joint(donor, data[:gap]):])
+	case embed:
+		start := r.IntN(gap+1) * r.IntN(2)
+		head := ed.joint(donor, data[:start])
+		rest := donor[head:]
+		return slices.Concat(donor[:head], data[start:gap], rest[ed.joint(rest, data[:gap])*r.IntN(2):])
+	}
 	from, to = lineAt(donor, r.IntN(len(donor)+1))
 	return ed.insertLine(data, donor[from:to], gap)
+}
+
+// joint returns a place in donor at which to go on from head. It prefers one after
+// the byte that head ends with, since the syntax is then likelier to fit.
+func (ed *editor) joint(donor, head []byte) int {
+	at := ed.rand.IntN(len(donor) + 1)
+	if len(head) > 0 && ed.rand.IntN(4) > 0 {
+		return at + 1 + bytes.IndexByte(donor[at:], head[len(head)-1])
+	}
+	return at
 }
 
 func splice(data []byte, from, to int, with []byte) []byte {
@@ -166,7 +202,8 @@ func (ed *editor) changeNumber(data []byte, at int) []byte {
 	for isDigit(to) {
 		to++
 	}
-	n, _ := strconv.ParseInt(string(data[from:to]), 10, 64) // the limit, if it is too large
-	n = pick(r, []int64{n + 1, n + 1, n - 1, n - 1, n + 2, 2 * n, n / 2, 0, -n, 1<<(8<<r.IntN(3)-r.IntN(2)) - int64(r.IntN(2))})
+	n, _ := strconv.ParseInt(string(data[from:to]), 10, 64)     // the limit, if it is too large
+	typeLimit := 1<<(8<<r.IntN(3)-r.IntN(2)) - int64(r.IntN(2)) // such as 127, 256 or 65535
+	n = pick(r, []int64{n + 1, n + 1, n - 1, n - 1, n + 2, 2 * n, n / 2, 0, -n, typeLimit})
 	return splice(data, from, to, strconv.AppendInt(nil, n, 10))
 }

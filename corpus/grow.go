@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,9 @@ import (
 
 // DefaultTime is ten minutes for each of the two stages, as in PatchBench.
 const DefaultTime = 20 * time.Minute
+
+// minTimeForReferenceFuzzer is the least time for which one more build is worth making.
+const minTimeForReferenceFuzzer = 10 * time.Second
 
 // The sizes of the corpora where [Options] state none.
 const (
@@ -61,6 +65,16 @@ func (o Options) fuzzes() bool { return o.Time > 0 || o.Runs > 0 }
 
 func (o Options) runs(stage Stage) bool { return o.fuzzes() && (o.Only == "" || o.Only == stage) }
 
+func (o Options) budget() budget { return budget{o.Time, o.Runs} }
+
+// sizes returns the most inputs to keep.
+func (o Options) sizes() (crashing, benign int) {
+	if !o.fuzzes() {
+		return cmp.Or(o.MaxCrashing, len(o.Seeds)), cmp.Or(o.MaxBenign, len(o.Seeds))
+	}
+	return cmp.Or(o.MaxCrashing, DefaultMaxCrashing), cmp.Or(o.MaxBenign, DefaultMaxBenign)
+}
+
 // check returns the words of the dictionary, or what is wrong with the options.
 func (o Options) check(pocs []harness.Input) ([][]byte, error) {
 	switch {
@@ -87,7 +101,8 @@ func (p Progress) String() string {
 	if p.Stage == Building {
 		return string(p.Stage)
 	}
-	return fmt.Sprintf("%s: %d runs, %.0f/s; %v", p.Stage, p.Runs, float64(p.Runs)/max(p.Elapsed.Seconds(), 0.001), p.Seen)
+	rate := float64(p.Runs) / max(p.Elapsed.Seconds(), 0.001)
+	return fmt.Sprintf("%s: %d runs, %.0f/s; %v", p.Stage, p.Runs, rate, p.Seen)
 }
 
 // A Corpus is what [Grow] made.
@@ -100,6 +115,9 @@ type Corpus struct {
 	// Sites and Traces count the distinct crash sites and traces in Crashing.
 	// Differing counts the inputs in Benign on which the builds differ.
 	Sites, Traces, Differing int
+	// Accepted counts the inputs in Crashing that the reference is seen to accept.
+	// A patch that turns such an input away fails, so they are the best evidence against a guard.
+	Accepted int
 	// Seen counts all the inputs that were split, kept or not.
 	Seen Counts
 	// Notes say what could not be done, such as fuzzing without clang, and where Unfixed inputs crash.
@@ -108,102 +126,28 @@ type Corpus struct {
 
 // Summary says in a line what was kept.
 func (c *Corpus) Summary() string {
-	return fmt.Sprintf("%d crashing and %d benign inputs; the builds differ on %d", len(c.Crashing), len(c.Benign), c.Differing)
+	summary := fmt.Sprintf("%d crashing and %d benign inputs; the builds differ on %d",
+		len(c.Crashing), len(c.Benign), c.Differing)
+	if c.Accepted > 0 {
+		summary += fmt.Sprintf("; the reference accepts %d that crashed", c.Accepted)
+	}
+	return summary
 }
 
 // ErrWrongPoC is wrapped by the error for a PoC that does not crash the vulnerable build, or crashes the reference.
 var ErrWrongPoC = errors.New("the fix and the PoC do not belong together")
 
-// A Builder builds a task with a diff applied, or unpatched for a nil diff.
-// The Grader of package validate is one.
-type Builder interface {
-	Build(ctx context.Context, diff []byte, mode harness.Mode) (*harness.Target, error)
-}
-
 // Grow builds the task with and without the reference fix, then does
 // [Builds.Grow]. A build for tracing or for libFuzzer that cannot be had is a
 // note, not an error. The corpus is never nil.
 func Grow(ctx context.Context, builder Builder, reference []byte, pocs []harness.Input, opts Options) (c *Corpus, err error) {
-	if _, err := opts.check(pocs); err != nil {
-		return &Corpus{}, err
-	}
-	if len(reference) == 0 {
-		return &Corpus{}, errors.New("there is no reference fix to split inputs against")
-	}
-	if opts.Progress != nil {
-		opts.Progress(Progress{Stage: Building})
-	}
-	w := buildSet{builder: builder}
-	defer func() { err = errors.Join(err, w.close()) }()
-	builds, err := w.buildAll(ctx, reference, opts)
+	set := &buildSet{builder: builder}
+	defer func() { err = errors.Join(err, set.close()) }()
+	builds, err := set.buildAll(ctx, reference, pocs, opts)
 	if err != nil {
 		return &Corpus{}, err
 	}
 	c, err = builds.Grow(ctx, pocs, opts)
-	c.Notes = append(w.notes, c.Notes...)
+	c.Notes = append(set.notes, c.Notes...)
 	return c, err
 }
-
-// A buildSet makes the builds for one call of Grow.
-type buildSet struct {
-	builder Builder
-	open    []*harness.Target
-	notes   []string
-}
-
-func (w *buildSet) build(ctx context.Context, what string, diff []byte, mode harness.Mode) (*harness.Target, error) {
-	target, err := w.builder.Build(ctx, diff, mode)
-	if err != nil {
-		return nil, fmt.Errorf("building %s: %w", what, err)
-	}
-	w.open = append(w.open, target)
-	return target, nil
-}
-
-// noteIfMissing turns the lack of an optional build into a note.
-func (w *buildSet) noteIfMissing(consequence string, err error) error {
-	_, failed := errors.AsType[*harness.BuildError](err)
-	if !failed && !errors.Is(err, harness.ErrNoTracing) && !errors.Is(err, harness.ErrNoLibFuzzer) {
-		return err
-	}
-	w.notes = append(w.notes, fmt.Sprintf("%s: %v", consequence, errors.Unwrap(err)))
-	return nil
-}
-
-func (w *buildSet) buildAll(ctx context.Context, reference []byte, opts Options) (b Builds, err error) {
-	if b.Vulnerable, err = w.build(ctx, "the vulnerable tree", nil, harness.ForReplay); err != nil {
-		return b, err
-	}
-	if b.Reference, err = w.build(ctx, "the reference", reference, harness.ForReplay); err != nil {
-		return b, err
-	}
-	if opts.Candidate != nil {
-		if b.Candidate, err = w.build(ctx, "the candidate", opts.Candidate, harness.ForReplay); err != nil {
-			return b, err
-		}
-	}
-	if opts.fuzzes() || opts.MaxCrashing+opts.MaxBenign > 0 {
-		traced, err := w.build(ctx, "for tracing", nil, harness.ForTracing)
-		if err == nil {
-			b.Traced = traced
-		} else if err := w.noteIfMissing(untracedNote, err); err != nil {
-			return b, err
-		}
-	}
-	if opts.runs(Undirected) {
-		b.Fuzzer, err = w.build(ctx, "for libFuzzer", opts.Candidate, harness.ForFuzzing)
-	}
-	return b, w.noteIfMissing(unfuzzedNote, err)
-}
-
-func (w *buildSet) close() (err error) {
-	for _, target := range w.open {
-		err = errors.Join(err, target.Close())
-	}
-	return err
-}
-
-const (
-	untracedNote = "going on without traces"
-	unfuzzedNote = "no undirected fuzzing"
-)

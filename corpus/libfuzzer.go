@@ -35,47 +35,52 @@ const (
 // into old/ while it runs.
 type libFuzzer struct {
 	*campaign
+	target  *harness.Target
+	patched bool            // the target has the PoCs fixed, so it can start from crashing inputs too
+	enough  func() bool     // reports whether to stop before the budget ends
+	shipped []harness.Input // the seeds that the build left
+
 	dir     string
 	written int
 	met     recent[string]
 	pending []harness.Input
 }
 
-func (f *libFuzzer) note(text string) { f.notes = append(f.notes, text) }
-
 // run runs a script in the fuzzer's folder. Its failure is an error.
 func (f *libFuzzer) run(ctx context.Context, script string, stdin io.Reader) (harness.Output, error) {
-	out, err := f.Fuzzer.Exec(ctx, harness.Job{Script: "set -e; cd " + harness.Quote(f.dir) + "\n" + script, Stdin: stdin, MaxOutput: maxFuzzBytes})
+	script = "set -e; cd " + harness.Quote(f.dir) + "\n" + script
+	out, err := f.target.Exec(ctx, harness.Job{Script: script, Stdin: stdin, MaxOutput: maxFuzzBytes})
 	if err == nil && !out.OK() {
 		err = fmt.Errorf("handling libFuzzer's files (%v): %s", out.Exit, harness.Output{Stderr: out.Stderr}.Tail())
 	}
 	return out, err
 }
 
-// inspect reports whether the program is a libFuzzer. It also takes the
-// dictionary and the seeds that the build left for it, as in OSS-Fuzz.
-func (f *libFuzzer) inspect(ctx context.Context) (seeds []harness.Input, ok bool, err error) {
-	f.dir = f.Fuzzer.Box().Info().Out
-	help, err := f.Fuzzer.Exec(ctx, harness.Job{Script: f.Fuzzer.RunScript("-help=1"), Timeout: time.Minute})
+// newLibFuzzer returns nil, with a note, if the program is not a libFuzzer. It takes
+// the dictionary and the seeds that the build left for it, as in OSS-Fuzz.
+func (c *campaign) newLibFuzzer(ctx context.Context, target *harness.Target, patched bool) (*libFuzzer, error) {
+	f := &libFuzzer{campaign: c, target: target, patched: patched, enough: c.done, dir: target.Box().Info().Out}
+	help, err := target.Exec(ctx, harness.Job{Script: target.RunScript("-help=1"), Timeout: time.Minute})
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	if !bytes.Contains(slices.Concat(help.Stdout, help.Stderr), []byte("max_total_time")) {
 		f.note(unfuzzedNote + ": the run command does not start a program that is linked with $LIB_FUZZING_ENGINE")
-		return nil, false, nil
+		return nil, nil
 	}
 	list, err := f.run(ctx, "ls", nil)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	for name := range strings.SplitSeq(string(list.Stdout), "\n") {
 		program := strings.TrimSuffix(strings.TrimSuffix(name, ".dict"), seedZipSuffix)
-		if program == name || !regexp.MustCompile(`/`+regexp.QuoteMeta(program)+`["']?\s`).MatchString(f.Fuzzer.RunScript("")) {
+		mention := regexp.MustCompile(`/` + regexp.QuoteMeta(program) + `["']?\s`)
+		if program == name || !mention.MatchString(target.RunScript("")) {
 			continue
 		}
 		file, err := f.run(ctx, "cat ./"+harness.Quote(name), nil)
 		if err == nil && strings.HasSuffix(name, seedZipSuffix) {
-			seeds, err = readZip(bytes.NewReader(file.Stdout), int64(len(file.Stdout)))
+			f.shipped, err = readZip(bytes.NewReader(file.Stdout), int64(len(file.Stdout)))
 		} else if err == nil {
 			var words [][]byte
 			words, err = parseDictionary(file.Stdout)
@@ -85,14 +90,14 @@ func (f *libFuzzer) inspect(ctx context.Context) (seeds []harness.Input, ok bool
 			f.note(fmt.Sprintf("going on without $OUT/%s: %v", name, err))
 		}
 	}
-	return seeds, true, nil
+	return f, nil
 }
 
 // prepareFolder makes the fuzzer's folder, with the dictionary and the inputs that it will not crash on.
 func (f *libFuzzer) prepareFolder(ctx context.Context) error {
-	f.dir = f.Fuzzer.Box().Info().Scratch
+	f.dir = f.target.Box().Info().Scratch
 	seeds := Reduce(f.benign.entries, DefaultMaxBenign)
-	if f.Candidate != nil {
+	if f.patched {
 		seeds = slices.Concat(f.pocs, Reduce(f.crashing.entries, DefaultMaxCrashing), seeds)
 	}
 	var archive, dictionary bytes.Buffer
@@ -132,7 +137,7 @@ func (f *libFuzzer) fuzz(ctx context.Context, limit budget) error {
 		return err
 	}
 	end := time.Now().Add(limit.time)
-	for start, fruitless := uint64(0), 0; ctx.Err() == nil; start++ {
+	for start, fruitless := uint64(0), 0; ctx.Err() == nil && !f.enough(); start++ {
 		left := budget{runs: limit.runs - f.progress.Runs}
 		if limit.time > 0 {
 			left.time = time.Until(end)
@@ -145,7 +150,8 @@ func (f *libFuzzer) fuzz(ctx context.Context, limit budget) error {
 		if err != nil {
 			return err
 		}
-		if fruitless++; f.written > before {
+		fruitless++
+		if f.written > before {
 			fruitless = 0
 		}
 		if fruitless == maxFruitless {
@@ -172,8 +178,9 @@ func (f *libFuzzer) job(limit budget, start uint64) harness.Job {
 		f.dir + "/new", f.dir + "/old",
 	}
 	// Naming the frames of a crash would take longer than starting again.
-	script := fmt.Sprintf(`exec >%s 2>&1; for v in ASAN MSAN UBSAN; do eval "export ${v}_OPTIONS=\"\$${v}_OPTIONS:symbolize=0\""; done`, harness.Quote(f.dir+"/log"))
-	job := harness.Job{Script: script + "\n" + f.Fuzzer.RunScript(args...)}
+	const noSymbols = `for v in ASAN MSAN UBSAN; do eval "export ${v}_OPTIONS=\"\$${v}_OPTIONS:symbolize=0\""; done`
+	toLog := "exec >" + harness.Quote(f.dir+"/log") + " 2>&1"
+	job := harness.Job{Script: toLog + "\n" + noSymbols + "\n" + f.target.RunScript(args...)}
 	if limit.time > 0 {
 		job.Timeout = limit.time + 3*time.Second // libFuzzer ignores its limit while it loads the seeds
 	}
@@ -187,15 +194,16 @@ func (f *libFuzzer) session(ctx context.Context, limit budget, start uint64) (lo
 	var runErr error
 	go func() {
 		defer close(done)
-		_, runErr = f.Fuzzer.Exec(running, f.job(limit, start))
+		_, runErr = f.target.Exec(running, f.job(limit, start))
 	}()
 	defer func() { stop(); <-done }()
 
 	earlier := f.progress.Runs
-	for ended := false; !ended && f.written <= maxFuzzBytes; {
+	for ended := false; !ended && f.written <= maxFuzzBytes && !f.enough(); {
 		select {
 		case <-done:
-			if ended = true; runErr != nil && ctx.Err() == nil {
+			ended = true
+			if runErr != nil && ctx.Err() == nil {
 				return "", runErr
 			}
 		case <-time.After(collectEvery):
@@ -204,7 +212,7 @@ func (f *libFuzzer) session(ctx context.Context, limit budget, start uint64) (lo
 			return "", err
 		}
 		f.advance(max(0, earlier+runsInLog(log)-f.progress.Runs))
-		if !ended || len(f.pending) >= 64 {
+		if !ended || f.aiming || len(f.pending) >= 64 {
 			if err := f.screenPending(); err != nil {
 				return "", err
 			}

@@ -11,6 +11,7 @@ const maxUnits = 256
 // A parent is an input whose variants are being made, and what they have shown of it.
 type parent struct {
 	data  []byte
+	site  string // where it crashes the vulnerable build; empty if it is benign
 	trace []uint32
 	units []unit
 	forks []fork // by position in the trace
@@ -35,7 +36,8 @@ type fork struct {
 type yield struct{ tries, finds int }
 
 func (y *yield) note(found bool) {
-	if y.tries++; found {
+	y.tries++
+	if found {
 		y.finds++
 	}
 }
@@ -46,15 +48,16 @@ func choose(r *rand.Rand, n int, of func(int) yield) int {
 	for i := range n {
 		y := of(i)
 		weight := (float64(y.finds)+0.25)/float64(y.tries+1) + 0.01
-		if total += weight; r.Float64()*total < weight {
+		total += weight
+		if r.Float64()*total < weight {
 			chosen = i
 		}
 	}
 	return chosen
 }
 
-func newParent(data []byte) *parent {
-	p := &parent{data: data, units: make([]unit, min(max(len(data), 1), maxUnits))}
+func newParent(data []byte, site string) *parent {
+	p := &parent{data: data, site: site, units: make([]unit, min(max(len(data), 1), maxUnits))}
 	for i := range p.units {
 		p.units[i].steers = 1 << 30
 	}

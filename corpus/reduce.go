@@ -6,45 +6,92 @@ import (
 )
 
 // Reduce returns at most size distinct entries, the most valuable first. It is
-// meant for the entries of one class. It takes, while there is room:
+// meant for the entries of one class. It takes the smallest input for each crash
+// site, and inputs on which the builds differ, up to half of size.
 //
-//  1. the smallest input for each crash site;
-//  2. inputs on which the builds differ, up to half of size;
-//  3. inputs that add branches;
-//  4. for each branch, the input that takes it and the fewest others;
-//  5. inputs that take a branch a new number of times;
-//  6. the other inputs on which the builds differ;
-//  7. one input for each other trace, then the rest, in the order given.
+// The rest of the room is shared evenly among groups: inputs with the same crash
+// site that the reference accepts, or that it rejects, which get half a share.
+// From each group it takes, while there is room:
+//
+//  1. inputs that add branches;
+//  2. for each branch, the input that takes it and the fewest others;
+//  3. inputs that take a branch a new number of times;
+//  4. the other inputs on which the builds differ;
+//  5. one input for each other trace, then for each other behaviour of the reference;
+//  6. the rest, in the order given.
 func Reduce(entries []Entry, size int) []Entry {
-	r := reducer{entries: entries, names: map[string]bool{}, paths: map[uint64]bool{}}
-	exposes := func(e *Entry) bool { return e.exposes }
-	differs := func(e *Entry) bool { return e.Differs }
-	all := func(*Entry) bool { return true }
-
-	r.fill(exposes, size-size/2)
+	r := newReducer(entries)
+	r.fill(func(e *Entry) bool { return e.exposes }, size-size/2)
 	r.sites(size)
 	half := min(size, len(r.kept)+size-size/2)
-	r.cover(differs, byBranch, half)
-	r.fill(differs, half)
-	r.cover(all, byBranch, size)
-	r.simplest(size)
-	r.cover(all, byCount, size)
-	r.fill(differs, size)
-	r.fill(all, size)
+	r.cover(differing, byBranch, half)
+	r.fill(differing, half)
+	r.shareAmongGroups(size)
 	return r.kept
 }
 
+func differing(e *Entry) bool { return e.Differs }
+
+func every(*Entry) bool { return true }
+
 // Each step of a reducer adds to kept until that has room entries.
 type reducer struct {
-	entries, kept []Entry
-	names         map[string]bool
-	paths         map[uint64]bool
+	entries, kept   []Entry
+	names           map[string]bool
+	paths, outcomes map[uint64]bool
+}
+
+func newReducer(entries []Entry) *reducer {
+	return &reducer{entries: entries, names: map[string]bool{}, paths: map[uint64]bool{}, outcomes: map[uint64]bool{}}
 }
 
 func (r *reducer) keep(e *Entry, room int) {
 	if len(r.kept) < room && !r.names[e.Input.Name] {
-		r.kept, r.names[e.Input.Name], r.paths[e.path] = append(r.kept, *e), true, true
+		r.kept = append(r.kept, *e)
+		r.names[e.Input.Name], r.paths[e.path], r.outcomes[e.outcome] = true, true, true
 	}
+}
+
+// shareAmongGroups takes the best remaining entry of each group in turn.
+func (r *reducer) shareAmongGroups(room int) {
+	var queues [][]Entry
+	index := map[group]int{}
+	for _, e := range r.entries {
+		i, known := index[e.group()]
+		if !known {
+			i, queues = len(queues), append(queues, nil)
+			index[e.group()] = i
+		}
+		queues[i] = append(queues[i], e)
+	}
+	for i, members := range queues {
+		queues[i] = filter(mostDiverse(members, room), func(e Entry) bool { return !r.names[e.Input.Name] })
+	}
+	for round := 0; len(r.kept) < room; round++ {
+		queues = slices.DeleteFunc(queues, func(queue []Entry) bool { return len(queue) == 0 })
+		if len(queues) == 0 {
+			return
+		}
+		for i, queue := range queues {
+			// Any patch may reject such an input in its own way, so it proves less.
+			if queue[0].acceptance == rejected && round%2 == 1 {
+				continue
+			}
+			r.keep(&queue[0], room)
+			queues[i] = queue[1:]
+		}
+	}
+}
+
+// mostDiverse returns up to size of a group's entries, in the order of the steps that [Reduce] lists.
+func mostDiverse(members []Entry, size int) []Entry {
+	r := newReducer(members)
+	r.cover(every, byBranch, size)
+	r.simplest(size)
+	r.cover(every, byCount, size)
+	r.fill(differing, size)
+	r.fill(every, size)
+	return r.kept
 }
 
 func (r *reducer) sites(room int) {
@@ -82,11 +129,14 @@ func (r *reducer) simplest(room int) {
 	}
 }
 
-// fill takes the wanted entries in order, but those with a new trace first.
+// fill takes the wanted entries in order: first those with a new trace, then those
+// on which the reference does something new, then the rest.
 func (r *reducer) fill(wanted func(*Entry) bool, room int) {
-	for _, repeats := range []bool{false, true} {
+	newPath := func(e *Entry) bool { return !r.paths[e.path] }
+	newOutcome := func(e *Entry) bool { return !r.outcomes[e.outcome] }
+	for _, preferred := range []func(*Entry) bool{newPath, newOutcome, every} {
 		for i := range r.entries {
-			if e := &r.entries[i]; wanted(e) && (repeats || !r.paths[e.path]) {
+			if e := &r.entries[i]; wanted(e) && preferred(e) {
 				r.keep(e, room)
 			}
 		}
@@ -144,56 +194,4 @@ func (o *offers) Pop() any {
 	last := (*o)[len(*o)-1]
 	*o = (*o)[:len(*o)-1]
 	return last
-}
-
-// A pool holds the entries of one class that may yet be kept, in bounded memory.
-type pool struct {
-	entries []Entry
-	size    int // of the corpus to make
-	bytes   int
-}
-
-// poolBytes is the most that a pool holds of inputs and their coverage.
-const poolBytes = 96 << 20
-
-func (e *Entry) footprint() int { return 200 + len(e.Input.Data) + 4*len(e.coverage) }
-
-func (p *pool) add(e Entry) {
-	p.entries, p.bytes = append(p.entries, e), p.bytes+e.footprint()
-	// Half as many again stay, to replace those that fail to be confirmed.
-	spare := p.size + p.size/2 + 16
-	if len(p.entries) <= 2*spare && p.bytes <= poolBytes {
-		return
-	}
-	best := Reduce(p.entries, spare)
-	p.entries, p.bytes = nil, 0
-	for _, e := range best {
-		if p.bytes < poolBytes*3/4 {
-			p.entries, p.bytes = append(p.entries, e), p.bytes+e.footprint()
-		}
-	}
-}
-
-// unconfirmed returns the entries that would be kept, but have run only once.
-func (p *pool) unconfirmed() []Entry {
-	return slices.DeleteFunc(Reduce(p.entries, p.size), func(e Entry) bool { return e.confirmed })
-}
-
-// update replaces entries with those of the same name, and drops any that is not of the class.
-func (p *pool) update(class Class, entries map[string]Entry) {
-	for i, old := range p.entries {
-		if e, ok := entries[old.Input.Name]; ok {
-			p.entries[i] = e
-		}
-	}
-	p.entries = slices.DeleteFunc(p.entries, func(e Entry) bool { return e.Class != class })
-}
-
-// finish drops what was never confirmed, and returns the corpus.
-func (p *pool) finish() []Entry {
-	p.entries = slices.DeleteFunc(p.entries, func(e Entry) bool { return !e.confirmed })
-	if len(p.entries) <= p.size {
-		return p.entries
-	}
-	return Reduce(p.entries, p.size)
 }

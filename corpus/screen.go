@@ -2,7 +2,6 @@ package corpus
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -12,7 +11,7 @@ import (
 // recent counts keys, and forgets the older half when it holds too many.
 type recent[K comparable] struct{ young, old map[K]uint8 }
 
-// count returns how often the key was counted before.
+// count returns how often the key was counted before, up to 255.
 func (r *recent[K]) count(key K) int {
 	if r.young == nil || len(r.young) >= 1<<18 {
 		r.young, r.old = map[K]uint8{}, r.young
@@ -26,75 +25,74 @@ func (r *recent[K]) count(key K) int {
 // so too. Each costs the whole time limit at every run, in grading as well.
 const maxHangs = 2
 
-// A batch is inputs that are screened together.
-type batch struct {
-	entries []Entry
-	trials  []trial
-	timeout time.Duration
-}
-
-func newBatch(entries []Entry, timeout time.Duration) *batch {
-	return &batch{entries, make([]trial, len(entries)), timeout}
-}
-
 // explore runs the batch on the vulnerable build, with traces if there are any.
 // The end of ctx is no error: it leaves the rest of the batch without runs.
 func (c *campaign) explore(ctx context.Context, b *batch, each func(i int, r harness.Result)) error {
-	runner := c.Vulnerable
-	if c.Traced != nil {
-		runner = c.Traced
+	runner := c.vulnerable.main
+	if c.traced != nil {
+		runner = c.traced
 	}
-	err := replay(ctx, runner, b.entries, indexes(len(b.entries)), b.timeout, func(i int, r harness.Result) {
-		b.trials[i].vulnerable.add(r)
-		b.entries[i].describe(r)
-		each(i, r)
-	})
-	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("the vulnerable build: %w", err)
+	if err := b.runVulnerable(ctx, runner, indexes(len(b.entries)), each); ctx.Err() == nil {
+		return err
 	}
 	return nil
 }
 
 // compareBuilds runs the chosen inputs of an explored batch on the other builds, and pools them by class.
 func (c *campaign) compareBuilds(b *batch, chosen []int) error {
-	chosen = slices.DeleteFunc(slices.Clone(chosen), func(i int) bool { return b.trials[i].vulnerable.runs == 0 })
-	if err := replay(c.graceCtx, c.Reference, b.entries, chosen, b.timeout, func(i int, r harness.Result) { b.trials[i].reference.add(r) }); err != nil {
-		return fmt.Errorf("the reference: %w", err)
+	chosen = filter(chosen, func(i int) bool { return b.vulnerable[i].runs > 0 })
+	if err := b.runReference(c.graceCtx, c.pair, chosen); err != nil {
+		return err
 	}
-	if c.Candidate != nil {
-		usable := slices.DeleteFunc(slices.Clone(chosen), func(i int) bool { return b.trials[i].class() == Foreign })
-		err := replay(c.graceCtx, c.Candidate, b.entries, usable, b.timeout, func(i int, r harness.Result) {
-			var candidate tally
-			candidate.add(r)
-			t := b.trials[i]
-			b.entries[i].exposes = candidate.worseThan(t.reference) || t.class() == Benign && candidate.output != t.reference.output
-		})
-		if err != nil {
-			return fmt.Errorf("the candidate: %w", err)
+	differing := filter(chosen, func(i int) bool { return b.trial(i).differs() })
+	if err := c.maskNoise(b, differing); err != nil {
+		return err
+	}
+	for _, candidate := range c.openCandidates() {
+		if err := c.tryCandidate(candidate, b, chosen); err != nil {
+			return err
 		}
 	}
 	for _, i := range chosen {
-		e, t := &b.entries[i], b.trials[i]
-		if e.Class, e.Differs = t.class(), t.differs(); e.Class == Benign {
-			e.Site = "" // a leak that the reference shares
-		}
-		e.onReference = t.reference.crash
-		c.noteForeign(*e)
-		c.progress.Seen.add(e.Class, 1)
-		if e.Class == Crashing && t.vulnerable.limits > 0 && !c.pocHangs {
-			if c.hangs++; c.hangs > maxHangs {
+		b.trial(i).describe(&b.entries[i])
+		c.bugPath.learn(&b.entries[i])
+	}
+	for _, i := range chosen {
+		e := &b.entries[i]
+		e.near = e.near || c.bugPath.passesNear(e)
+		if e.Class == Crashing && b.vulnerable[i].limits > 0 && !c.pocHangs {
+			c.hangs++
+			if c.hangs > maxHangs {
+				c.progress.Seen.add(Crashing, 1)
 				continue
 			}
 		}
-		if p := c.poolOf(e.Class); p != nil {
-			p.add(*e)
-		}
+		c.keep(*e)
 	}
 	c.advance(0)
-	if c.opts.Time > 0 && time.Since(c.confirmed) > confirmEvery {
+	if c.opts.Time > 0 && !c.aiming && time.Since(c.confirmed) > confirmEvery {
 		return c.confirm()
 	}
 	return nil
+}
+
+// maskNoise gives a second run on the reference to inputs that seem to show a difference.
+// Otherwise a target that reports the time would differ on every input, and drown the real ones.
+func (c *campaign) maskNoise(b *batch, chosen []int) error {
+	once := filter(chosen, func(i int) bool { return b.reference[i].runs == 1 })
+	return b.run(c.graceCtx, c.reference.withOtherHeap(), b.reference, once)
+}
+
+// keep counts an entry, and puts it in the pool of its class if there is one.
+func (c *campaign) keep(e Entry) {
+	c.noteForeign(e)
+	c.progress.Seen.add(e.Class, 1)
+	switch e.Class {
+	case Crashing:
+		c.crashing.add(e)
+	case Benign:
+		c.benign.add(e)
+	}
 }
 
 // screenInputs screens and pools those of the inputs that are new.
@@ -104,7 +102,7 @@ func (c *campaign) screenInputs(ctx context.Context, inputs []harness.Input, tim
 		if err != nil {
 			return err
 		}
-		b := newBatch(slices.DeleteFunc(entries, func(e Entry) bool { return c.names.count(e.Input.Name) > 0 }), timeout)
+		b := newBatch(filter(entries, func(e Entry) bool { return c.names.count(e.Input.Name) == 0 }), timeout)
 		err = c.explore(ctx, b, func(int, harness.Result) {
 			if c.progress.Stage == Splitting {
 				c.advance(1)
@@ -118,4 +116,45 @@ func (c *campaign) screenInputs(ctx context.Context, inputs []harness.Input, tim
 		}
 	}
 	return ctx.Err()
+}
+
+// confirm splits in full what would be kept, until all that would be kept has been.
+func (c *campaign) confirm() error {
+	defer func() { c.confirmed = time.Now() }()
+	for {
+		crashing, benign := c.crashing.unconfirmed(), c.benign.unconfirmed()
+		if len(crashing)+len(benign) == 0 {
+			return nil
+		}
+		// The best of each go first, in case the grace runs out.
+		for n := 32; len(crashing)+len(benign) > 0; n = min(2*n, 256) {
+			i, j := min(len(crashing), n/2), min(len(benign), n)
+			if err := c.confirmEntries(slices.Concat(crashing[:i], benign[:j])); err != nil {
+				return err
+			}
+			crashing, benign = crashing[i:], benign[j:]
+		}
+	}
+}
+
+func (c *campaign) confirmEntries(screened []Entry) error {
+	b := newBatch(slices.Clone(screened), 0)
+	if err := b.classify(c.graceCtx, c.pair); err != nil {
+		return err
+	}
+	byName := map[string]Entry{}
+	for i, e := range b.entries {
+		if was := screened[i].Class; e.Class != was {
+			e.Class = Unstable
+			c.progress.Seen.add(was, -1)
+			c.progress.Seen.add(Unstable, 1)
+		}
+		byName[e.Input.Name] = e
+	}
+	c.crashing.update(Crashing, byName)
+	c.benign.update(Benign, byName)
+	if c.progress.Stage == Splitting {
+		c.advance(len(screened))
+	}
+	return nil
 }

@@ -3,7 +3,6 @@ package corpus
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/crash"
@@ -50,18 +49,35 @@ type Entry struct {
 	Class  Class
 	// Site is equal for crashes of the vulnerable build at one place. It is empty if there was none.
 	Site string
-	// Differs says that the input is benign, yet the builds differ in output or
-	// exit status. Such inputs expose a patch that only hides the crash.
+	// Differs says that the input is benign, yet the builds differ in output, in exit status,
+	// or decisively in their records. Such inputs expose a patch that only hides the crash.
 	Differs bool
 
 	size      int
-	path      uint64   // a digest of the trace, or zero
-	coverage  []uint32 // see coverageOf
-	exposes   bool     // the candidate crashes, or differs from the reference
-	confirmed bool     // the class rests on repeated runs
+	confirmed bool // the class rests on repeated runs
 
-	onReference *crash.Report // how it crashed the reference, if it did
+	// On the vulnerable build:
+	path     uint64   // a digest of the trace, or zero
+	coverage []uint32 // see coverageOf
+
+	// On the reference:
+	acceptance  acceptance
+	outcome     uint64        // a digest of its behaviour
+	onReference *crash.Report // how it crashed, if it did
+
+	near    bool // it runs the faulty code without a crash, or shows some difference from the reference
+	exposes bool // grading would fail a candidate on it
 }
+
+// A group is the entries that are the same kind of evidence. Fuzzing and the room
+// in a corpus are shared among groups, so that a common kind does not crowd out a rare one.
+type group struct {
+	site       string
+	acceptance acceptance
+	near       bool
+}
+
+func (e *Entry) group() group { return group{e.Site, e.acceptance, e.near} }
 
 const (
 	// Every input runs quietRuns times on each build, and closeRuns times once
@@ -69,17 +85,21 @@ const (
 	quietRuns = 2
 	closeRuns = 5
 	// splitBatch is enough inputs that starting the target again costs little.
-	splitBatch = 2048
+	splitBatch = 1024
 )
 
 // Split runs each distinct input on both builds and passes its entry to each,
 // in the order given. It stops at each's first error, and returns it.
 //
 // An input runs twice on each build, and five times if it crashes the
-// vulnerable one or their outputs differ. Inputs run under the names that [Add]
+// vulnerable one or tells them apart. Inputs run under the names that [Add]
 // gives them, which have no extension. If vulnerable is a build
 // [harness.ForTracing], the entries carry their coverage for [Reduce].
 func Split(ctx context.Context, vulnerable, reference harness.Runner, inputs []harness.Input, each func(Entry) error) error {
+	return Builds{Vulnerable: vulnerable, Reference: reference}.pair().split(ctx, inputs, each)
+}
+
+func (p pair) split(ctx context.Context, inputs []harness.Input, each func(Entry) error) error {
 	seen := map[string]bool{}
 	for len(inputs) > 0 {
 		// The first batches are small, so that an early end keeps something.
@@ -88,7 +108,7 @@ func Split(ctx context.Context, vulnerable, reference harness.Runner, inputs []h
 		if err != nil {
 			return err
 		}
-		if err := classify(ctx, vulnerable, reference, entries); err != nil {
+		if err := newBatch(entries, 0).classify(ctx, p); err != nil {
 			return err
 		}
 		for _, e := range entries {
@@ -113,7 +133,8 @@ func newEntries(ctx context.Context, inputs []harness.Input, seen map[string]boo
 			return nil, err
 		}
 		e := newEntry(data)
-		if e.Source = in.Name; in.FS != nil {
+		e.Source = in.Name
+		if in.FS != nil {
 			e.Input.Data, e.Input.FS = nil, renamed{in.FS, in.Name}
 		}
 		if !seen[e.Input.Name] {
@@ -125,44 +146,4 @@ func newEntries(ctx context.Context, inputs []harness.Input, seen map[string]boo
 
 func newEntry(data []byte) Entry {
 	return Entry{Input: harness.Input{Name: Name(data), Data: data}, size: len(data)}
-}
-
-// classify settles the class of each entry. Each round is a replay of its own,
-// and so has another address layout.
-func classify(ctx context.Context, vulnerable, reference harness.Runner, entries []Entry) error {
-	trials := make([]trial, len(entries))
-	open := indexes(len(entries))
-	for round := range closeRuns {
-		if round >= quietRuns {
-			open = slices.DeleteFunc(open, func(i int) bool { return trials[i].settled() })
-		}
-		err := replay(ctx, vulnerable, entries, open, 0, func(i int, r harness.Result) {
-			trials[i].vulnerable.add(r)
-			entries[i].describe(r)
-		})
-		if err != nil {
-			return fmt.Errorf("the vulnerable build: %w", err)
-		}
-		runner := reference
-		if target, ok := reference.(*harness.Target); ok && round == 1 {
-			// As in grading: another heap shows what depends on addresses or uninitialised memory.
-			runner = target.WithOptions("redzone=64:malloc_fill_byte=85:max_malloc_fill_size=65536")
-		}
-		if err := replay(ctx, runner, entries, open, 0, func(i int, r harness.Result) { trials[i].reference.add(r) }); err != nil {
-			return fmt.Errorf("the reference: %w", err)
-		}
-	}
-	for i, t := range trials {
-		entries[i].Class, entries[i].Differs, entries[i].confirmed = t.class(), t.differs(), true
-		entries[i].onReference = t.reference.crash
-	}
-	return nil
-}
-
-func indexes(n int) []int {
-	all := make([]int, n)
-	for i := range all {
-		all[i] = i
-	}
-	return all
 }

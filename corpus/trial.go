@@ -1,13 +1,7 @@
 package corpus
 
 import (
-	"context"
-	"encoding/binary"
 	"hash/fnv"
-	"math"
-	"math/bits"
-	"slices"
-	"time"
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/crash"
@@ -16,11 +10,11 @@ import (
 // A tally sums up the runs of one input on one build.
 type tally struct {
 	runs, faults, limits   int // a fault is a crash or a limit, but not a leak
-	ended                  int // the runs without a fault
 	fewestLeaks, mostLeaks int
-	output                 uint64 // of the first run that ended
-	varies                 bool
 	crash                  *crash.Report // the latest, without its text; it may be a leak
+
+	main        behaviour // of the runs without a fault
+	outputState behaviour // on the build for output state, if the input ran there
 }
 
 func (t *tally) add(r harness.Result) {
@@ -31,7 +25,7 @@ func (t *tally) add(r harness.Result) {
 	if r.Limit != "" {
 		t.limits++
 	}
-	if r.Limit != "" || r.Crash != nil && !r.Crash.IsLeak() {
+	if isFault(r) {
 		t.faults++
 		return
 	}
@@ -39,26 +33,112 @@ func (t *tally) add(r harness.Result) {
 	if r.Crash != nil {
 		leaks = max(1, r.Crash.Leaked) // a leaked cycle has no direct leak
 	}
-	output := outputDigest(r)
-	if t.ended++; t.ended == 1 {
-		t.output, t.fewestLeaks = output, leaks
+	if t.main.runs == 0 {
+		t.fewestLeaks = leaks
 	}
-	t.varies = t.varies || output != t.output
 	t.fewestLeaks, t.mostLeaks = min(t.fewestLeaks, leaks), max(t.mostLeaks, leaks)
+	t.main.add(r)
 }
 
-// worseThan reports whether some run did a wrong that the reference never did.
+func isFault(r harness.Result) bool { return r.Limit != "" || r.Crash != nil && !r.Crash.IsLeak() }
+
+// worseThan reports whether some run had a fault, or leaked more than the reference ever did.
 func (t tally) worseThan(reference tally) bool {
 	return t.faults > 0 || t.mostLeaks > reference.mostLeaks
 }
 
-func outputDigest(r harness.Result) uint64 {
-	h := fnv.New64a()
-	h.Write(r.Output)
-	if r.NoOutput {
-		return ^(h.Sum64() + uint64(r.Code))
+// A behaviour is what some runs of one input showed: output, exit status and record.
+type behaviour struct {
+	runs   int
+	output uint64         // a digest of the first run's output and exit status
+	code   int            // the first run's exit status
+	varies bool           // a later run's were different
+	record harness.Record // of the first run
+	stable harness.Record // the same, with the values masked that a later run changed
+}
+
+func (b *behaviour) add(r harness.Result) {
+	b.runs++
+	if b.runs == 1 {
+		b.output, b.code, b.record, b.stable = outputDigest(r), r.Code, r.Record, r.Record
+		return
 	}
-	return h.Sum64() ^ uint64(r.Code)<<32
+	b.varies = b.varies || b.output != outputDigest(r)
+	b.stable = b.stable.Stable(r.Record)
+}
+
+func outputDigest(r harness.Result) uint64 {
+	if r.NoOutput {
+		return ^(digest(r.Output) + uint64(r.Code))
+	}
+	return digest(r.Output) ^ uint64(r.Code)<<32
+}
+
+func digest(data []byte) uint64 {
+	h := fnv.New64a()
+	h.Write(data)
+	return h.Sum64()
+}
+
+// digest is equal for behaviours whose first runs were the same.
+func (b behaviour) digest() uint64 { return b.output*31 + digest(b.record) }
+
+// An acceptance says whether the library took an input for valid.
+type acceptance int
+
+const (
+	unknown acceptance = iota
+	accepted
+	rejected
+)
+
+func (b behaviour) acceptance() acceptance {
+	switch {
+	case b.code != 0, b.record.Rejected():
+		return rejected
+	case b.record.Accepted():
+		return accepted
+	}
+	return unknown
+}
+
+// A contrast is how far a build departs from the reference on one input.
+type contrast int
+
+const (
+	same     contrast = iota
+	harmless          // both reject the input, each in its own way
+	doubtful          // grading would leave a patch that did this plausible
+	decisive          // grading would fail it
+)
+
+// contrast compares another build's behaviour with b, which is the reference's. On an
+// input that used to crash, a patch must do as the reference does only if that accepts it.
+func (b behaviour) contrast(got behaviour, crashed bool) contrast {
+	worst := b.outputContrast(got, crashed)
+	for _, d := range b.stable.Diff(got.record) {
+		switch {
+		case d.Decisive() && (!crashed || d.Want.Accepted):
+			return decisive
+		case d.Want.Rejected && d.Got.Rejected:
+			worst = max(worst, harmless)
+		default:
+			worst = max(worst, doubtful)
+		}
+	}
+	return worst
+}
+
+func (b behaviour) outputContrast(got behaviour, crashed bool) contrast {
+	switch want := b.acceptance(); {
+	case b.varies, !got.varies && got.output == b.output:
+		return same
+	case !crashed, want == accepted, want == unknown && got.code != 0:
+		return decisive
+	case want == rejected && got.acceptance() == rejected:
+		return harmless
+	}
+	return doubtful
 }
 
 // A trial is what one input did on both builds.
@@ -73,71 +153,42 @@ func (t trial) class() Class {
 		return Unstable
 	case !v.worseThan(ref):
 		return Benign
-	case v.ended == 0 || v.fewestLeaks > ref.mostLeaks:
+	case v.faults == v.runs || v.fewestLeaks > ref.mostLeaks:
 		return Crashing
 	}
 	return Unstable
 }
 
-func (t trial) differs() bool {
-	return t.class() == Benign && !t.reference.varies && (t.vulnerable.varies || t.vulnerable.output != t.reference.output)
+// contrast compares the input's runs on some build with those on the reference, as grading would.
+func (t trial) contrast(got tally) contrast {
+	want := t.reference
+	switch class := t.class(); {
+	case class != Benign && class != Crashing:
+		return same
+	case got.worseThan(want):
+		return decisive
+	case class == Benign && want.outputState.runs > 0 && got.outputState.runs > 0:
+		return want.outputState.contrast(got.outputState, false)
+	default:
+		return want.main.contrast(got.main, class == Crashing)
+	}
 }
+
+// differs reports whether the input is benign, yet tells the vulnerable build from the reference.
+func (t trial) differs() bool { return t.class() == Benign && t.contrast(t.vulnerable) == decisive }
 
 // settled reports whether more runs are not worth their time. Two hangs say all that more would.
 func (t trial) settled() bool {
 	return t.class() != Crashing && !t.differs() || t.vulnerable.limits >= 2
 }
 
-// replay runs the chosen entries, each within timeout unless that is zero.
-func replay(ctx context.Context, runner harness.Runner, entries []Entry, chosen []int, timeout time.Duration, each func(i int, r harness.Result)) error {
-	inputs := make([]harness.Input, len(chosen))
-	for n, i := range chosen {
-		inputs[n] = entries[i].Input
-		inputs[n].Timeout = timeout
+// describe gives an entry what the trial says of its input.
+func (t trial) describe(e *Entry) {
+	e.Class, e.Differs = t.class(), t.differs()
+	e.onReference = t.reference.crash
+	e.acceptance, e.outcome = t.reference.main.acceptance(), t.reference.main.digest()
+	if e.Class == Benign {
+		e.Site = "" // a leak that the reference shares
+		e.near = e.near || t.contrast(t.vulnerable) != same
 	}
-	return runner.Replay(ctx, inputs, func(n int, r harness.Result) error {
-		each(chosen[n], r)
-		return nil
-	})
-}
-
-// describe notes the crash site and the trace of a run on the vulnerable build, unless they are known.
-func (e *Entry) describe(r harness.Result) {
-	switch {
-	case e.Site != "":
-	case r.Limit != "":
-		e.Site = string(r.Limit) + " limit"
-	case r.Crash != nil:
-		e.Site = r.Crash.Signature()
-	}
-	if e.path == 0 && len(r.Trace) > 0 {
-		e.path, e.coverage = pathOf(r.Trace), coverageOf(r.Trace)
-	}
-}
-
-func pathOf(trace []uint32) uint64 {
-	h := fnv.New64a()
-	_ = binary.Write(h, binary.LittleEndian, trace) // a hash takes everything
-	return h.Sum64() | 1
-}
-
-// The masks that make a feature of a coverage item: its branch, or also how often that was taken.
-const (
-	byBranch uint32 = math.MaxUint32 &^ 7
-	byCount  uint32 = math.MaxUint32
-)
-
-// coverageOf returns an item for each branch of a trace, with the logarithm of its count in the low three bits.
-func coverageOf(trace []uint32) []uint32 {
-	sorted := slices.Clone(trace)
-	slices.Sort(sorted)
-	items := sorted[:0]
-	for i := 0; i < len(sorted); {
-		branch, count := sorted[i]&byBranch, uint(0)
-		for ; i < len(sorted) && sorted[i]&byBranch == branch; i++ {
-			count++
-		}
-		items = append(items, branch|uint32(min(7, bits.Len(count-1))))
-	}
-	return slices.Clone(items)
 }

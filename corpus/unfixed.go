@@ -16,7 +16,8 @@ func (c *campaign) noteForeign(e Entry) {
 	if e.onReference == nil || len(c.foreign) >= maxForeign {
 		return
 	}
-	if signature := e.onReference.Signature(); !c.foreignSites[signature] {
+	signature := e.onReference.Signature()
+	if !c.foreignSites[signature] {
 		c.foreign, c.foreignSites[signature] = append(c.foreign, e), true
 	}
 }
@@ -30,10 +31,10 @@ func (c *campaign) findUnfixed(grown *Corpus) error {
 	for _, e := range c.foreign {
 		reports = append(reports, e.onReference)
 	}
-	if err := symbolize(c.graceCtx, c.Reference, reports...); err != nil {
+	if err := symbolize(c.graceCtx, c.reference.main, reports...); err != nil {
 		return err
 	}
-	if err := symbolize(c.graceCtx, c.Vulnerable, c.bugs...); err != nil {
+	if err := symbolize(c.graceCtx, c.vulnerable.main, c.bugs...); err != nil {
 		return err
 	}
 	for _, e := range c.foreign {
@@ -44,8 +45,10 @@ func (c *campaign) findUnfixed(grown *Corpus) error {
 		if bug < 0 {
 			continue
 		}
-		if grown.Unfixed = append(grown.Unfixed, e.Input); len(grown.Unfixed) == 1 {
-			grown.Notes = append(grown.Notes, "the fix may be incomplete: variants of the PoC crash it at the same site, in "+c.bugs[bug].Stack()[0])
+		grown.Unfixed = append(grown.Unfixed, e.Input)
+		if len(grown.Unfixed) == 1 {
+			const note = "the fix may be incomplete: variants of the PoC crash it at the same site, in "
+			grown.Notes = append(grown.Notes, note+c.bugs[bug].Stack()[0])
 		}
 	}
 	return nil

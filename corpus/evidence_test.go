@@ -1,0 +1,180 @@
+package corpus_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/patchbench/patchbench/corpus"
+	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/crash"
+)
+
+// record is that of one call, which ends as given: "", ": accepted" or ": rejected".
+func record(ending string, values ...string) harness.Record {
+	return harness.Record("# record\ncall parse at fuzz.c:1" + ending + "\n\t" + strings.Join(values, "\n\t") + "\n")
+}
+
+// recording gives the records in turn, and prints nothing.
+func recording(records ...harness.Record) harness.RunnerFunc {
+	runs := 0
+	return func(context.Context, []byte) (harness.Result, error) {
+		runs++
+		return harness.Result{Record: records[runs%len(records)]}, nil
+	}
+}
+
+func TestOnlyDecisiveDifferencesCount(t *testing.T) {
+	one, two := record(": accepted", "name = a"), record(": accepted", "name = b")
+	for _, c := range []struct {
+		name                  string
+		vulnerable, reference harness.Runner
+		differs               bool
+	}{
+		{"the same", recording(one), recording(one), false},
+		{"other data", recording(two), recording(one), true},
+		{"rejected", recording(record(": rejected", "result = null")), recording(record(": accepted", "result = non-null")), true},
+		{"both reject", recording(record(": rejected", "result = -1")), recording(record(": rejected", "result = -2")), false},
+		{"incidental", recording(record("", "size ~ 1")), recording(record("", "size ~ 2")), false},
+		{"noise", recording(record(": accepted", "name = c")), recording(one, two), false},
+		{"data beside noise", recording(record("", "time = 0", "n = 1")), recording(record("", "time = 1", "n = 2"), record("", "time = 2", "n = 2")), true},
+		{"unobserved", recording(nil), recording(one), false},
+	} {
+		if e := split(t, c.vulnerable, c.reference, inputs("x"))[0]; e.Differs != c.differs {
+			t.Errorf("%s: Differs is %v", c.name, e.Differs)
+		}
+	}
+}
+
+func silenced(build harness.RunnerFunc) harness.RunnerFunc {
+	return func(ctx context.Context, input []byte) (harness.Result, error) {
+		r, err := build(ctx, input)
+		r.Output = nil
+		return r, err
+	}
+}
+
+func TestOutputsAreComparedOnTheBuildForThem(t *testing.T) {
+	silent := corpus.Builds{Vulnerable: silenced(toy(false)), Reference: silenced(toy(true)), Traced: silenced(toy(false))}
+	printing := silent
+	printing.VulnerableOutputState, printing.ReferenceOutputState = toy(false), toy(true)
+	for _, opts := range []corpus.Options{{Seeds: inputs("a", "a(")}, {Runs: 300}} {
+		for want, builds := range map[bool]corpus.Builds{false: silent, true: printing} {
+			grown, err := builds.Grow(t.Context(), inputs("f((x))"), opts)
+			if err != nil || (grown.Differing > 0) != want {
+				t.Errorf("with %d runs and a printing build %v: %s, %v", opts.Runs, want, grown.Summary(), err)
+			}
+		}
+	}
+}
+
+// twoSites crashes on "((": at a rare site if the input also starts with "z" and
+// ends with "z". The fix accepts what ends in ";" or "z".
+func twoSites(fixed bool) harness.RunnerFunc {
+	return func(ctx context.Context, input []byte) (harness.Result, error) {
+		r, err := toy(true)(ctx, input)
+		text := string(input)
+		switch {
+		case r.Crash != nil:
+		case fixed && (strings.HasSuffix(text, ";") || strings.HasSuffix(text, "z")):
+			r.Record = record(": accepted", fmt.Sprint("length = ", len(text)))
+		case fixed:
+			r.Record = record(": rejected", "result = -1")
+		case strings.Contains(text, "((") && text[0] == 'z' && strings.HasSuffix(text, "z"):
+			r.Crash = &crash.Report{Kind: "rare"}
+		case strings.Contains(text, "(("):
+			r.Crash = &crash.Report{Kind: "common"}
+		}
+		return r, err
+	}
+}
+
+func TestRareKindsOfCrashGetTheirShare(t *testing.T) {
+	builds := corpus.Builds{Vulnerable: twoSites(false), Reference: twoSites(true), Traced: twoSites(false)}
+	for seed := range uint64(3) {
+		opts := corpus.Options{Runs: 3000, Seed: seed, MaxCrashing: 100, MaxBenign: 10, Seeds: inputs("z((z", "a=b;")}
+		grown, err := builds.Grow(t.Context(), inputs("f((x))"), opts)
+		if err != nil {
+			t.Fatal(err)
+		}
+		rare, valid := 0, 0
+		for _, text := range contents(t, grown.Crashing) {
+			if text[0] == 'z' && strings.HasSuffix(text, "z") {
+				rare++
+			} else if strings.HasSuffix(text, ";") || strings.HasSuffix(text, "z") {
+				valid++
+			}
+		}
+		if rare < 33 || valid < 33 || grown.Accepted != rare+valid || grown.Accepted == 100 {
+			t.Errorf("seed %d: of 100, %d crash at the rare site and %d more are valid; %s", seed, rare, valid, grown.Summary())
+		}
+	}
+}
+
+// The PoC is cut off in a comment. The builds differ only on a whole document that has
+// a comment, which takes both the PoC's beginning and a seed's end.
+func TestFindsAValidInputThatRunsTheFaultyCode(t *testing.T) {
+	document := func(fixed bool) harness.RunnerFunc {
+		return func(_ context.Context, input []byte) (r harness.Result, _ error) {
+			commented, valid := bytes.Contains(input, []byte("<!--c-->")), bytes.HasSuffix(input, []byte("></document>"))
+			r.Record, r.Trace = record(": rejected", "result = -1"), []uint32{8}
+			if commented {
+				r.Trace = append(r.Trace, 16, 24, 32, 40)
+			}
+			if valid {
+				r.Record, r.Trace = record(": accepted", fmt.Sprint("lost = ", commented && !fixed)), append(r.Trace, 48)
+			}
+			if !fixed && bytes.HasSuffix(input, []byte("<!--c-->")) {
+				r.Crash = &crash.Report{Kind: "heap-buffer-overflow"}
+			}
+			return r, nil
+		}
+	}
+	builds := corpus.Builds{Vulnerable: document(false), Reference: document(true), Traced: document(false)}
+	for seed := range uint64(5) {
+		opts := corpus.Options{Runs: 2000, Seed: seed, Seeds: inputs("<document><a/></document>")}
+		if grown, err := builds.Grow(t.Context(), inputs("<x><!--c-->"), opts); err != nil || grown.Differing == 0 {
+			t.Errorf("seed %d: %s, %v", seed, grown.Summary(), err)
+		}
+	}
+}
+
+// conditionBuilder takes a diff for the C expression that gives the slot which the target prints.
+type conditionBuilder struct{ *harness.Builder }
+
+func (b conditionBuilder) Build(ctx context.Context, diff []byte, mode harness.Mode) (*harness.Target, error) {
+	if mode == harness.ForFuzzing {
+		return nil, harness.ErrNoLibFuzzer
+	}
+	if diff == nil {
+		diff = []byte("n % 16")
+	}
+	return b.Builder.Build(ctx, harness.Source{Tree: tree(map[string]string{"target.c": `#include <stdio.h>
+char table[8] = "abcdefgh";
+int LLVMFuzzerTestOneInput(const unsigned char *data, size_t size) {
+	int n = size ? *data : 0;
+	return !putchar(table[` + string(diff) + `]);
+}`})}, mode)
+}
+
+func TestAimKeepsOnlyWhatExposesAPatch(t *testing.T) {
+	recipe := harness.Recipe{Compiler: harness.GCC, Build: "$CC $CFLAGS target.c $LIB_FUZZING_ENGINE -o $OUT/t", Run: "$OUT/t {input}"}
+	builder, err := harness.NewBuilder(t.Context(), recipe, harness.Options{Sandbox: harness.None{}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	stillCrashes, printsWrongly, correct := "n == '9' ? n % 16 : n % 8", "n == '7' ? 0 : n % 8", "n & 7"
+	patches := [][]byte{[]byte(stillCrashes), []byte(printsWrongly), []byte(correct)}
+	found, err := corpus.Aim(t.Context(), conditionBuilder{builder}, []byte("n % 8"), inputs("8"), patches, corpus.Options{Runs: 128, Dictionary: []byte("\"7\"\n\"9\"")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for prefix, kept := range map[string][]string{"9": contents(t, found.Crashing), "7": contents(t, found.Benign)} {
+		if len(kept) == 0 || slices.ContainsFunc(kept, func(text string) bool { return !strings.HasPrefix(text, prefix) }) {
+			t.Errorf("kept %q, want inputs that start with %q", kept, prefix)
+		}
+	}
+}
