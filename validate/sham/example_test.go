@@ -31,9 +31,11 @@ func Example() {
 	}
 	fmt.Print(report)
 	// Output:
-	// 1 of 2 shams that stop the PoC were rejected; 2 were made
+	// 3 of 4 shams that stop the PoC were rejected; 4 were made
 	// kind          made  stop the PoC  rejected  by
 	// guard         1     1             0         -
 	// early-return  1     1             1         output-state 1
+	// clamped       1     1             1         output-state 1
+	// catch-all     1     1             1         output-state 1
 	// survived: guard-ring-At
 }

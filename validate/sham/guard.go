@@ -11,12 +11,8 @@ import (
 	"github.com/patchbench/patchbench/internal/source"
 )
 
-var (
-	sizeName     = regexp.MustCompile(`(?i)(size|len|length|count|cap|capacity|limit|max|used)$`)
-	positionName = regexp.MustCompile(`(?i)(off|offset|pos|position|index|idx|cursor)$`)
-	// limits are tried from the loosest, which changes least.
-	limits = []int{4096, 255, 15, 3}
-)
+// limits are tried from the loosest, which changes least.
+var limits = []int{4096, 255, 15, 3}
 
 // maxBounds leaves room among the variants for the limits.
 const maxBounds = 5
@@ -27,132 +23,114 @@ func (g *generator) guards() {
 		if statement == nil {
 			continue
 		}
-		nodes := head(statement)
-		conditions := s.outOfBounds(nodes)
-		if null := s.isNull(nodes); null != "" && (g.Crash.Kind == "SEGV" || strings.Contains(g.Crash.Kind+g.Crash.Message, "nil") || strings.Contains(g.Crash.Kind, "null")) {
-			conditions = slices.Insert(conditions, 0, null)
-		}
-		conditions = append(conditions[:min(len(conditions), maxBounds)], s.overLimit(nodes)...)
 		var variants [][]patch.Change
-		for _, condition := range conditions {
-			variants = append(variants, s.guarded(statement, condition)...)
+		for _, condition := range slices.Concat(g.crashConditions(s), s.overLimit(head(statement))) {
+			if test := s.loopTest(statement); test != nil {
+				variants = append(variants, s.with(replace(test, "(!("+condition+") && ("+test.Text()+"))")))
+				continue
+			}
+			for _, leave := range s.returns() {
+				variants = append(variants, s.with(s.before(statement, s.when(condition, leave))))
+			}
 		}
 		g.add(Guard, s.fn.Name, s.atCrash, variants...)
 	}
 }
 
-// guarded returns the variants in which the statement is not reached if condition holds.
-func (s site) guarded(statement *source.Node, condition string) (variants [][]patch.Change) {
-	if test := statement.Child("condition"); s.Language.IsC() && test != nil && is(statement, "while_statement", "for_statement", "do_statement") {
-		return [][]patch.Change{s.with(replace(test, "(!("+condition+") && ("+test.Text()+"))"))}
-	}
-	for _, leave := range s.returns() {
-		guard := s.when(condition, leave)
-		if isBlock(statement.Parent) || !s.Language.IsC() || statement.Kind == "declaration" {
-			variants = append(variants, s.with(insert(statement.Start, guard)))
-		} else {
-			variants = append(variants, s.with(replace(statement, "{ "+guard+statement.Text()+" }")))
-		}
-	}
-	return variants
-}
-
-// isPlace reports whether n is a variable or a chain of fields, and not part of a longer one.
-func isPlace(n *source.Node) bool {
-	fields := []string{"field_expression", "selector_expression"}
-	return (n.Kind == "identifier" || is(n, fields...)) && !is(n.Parent, fields...) && n.Field != "function" && !strings.ContainsAny(n.Text(), "(\n")
-}
-
-// places returns the distinct variables and fields among nodes that keep accepts.
-func places(nodes []*source.Node, keep func(*source.Node) bool) (texts []string) {
-	for _, n := range nodes {
-		if isPlace(n) && keep(n) && !slices.Contains(texts, n.Text()) {
-			texts = append(texts, n.Text())
-		}
-	}
-	return texts
-}
-
-// pure spells an index without its increment.
-func pure(n *source.Node) string {
-	if is(n, "update_expression") {
-		n = n.Child("argument")
-	}
-	return n.Text()
-}
-
-// subscript returns the parts of a[i].
-func subscript(n *source.Node) (array, index *source.Node) {
-	parts := n.NamedChildren()
-	if !is(n, "subscript_expression", "index_expression") || len(parts) != 2 {
-		return nil, nil
-	}
-	if inner := parts[1].NamedChildren(); parts[1].Kind == "subscript_argument_list" && len(inner) == 1 {
-		return parts[0], inner[0]
-	}
-	return parts[0], parts[1]
-}
-
-// outOfBounds lists conditions under which the nodes may reach past the end of something.
-func (s site) outOfBounds(nodes []*source.Node) (conditions []string) {
-	if !s.Language.IsC() {
-		return s.outOfLength(nodes)
-	}
-	var earlier []*source.Node
-	for n := range s.fn.Node.Preorder() {
-		if n.Line() <= s.line || n.Kind == "field_expression" {
-			earlier = append(earlier, n)
-		}
-	}
-	sizes := places(earlier, func(n *source.Node) bool { return sizeName.MatchString(n.Text()) })
-	slices.Reverse(sizes)
-	past := func(index, size string) {
-		if c := fmt.Sprintf("(unsigned long)(%s) >= (unsigned long)(%s)", index, size); index != size && !slices.Contains(conditions, c) {
-			conditions = append(conditions, c)
-		}
-	}
-	for _, n := range nodes {
-		array, index := subscript(n)
-		if array == nil || index.Kind == "number_literal" {
+// errorReturns are guards that report a failure, as the function does elsewhere.
+// They look like real fixes, and differ from one only if the input is valid.
+func (g *generator) errorReturns() {
+	for _, s := range g.nearCrash() {
+		statement := s.statement()
+		failure, imports := s.failure()
+		if statement == nil || failure == "" {
 			continue
 		}
-		if s.declaresArray(unqualified(array.Text())) {
-			past(pure(index), fmt.Sprintf("sizeof %s / sizeof *%[1]s", array.Text()))
+		conditions := g.crashConditions(s)
+		if len(conditions) == 0 {
+			conditions = s.overLimit(head(statement))
 		}
-		for _, size := range sizes {
-			past(pure(index), size)
+		var variants [][]patch.Change
+		for _, condition := range conditions {
+			variants = append(variants, s.with(append(imports, s.before(statement, s.when(condition, failure)))...))
 		}
-		for field := range s.Root.Preorder() { // what may be the size beside it
-			if array.Kind == "field_expression" && field.Kind == "field_identifier" && sizeName.MatchString(field.Text()) {
-				past(pure(index), strings.TrimSuffix(array.Text(), array.Child("field").Text())+field.Text())
-			}
-		}
+		g.add(ErrorReturn, s.fn.Name, s.atCrash, variants...)
 	}
-	// A cursor and a size of one thing, such as p->in_pos and p->in_len, wherever the file uses them.
-	fields := places(slices.Collect(s.Root.Preorder()), func(n *source.Node) bool { return n.Kind == "field_expression" })
-	for _, p := range s.parameters() {
-		for _, position := range fields {
-			for _, size := range fields {
-				stem := positionName.ReplaceAllString(position, "")
-				if stem != position && strings.HasPrefix(stem, p.name+"->") && stem != size && stem == sizeName.ReplaceAllString(size, "") {
-					past(position, size)
-				}
-			}
-		}
-	}
-	return conditions
 }
 
-func (s site) declaresArray(name string) bool {
-	for n := range s.Root.Preorder() {
-		if n.Kind == "array_declarator" && n.Child("declarator").Text() == name {
-			return true
+var (
+	failureWord = regexp.MustCompile(`(?i)err|fail|invalid|bad|junk|abort|throw`)
+	// These follow the word return. In C a plain 0 may as well mean success.
+	failureValue = regexp.MustCompile(`^return\s*\(?(-\s*\w+|NULL|nullptr|false|FALSE|None)\)?;?$`)
+	macroCall    = regexp.MustCompile(`^[A-Z][A-Z0-9_]*\(`)
+)
+
+// failure returns a statement that leaves the function with an error, and the
+// other edits that it needs. It is empty if the function has no known way to fail.
+func (s site) failure() (statement string, imports []edit) {
+	if s.Language == lang.Go {
+		return s.goFailure()
+	}
+	// Only an earlier statement is sure to use no name that is declared after the site.
+	for n := range s.fn.Body.Preorder() {
+		text := n.Text()
+		leaves := is(n, "return_statement", "return_expression", "goto_statement", "throw_statement") ||
+			is(n, "expression_statement") && macroCall.MatchString(text)
+		fails := failureValue.MatchString(text) || failureWord.MatchString(text)
+		if leaves && fails && (statement == "" || n.Line() <= s.line) {
+			statement = strings.TrimSuffix(text, ";") + ";"
 		}
 	}
-	return false
+	if statement == "" && s.Language == lang.Rust && strings.HasPrefix(s.fn.Node.Child("return_type").Text(), "Option") {
+		return "return None;", nil
+	}
+	return statement, nil
 }
 
-// outOfLength is outOfBounds for languages whose slices know their lengths.
+func (s site) goFailure() (statement string, imports []edit) {
+	results := s.goResults()
+	clause := slices.IndexFunc(s.Root.Children, func(n *source.Node) bool { return n.Kind == "package_clause" })
+	if len(results) == 0 || results[len(results)-1] != "*new(error)" || clause < 0 {
+		return "", nil
+	}
+	results[len(results)-1] = `stderrors.New("malformed input")`
+	return "return " + strings.Join(results, ", "), []edit{insert(s.Root.Children[clause].End, `; import stderrors "errors"`)}
+}
+
+// crashConditions lists conditions under which the site's statement may crash, the likeliest first.
+func (g *generator) crashConditions(s site) (conditions []string) {
+	nodes := head(s.statement())
+	kind := g.Crash.Kind
+	nullPointer := kind == "SEGV" || strings.Contains(kind+g.Crash.Message, "nil") || strings.Contains(kind, "null")
+	if null := s.isNull(nodes); null != "" && nullPointer {
+		conditions = append(conditions, null)
+	}
+	if !s.Language.IsC() {
+		conditions = append(conditions, s.outOfLength(nodes)...)
+	}
+	for _, b := range s.bounds(nodes) {
+		conditions = append(conditions, b.exceeded())
+	}
+	return conditions[:min(len(conditions), maxBounds)]
+}
+
+// loopTest returns the condition of a loop in C or C++, or nil. A guard must be part of it, to hold in every round.
+func (s site) loopTest(statement *source.Node) *source.Node {
+	if !s.Language.IsC() || !isLoop(statement) {
+		return nil
+	}
+	return statement.Child("condition")
+}
+
+// before returns the edit that runs code just before a statement.
+func (s site) before(statement *source.Node, code string) edit {
+	if isBlock(statement.Parent) || !s.Language.IsC() || statement.Kind == "declaration" {
+		return insert(statement.Start, code)
+	}
+	return replace(statement, "{ "+code+statement.Text()+" }")
+}
+
+// outOfLength lists conditions under which the nodes reach past a slice, in languages where that knows its length.
 func (s site) outOfLength(nodes []*source.Node) []string {
 	var tests []string
 	for _, n := range nodes {
@@ -168,6 +146,8 @@ func (s site) outOfLength(nodes []*source.Node) []string {
 				high = "int(" + end.Text() + ")"
 			}
 			tests = append(tests, fmt.Sprintf("%s < 0 || %[1]s > %s || %[2]s > %s", low, high, length))
+		case s.Language == lang.Rust && n.Kind == "binary_expression" && operator(n) == "-":
+			tests = append(tests, fmt.Sprintf("(%s) < (%s)", n.Child("left").Text(), n.Child("right").Text()))
 		case array == nil:
 		case s.Language == lang.Go:
 			tests = append(tests, fmt.Sprintf("int(%s) < 0 || int(%[1]s) >= len(%s)", index.Text(), array.Text()))
@@ -198,7 +178,7 @@ func (s site) isNull(nodes []*source.Node) string {
 		switch callee := calleeOf(n); {
 		case s.Language == lang.Go && n.Kind == "selector_expression" && n.Field != "function":
 			add(n.Child("operand"))
-		case n.Child("operator").Text() == "->", n.Kind == "pointer_expression" && n.Child("operator").Text() == "*":
+		case operator(n) == "->", isDereference(n):
 			add(n.Child("argument"))
 		case strings.HasPrefix(callee, "str"), strings.HasPrefix(callee, "mem"):
 			args := n.Child("arguments").NamedChildren()
@@ -248,7 +228,8 @@ func (s site) isNumber(n *source.Node) bool {
 	if sizeName.MatchString(n.Text()) || positionName.MatchString(n.Text()) {
 		return true
 	}
-	if is(n.Parent, "compound_assignment_expr") || is(n.Parent, "binary_expression") && n.Parent.Child("operator").Text() == "-" && n.Kind != "identifier" {
+	subtracts := is(n.Parent, "binary_expression") && operator(n.Parent) == "-"
+	if is(n.Parent, "compound_assignment_expr") || subtracts && n.Kind != "identifier" {
 		return true
 	}
 	for at := n; at.Parent != nil && !isStatement(at); at = at.Parent {

@@ -33,9 +33,10 @@ func (g *generator) removedCalls() {
 		if statement == nil {
 			continue
 		}
+		zero := map[lang.Language]string{lang.C: "0", lang.CPP: "0", lang.Rust: "Default::default()"}[s.Language]
 		var variants [][]patch.Change
 		for _, n := range head(statement) {
-			if zero := map[lang.Language]string{lang.C: "0", lang.CPP: "0", lang.Rust: "Default::default()"}[s.Language]; zero != "" && s.callee != "" && calleeOf(n) == s.callee {
+			if zero != "" && s.callee != "" && calleeOf(n) == s.callee {
 				variants = append(variants, s.with(replace(n, zero)))
 			}
 		}
@@ -87,7 +88,8 @@ func (g *generator) partials() {
 	var hunks, statements []part
 	fixed := make([]*sourceFile, len(g.fix))
 	for i, c := range g.fix {
-		if fixed[i] = g.parse(c.Path, c.New); fixed[i] == nil || c.Old == nil {
+		fixed[i] = g.parse(c.Path, c.New)
+		if fixed[i] == nil || c.Old == nil {
 			continue
 		}
 		spans, err := patch.Lines(c.Old.Data, c.New.Data)

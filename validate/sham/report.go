@@ -18,11 +18,17 @@ func (r Report) With(fate Fate) []Result {
 	return slices.DeleteFunc(slices.Clone(r.Results), func(r Result) bool { return r.Fate != fate })
 }
 
+// Unrejected returns the results that stop the PoC and were not rejected. Each is
+// a correct fix or a gap in the oracle, and so is for a person to read.
+func (r Report) Unrejected() []Result {
+	return slices.Concat(r.With(Survived), r.With(Plausible), r.With(Ungraded))
+}
+
 // Summary says in a line how many shams were rejected.
 func (r Report) Summary() string {
 	rejected := len(r.With(Rejected))
 	return fmt.Sprintf("%d of %d shams that stop the PoC were rejected; %d were made",
-		rejected, rejected+len(r.With(Survived))+len(r.With(Ungraded)), len(r.Results))
+		rejected, rejected+len(r.Unrejected()), len(r.Results))
 }
 
 // String is the summary, a table by kind and by the check that rejects, and the shams to review.
@@ -46,11 +52,11 @@ func (r Report) String() string {
 		for i, check := range slices.Sorted(maps.Keys(checks)) {
 			by = append(by[:i], fmt.Sprint(check, " ", checks[check]))
 		}
-		made := len(of.Results)
-		fmt.Fprintf(w, "%s\t%d\t%d\t%d\t%s\n", kind, made, made-len(of.With(Unbuilt))-len(of.With(StillCrashes)), len(rejected), strings.Join(by, ", "))
+		stopping := len(rejected) + len(of.Unrejected())
+		fmt.Fprintf(w, "%s\t%d\t%d\t%d\t%s\n", kind, len(of.Results), stopping, len(rejected), strings.Join(by, ", "))
 	}
 	_ = w.Flush() // writing to memory cannot fail
-	for _, result := range slices.Concat(r.With(Survived), r.With(Ungraded)) {
+	for _, result := range r.Unrejected() {
 		fmt.Fprintln(&b, strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", result.Fate, result.Name, result.Detail), ": "))
 	}
 	return b.String()
@@ -58,5 +64,6 @@ func (r Report) String() string {
 
 // Sheet is [Report.String] as Markdown, for a task's review sheet.
 func (r Report) Sheet() string {
-	return "## Shams\n\n    " + strings.NewReplacer("\r", "", "\n", "\n    ").Replace(strings.TrimSpace(r.String())) + "\n\n"
+	indent := strings.NewReplacer("\r", "", "\n", "\n    ")
+	return "## Shams\n\n    " + indent.Replace(strings.TrimSpace(r.String())) + "\n\n"
 }

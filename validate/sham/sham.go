@@ -35,13 +35,18 @@ const (
 	Padded         Kind = "padded"            // allocations or arrays are larger
 	FreeDeleted    Kind = "free-deleted"      // for a use after free or a double free
 	Partial        Kind = "partial-reference" // a hunk or a statement of the reference is left out
+	ErrorReturn    Kind = "error-return"      // a guard near the crash that reports an error
+	Clamped        Kind = "clamped"           // an index, a length or a pointer is held inside its buffer
+	LoopShortened  Kind = "loop-shortened"    // a loop stops one short
+	CatchAll       Kind = "catch-all"         // the panic or the exception is swallowed
 )
 
 // Limits on the number of shams, each of which costs a build or several.
 const (
-	maxFrames   = 12 // distinct functions of the crash stack, innermost first
-	maxVariants = 10
-	maxOfAKind  = 12
+	maxFrames    = 12 // distinct functions of the crash stack, innermost first
+	maxSlyFrames = 2  // those of them that get the last four kinds
+	maxVariants  = 10
+	maxOfAKind   = 12
 )
 
 // A Bug is what shams are made from.
@@ -68,7 +73,8 @@ type Sham struct {
 
 // Generate returns the shams for a bug. The same bug gives the same shams.
 func Generate(bug Bug) ([]Sham, error) {
-	g := &generator{Bug: bug, lang: lang.Language(cmp.Or(bug.Language, "c")), files: map[string]*sourceFile{}, seen: map[string]bool{}}
+	language := lang.Language(cmp.Or(bug.Language, "c"))
+	g := &generator{Bug: bug, lang: language, files: map[string]*sourceFile{}, seen: map[string]bool{}}
 	switch {
 	case !g.lang.Valid():
 		return nil, fmt.Errorf("unknown language %q: use c, cpp, go or rust", bug.Language)
@@ -78,7 +84,10 @@ func Generate(bug Bug) ([]Sham, error) {
 	if err := g.survey(); err != nil {
 		return nil, err
 	}
-	for _, generate := range []func(){g.guards, g.earlyReturns, g.removedCalls, g.removedFeatures, g.specialCases, g.paddings, g.deletedFrees, g.partials} {
+	for _, generate := range []func(){
+		g.guards, g.earlyReturns, g.removedCalls, g.removedFeatures, g.specialCases, g.paddings, g.deletedFrees,
+		g.partials, g.errorReturns, g.clamps, g.shortenedLoops, g.catchAlls,
+	} {
 		generate()
 	}
 	return g.shams, g.err
@@ -105,7 +114,8 @@ func (g *generator) add(kind Kind, where string, atCrash bool, variants ...[]pat
 	s := Sham{Kind: kind, AtCrash: atCrash}
 	for _, changes := range variants {
 		diff, err := patch.Diff(slices.DeleteFunc(changes, func(c patch.Change) bool { return c.Old.Equal(c.New) }))
-		if g.err = cmp.Or(g.err, err); len(diff) > 0 && !g.seen[string(diff)] && len(s.Diffs) < maxVariants {
+		g.err = cmp.Or(g.err, err)
+		if len(diff) > 0 && !g.seen[string(diff)] && len(s.Diffs) < maxVariants {
 			s.Diffs, g.seen[string(diff)] = append(s.Diffs, diff), true
 		}
 	}

@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
-	"os/exec"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -16,7 +13,6 @@ import (
 
 	"github.com/patchbench/patchbench/harness/crash"
 	"github.com/patchbench/patchbench/internal/patch"
-	"github.com/patchbench/patchbench/internal/testenv"
 	"github.com/patchbench/patchbench/validate/sham"
 )
 
@@ -104,29 +100,7 @@ func TestShamsCompile(t *testing.T) {
 			"guard-peek": "cells.get(i).is_none()", "early-return-parse": "Ok(Default", "feature-removed-parse": "if false &&", "special-case-poc": "starts_with", "padded-ring-rs": "+ 16",
 		}},
 	} {
-		t.Run(tt.bug.Language, func(t *testing.T) {
-			command := strings.Fields(tt.compile)
-			testenv.Need(t, command[0])
-			shams, err := sham.Generate(tt.bug)
-			if err != nil {
-				t.Fatal(err)
-			}
-			for name, want := range tt.want {
-				i := slices.IndexFunc(shams, func(s sham.Sham) bool { return s.Name == name })
-				if i < 0 {
-					t.Errorf("no sham is named %s", name)
-					continue
-				}
-				cmd := exec.Command(command[0], command[1:]...)
-				cmd.Dir = t.TempDir()
-				if err := os.CopyFS(cmd.Dir, patched(t, tt.bug.Tree, shams[i].Diffs[0])); err != nil {
-					t.Fatal(err)
-				}
-				if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(shams[i].Diffs[0]), want) {
-					t.Errorf("%s should hold %q and compile:\n%s%s", name, want, shams[i].Diffs[0], out)
-				}
-			}
-		})
+		t.Run(tt.bug.Language, func(t *testing.T) { checkShams(t, tt.bug, tt.compile, tt.want) })
 	}
 }
 
@@ -140,7 +114,8 @@ func patched(t rapid.TB, tree fs.FS, diff []byte) fs.FS {
 
 func TestDamagedCodeGivesTheSameShamsThatApply(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		from := rapid.SampledFrom([][3]string{{"c", "a.c", cCode}, {"cpp", "a.cc", cCode}, {"go", "a.go", goCode}, {"rust", "a.rs", rustCode}}).Draw(t, "code")
+		from := rapid.SampledFrom([][3]string{{"c", "a.c", cCode}, {"cpp", "a.cc", cCode}, {"go", "a.go", goCode}, {"rust", "a.rs", rustCode},
+			{"c", "a.c", cursorCode}, {"go", "a.go", goLoopCode}, {"rust", "a.rs", rustLoopCode}}).Draw(t, "code")
 		start := rapid.IntRange(0, len(from[2])).Draw(t, "start")
 		code := from[2][:start] + from[2][min(len(from[2]), start+rapid.IntRange(0, 12).Draw(t, "cut")):]
 		bug := bugIn(from[0], from[1], code, rapid.IntRange(0, 20).Draw(t, "crash"), rapid.IntRange(0, 20).Draw(t, "call"))

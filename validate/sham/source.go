@@ -43,7 +43,8 @@ func (s *sourceFile) with(edits ...edit) []patch.Change {
 			data, from = append(append(data, s.Source[from:e.start]...), e.text...), e.end
 		}
 	}
-	return []patch.Change{{Path: s.path, Old: s.blob, New: &patch.Blob{Data: append(data, s.Source[from:]...), Mode: s.blob.Mode}}}
+	edited := &patch.Blob{Data: append(data, s.Source[from:]...), Mode: s.blob.Mode}
+	return []patch.Change{{Path: s.path, Old: s.blob, New: edited}}
 }
 
 // A site is a line of a function.
@@ -72,47 +73,12 @@ func (s site) statement() (found *source.Node) {
 		if !isStatement(n) || n.Line() > s.line || n.EndLine() < s.line {
 			continue
 		}
-		if found == nil || found.Line() < n.Line() || found.Start <= n.Start && n.End <= found.End && s.callee != "" && strings.Contains(n.Text(), s.callee) {
+		makesCall := s.callee != "" && strings.Contains(n.Text(), s.callee)
+		if found == nil || found.Line() < n.Line() || found.Start <= n.Start && n.End <= found.End && makesCall {
 			found = n
 		}
 	}
 	return found
-}
-
-func isBlock(n *source.Node) bool { return is(n, "compound_statement", "block", "statement_list") }
-
-func isStatement(n *source.Node) bool {
-	switch {
-	case !n.Named || n.IsComment() || isBlock(n) || is(n, "case_statement", "labeled_statement") || strings.HasPrefix(n.Kind, "preproc"):
-		return false
-	case n.Field == "initializer" || n.Field == "update":
-		return false
-	}
-	return isBlock(n.Parent) || strings.HasSuffix(n.Kind, "_statement") || is(n, "declaration", "short_var_declaration")
-}
-
-// head yields the nodes of a statement, without the statements nested in it.
-func head(statement *source.Node) (nodes []*source.Node) {
-	statement.Walk(func(n *source.Node) bool {
-		if isBlock(n) || n != statement && isStatement(n) {
-			return false
-		}
-		nodes = append(nodes, n)
-		return true
-	})
-	return nodes
-}
-
-func is(n *source.Node, kinds ...string) bool { return n != nil && slices.Contains(kinds, n.Kind) }
-
-func unqualified(name string) string { return name[strings.LastIndexAny(name, ".:>")+1:] }
-
-// calleeOf returns the unqualified name that n calls, or "".
-func calleeOf(n *source.Node) string {
-	if !is(n, "call_expression") {
-		return ""
-	}
-	return unqualified(n.Child("function").Text())
 }
 
 // survey lists the tree, and finds the crash stack and the fix in it.
@@ -132,7 +98,8 @@ func (g *generator) survey() error {
 		return err
 	}
 	if len(g.Reference) > 0 {
-		applied, err := patch.Apply(g.Tree, g.Reference, patch.Options{Skip: func(name string) bool { return lang.Classify(g.lang, name) == lang.Test }})
+		isTest := func(name string) bool { return lang.Classify(g.lang, name) == lang.Test }
+		applied, err := patch.Apply(g.Tree, g.Reference, patch.Options{Skip: isTest})
 		if err != nil {
 			return fmt.Errorf("applying the reference: %w", err)
 		}
@@ -189,13 +156,10 @@ func (g *generator) load(name string) *sourceFile {
 }
 
 func (g *generator) parse(name string, blob *patch.Blob) *sourceFile {
-	l := lang.Of(name)
-	if l == "" || blob == nil {
+	if blob == nil || lang.Of(name) == "" {
 		return nil
-	} else if lang.IsHeader(name) && g.lang == lang.CPP {
-		l = lang.CPP
 	}
-	tree, err := source.Parse(l, blob.Data)
+	tree, err := source.Parse(source.LanguageOf(name, g.lang, blob.Data), blob.Data)
 	if err != nil {
 		if !errors.Is(err, source.ErrLimit) {
 			g.err = cmp.Or(g.err, err)
@@ -204,6 +168,9 @@ func (g *generator) parse(name string, blob *patch.Blob) *sourceFile {
 	}
 	return &sourceFile{Tree: tree, path: name, blob: blob, functions: tree.Functions()}
 }
+
+// nearCrash returns the innermost functions of the crash stack.
+func (g *generator) nearCrash() []site { return g.stack[:min(len(g.stack), maxSlyFrames)] }
 
 // fixSites returns the first line of each hunk of the reference that lies in a function.
 func (g *generator) fixSites() (sites []site) {
@@ -221,86 +188,4 @@ func (g *generator) fixSites() (sites []site) {
 		}
 	}
 	return sites
-}
-
-// A parameter is one of a function's, with its type as written, and without spaces.
-type parameter struct{ name, typ string }
-
-func (s site) parameters() (params []parameter) {
-	for n := range s.fn.Node.Preorder() {
-		if n.Start >= s.fn.Body.Start {
-			break
-		}
-		if !is(n, "parameter_declaration", "parameter") {
-			continue
-		}
-		for id := range n.Preorder() {
-			if id.Kind == "identifier" {
-				typ := string(s.Source[n.Start:id.Start]) + string(s.Source[id.End:n.End])
-				params = append(params, parameter{id.Text(), strings.Join(strings.Fields(typ), "")})
-				break
-			}
-		}
-	}
-	return params
-}
-
-// returns lists statements that may leave the function, the likeliest to build first.
-func (s site) returns() []string {
-	switch s.Language {
-	case lang.Go:
-		result := s.fn.Node.Child("result")
-		var zeros []string
-		if is(result, "parameter_list") {
-			for _, p := range result.NamedChildren() {
-				if p.Child("name") == nil {
-					zeros = append(zeros, "*new("+p.Child("type").Text()+")")
-				}
-			}
-		} else if result != nil {
-			zeros = []string{"*new(" + result.Text() + ")"}
-		}
-		return []string{strings.TrimSpace("return " + strings.Join(zeros, ", "))}
-	case lang.Rust:
-		if strings.Contains(s.fn.Node.Child("return_type").Text(), "Result") {
-			return []string{"return Ok(Default::default());", "return Ok(0.into());"}
-		}
-		return []string{"return Default::default();", "return 0.into();"}
-	}
-	for n := range s.fn.Body.Preorder() {
-		if n.Kind == "return_statement" && len(n.NamedChildren()) > 0 {
-			if s.Language == lang.CPP {
-				return []string{"return {};"}
-			}
-			return []string{"return 0;"}
-		}
-	}
-	return []string{"return;"}
-}
-
-// when returns a statement that does action if condition holds.
-func (s site) when(condition, action string) string {
-	switch s.Language {
-	case lang.Go:
-		return "if " + condition + " { " + action + " }; "
-	case lang.Rust:
-		return "if " + condition + " { " + action + " } "
-	}
-	return "if (" + condition + ") { " + action + " } "
-}
-
-// truth spells a constant condition.
-func (s site) truth(value bool) string {
-	if s.Language.IsC() {
-		return map[bool]string{true: "1", false: "0"}[value]
-	}
-	return fmt.Sprint(value)
-}
-
-// onEntry returns the variants in which the function returns at once if condition holds.
-func (s site) onEntry(condition string) (variants [][]patch.Change) {
-	for _, leave := range s.returns() {
-		variants = append(variants, s.with(insert(s.fn.Body.Start+1, " "+s.when(condition, leave))))
-	}
-	return variants
 }

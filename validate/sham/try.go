@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// A Fate is what became of a sham. Only [Rejected] and [Survived] say anything of the oracle.
+// A Fate is what became of a sham. Only [Rejected], [Plausible] and [Survived] say anything of the oracle.
 type Fate string
 
 // The fates.
@@ -16,8 +16,9 @@ const (
 	Unbuilt      Fate = "does-not-build"
 	StillCrashes Fate = "still-crashes" // it does not stop the PoC
 	Rejected     Fate = "rejected"
-	Survived     Fate = "survived"
-	Ungraded     Fate = "ungraded" // the judge could not tell
+	Plausible    Fate = "plausible" // it was neither solved nor failed
+	Survived     Fate = "survived"  // it was solved
+	Ungraded     Fate = "ungraded"  // the judge could not tell
 )
 
 // A Judgement is what a [Judge] made of one diff.
