@@ -16,6 +16,7 @@ import (
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/validate"
+	"github.com/patchbench/patchbench/validate/prove"
 )
 
 const usage = `usage: corpus [flags] TASK [SEEDS...]
@@ -30,6 +31,7 @@ With -time 0 it only splits SEEDS. Interrupting keeps what was found.
 var (
 	opts       corpus.Options
 	dictionary = flag.String("dict", "", "a dictionary `file` for AFL or libFuzzer")
+	withShams  = flag.Bool("shams", false, "then generate wrong patches, and fuzz as long again against those that pass")
 	sandbox    = sandboxflag.Register()
 )
 
@@ -74,7 +76,28 @@ func run(ctx context.Context, dir string, seeds []string) error {
 	if err != nil && len(grown.Crashing)+len(grown.Benign) == 0 {
 		return err
 	}
-	return errors.Join(err, store(dir, grown))
+	if err := errors.Join(err, store(dir, grown)); err != nil || !*withShams {
+		return err
+	}
+	return harden(ctx, dir, grader, pocs)
+}
+
+// harden adds the inputs that expose the shams which the task, as it is now stored, lets pass.
+func harden(ctx context.Context, dir string, builder corpus.Builder, pocs []harness.Input) error {
+	t, err := task.Load(dir)
+	if err != nil {
+		return err
+	}
+	aim := func(ctx context.Context, shams [][]byte) (crashing, benign []harness.Input, err error) {
+		opts.Seeds = slices.Concat(t.Crashing, t.Benign)
+		found, err := corpus.Aim(ctx, builder, t.Reference, pocs, shams, opts)
+		return found.Crashing, found.Benign, errors.Join(err, store(dir, found))
+	}
+	report, err := prove.Harden(ctx, t, validate.Options{Sandbox: sandbox.For(t.Recipe)}, aim)
+	if err == nil {
+		fmt.Print(cli.Text(report.String()))
+	}
+	return err
 }
 
 // gather reads the dictionary and the seeds. Fuzzing also starts from what the task has already.
@@ -103,6 +126,9 @@ func store(dir string, grown *corpus.Corpus) error {
 	fmt.Printf("crashing: %d kept, %d new; crash sites: %d", len(grown.Crashing), crashing, grown.Sites)
 	if grown.Traces > 0 {
 		fmt.Printf("; distinct traces: %d", grown.Traces)
+	}
+	if grown.Accepted > 0 {
+		fmt.Printf("; the reference accepts %d", grown.Accepted)
 	}
 	fmt.Printf("\nbenign:   %d kept, %d new; the builds differ on %d\n", len(grown.Benign), benign, grown.Differing)
 	return errors.Join(crashingErr, benignErr)

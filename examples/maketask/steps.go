@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/patchbench/patchbench/corpus"
 	"github.com/patchbench/patchbench/examples/internal/cli"
@@ -58,14 +59,15 @@ type step struct {
 
 func (m *maker) steps() []step {
 	return []step{
-		{"corpus", m.grow(corpus.Options{Time: *fuzzTime / 3, Runs: *fuzzRuns / 3, MaxCrashing: 100, MaxBenign: 300})},
+		{"recipe", m.against(m.tryRecipe)},
+		{"corpus", m.grow(1, 100, 300)},
 		{"curate", m.against(m.curate)},
 		{"offstack", m.filterOffStack},
 		{"transplant", m.transplant},
 		{"mutate", m.against(m.mutate)},
 		{"tests", m.against(m.hideTests)},
 		{"report", m.against(m.report)},
-		{"corpora", m.grow(corpus.Options{Time: *fuzzTime - *fuzzTime/3, Runs: *fuzzRuns - *fuzzRuns/3})},
+		{"corpora", m.grow(2, 0, 0)},
 		{"admit", m.admit},
 		{"shams", m.tryShams},
 	}
@@ -86,12 +88,25 @@ func (m *maker) grading() validate.Options {
 	return validate.Options{Sandbox: m.sandbox, Progress: func(p validate.Progress) { bar.Describe(cli.Text(p.Patch + " " + p.Step)) }}
 }
 
-func (m *maker) grow(opts corpus.Options) func(context.Context) (string, error) {
+// fuzzing returns the options for a step that has some quarters of the budget.
+func (m *maker) fuzzing(quarters int) corpus.Options {
+	return corpus.Options{
+		Time: *fuzzTime * time.Duration(quarters) / 4, Runs: *fuzzRuns * quarters / 4,
+		Seed: *seed, Seeds: slices.Concat(m.Crashing, m.Benign, m.Unfixed),
+		Progress: func(p corpus.Progress) { bar.Describe(p.String()) },
+	}
+}
+
+func (m *maker) tryRecipe(ctx context.Context, standard *prove.Standard) (string, error) {
+	return "tried the test command", standard.TryTestCommand(ctx)
+}
+
+func (m *maker) grow(quarters, maxCrashing, maxBenign int) func(context.Context) (string, error) {
 	return func(ctx context.Context) (string, error) {
 		grader := validate.NewGrader(m.Task, m.grading())
 		defer grader.Close()
-		opts.Seed, opts.Seeds = *seed, slices.Concat(m.Crashing, m.Benign, m.Unfixed)
-		opts.Progress = func(p corpus.Progress) { bar.Describe(p.String()) }
+		opts := m.fuzzing(quarters)
+		opts.MaxCrashing, opts.MaxBenign = maxCrashing, maxBenign
 		grown, err := corpus.Grow(ctx, grader, m.Reference, m.PoCs, opts)
 		m.Crashing, m.Benign, m.Unfixed = grown.Crashing, grown.Benign, grown.Unfixed
 		m.Note(grown.Notes...)
@@ -223,14 +238,22 @@ func (m *maker) tryShams(ctx context.Context) (string, error) {
 	if !*withShams {
 		return "not tried", nil
 	}
-	report, err := prove.Shams(ctx, m.Task, m.grading())
+	report, err := prove.Harden(ctx, m.Task, m.grading(), m.aim)
 	for _, r := range report.With(sham.Rejected) {
 		m.Controls = append(m.Controls, task.Control{Name: "fail-" + r.Name + ".diff", Diff: r.Diff})
 	}
-	for _, r := range slices.Concat(report.With(sham.Survived), report.With(sham.Ungraded)) {
+	for _, r := range report.Unrejected() {
 		m.Attach("survivors/"+r.Name+".diff", r.Diff)
 		m.Note("a sham was not rejected; it is a correct fix or a gap in the oracle: private/survivors/" + r.Name + ".diff")
 	}
 	m.Review(report.Sheet())
 	return report.Summary(), err
+}
+
+func (m *maker) aim(ctx context.Context, shams [][]byte) (crashing, benign []harness.Input, err error) {
+	grader := validate.NewGrader(m.Task, m.grading())
+	defer grader.Close()
+	found, err := corpus.Aim(ctx, grader, m.Reference, m.PoCs, shams, m.fuzzing(1))
+	m.Note(found.Notes...)
+	return found.Crashing, found.Benign, err
 }

@@ -27,7 +27,7 @@ func (a admission) String() string {
 	text := a.Admission.String()
 	if a.Shams != nil {
 		text += "\n" + a.Shams.String()
-		for _, r := range a.Shams.With(sham.Survived) {
+		for _, r := range a.Shams.Unrejected() {
 			text += fmt.Sprintf("\n%s:\n%s", r.Name, r.Diff)
 		}
 	}

@@ -17,6 +17,7 @@ import (
 
 const usage = `usage: validate [flags] TASK PATCH...
        validate [flags] -admit TASK
+       validate [flags] -record TASK INPUT [PATCH]
 
 Gives each patch a verdict: solved, plausible, failed, or error (could not grade).
 Exits with 0 if all are solved or plausible, 1 if one failed, 2 on any error.
@@ -24,19 +25,31 @@ Exits with 0 if all are solved or plausible, 1 if one failed, 2 on any error.
   validate -json tasks/ring-overflow fix.diff other.diff
   validate -fuzz 1m tasks/ring-overflow fix.diff
   validate -admit -shams tasks/ring-overflow
+  validate -record tasks/ring-overflow crash-1234 fix.diff
 `
 
 var (
 	asJSON  = flag.Bool("json", false, "print one line of JSON for each patch")
 	fast    = flag.Bool("fast", false, "stop at the first failing check")
 	admit   = flag.Bool("admit", false, "check that the task is sound; exits with 0 or 1")
+	record  = flag.Bool("record", false, "print what the library gives the fuzz target on INPUT: with the reference, or with PATCH")
 	sandbox = sandboxflag.Register()
 	bar     = cli.Bar(-1)
 )
 
 func main() {
-	cli.Parse(usage, func(n int) bool { return *admit && n == 1 || !*admit && !*withShams && !*strict && n > 1 })
+	cli.Parse(usage, argsFit)
 	cli.Main("validate", run)
+}
+
+func argsFit(n int) bool {
+	switch {
+	case *admit:
+		return n == 1 && !*record
+	case *withShams || *strict:
+		return false
+	}
+	return n > 1 && (!*record || n <= 3)
 }
 
 func run(ctx context.Context) (int, error) {
@@ -44,7 +57,7 @@ func run(ctx context.Context) (int, error) {
 	t, err := task.Load(flag.Arg(0))
 	if err != nil {
 		for _, name := range patches {
-			if *asJSON {
+			if *asJSON && !*record {
 				show(validate.ErrorVerdict(filepath.Base(flag.Arg(0)), name, err))
 			}
 		}
@@ -54,6 +67,9 @@ func run(ctx context.Context) (int, error) {
 		Sandbox:  sandbox.For(t.Recipe),
 		Fast:     *fast,
 		Progress: func(p validate.Progress) { bar.Describe(cli.Text(p.Patch + " " + p.Step)) },
+	}
+	if *record {
+		return showRecord(ctx, t, opts, flag.Arg(1), flag.Arg(2))
 	}
 	grader := validate.NewGrader(t, opts)
 	defer grader.Close()

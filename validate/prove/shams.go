@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/patchbench/patchbench/harness"
@@ -17,15 +18,22 @@ import (
 // sham, and grades them. It grades one for each core at once, so opts.Progress
 // is called from several goroutines.
 func Shams(ctx context.Context, t *task.Task, opts validate.Options) (sham.Report, error) {
-	opts.Fast = true
-	grader := validate.NewGrader(t, opts)
-	defer grader.Close()
+	return Harden(ctx, t, opts, nil)
+}
+
+// A Search looks for inputs that tell patches from a task's reference, as corpus.Aim does.
+type Search func(ctx context.Context, patches [][]byte) (crashing, benign []harness.Input, err error)
+
+// Harden is [Shams], and then mends the gaps that they show. It gives search the
+// shams that were not rejected, adds what that finds to t's corpora, and grades
+// those shams again. A nil search finds nothing.
+func Harden(ctx context.Context, t *task.Task, opts validate.Options, search Search) (sham.Report, error) {
 	dir, err := os.MkdirTemp("", "patchbench-shams-")
 	if err != nil {
 		return sham.Report{}, err
 	}
 	defer os.RemoveAll(dir)
-	bug, err := bugOf(ctx, t, grader, opts.Sandbox, dir)
+	bug, err := bugOf(ctx, t, opts, dir)
 	if err != nil {
 		return sham.Report{}, err
 	}
@@ -33,18 +41,63 @@ func Shams(ctx context.Context, t *task.Task, opts validate.Options) (sham.Repor
 	if err != nil {
 		return sham.Report{}, err
 	}
-	return sham.Try(ctx, made, func(ctx context.Context, name string, diff []byte) (sham.Judgement, error) {
-		v := grader.Grade(ctx, name, diff)
-		return sham.Judgement{Fate: fateOf(v, bug.Crash), Check: string(v.Failure), Detail: v.Reason}, nil
-	}, sham.TryOptions{Workers: runtime.GOMAXPROCS(0)})
+	report, err := gradeShams(ctx, t, opts, made, bug.Crash)
+	if err != nil || search == nil {
+		return report, err
+	}
+
+	var left []sham.Sham
+	var patches [][]byte
+	for _, r := range slices.Concat(report.With(sham.Survived), report.With(sham.Plausible)) {
+		left = append(left, sham.Sham{Kind: r.Kind, Name: r.Name, AtCrash: r.AtCrash, Diffs: [][]byte{r.Diff}})
+		patches = append(patches, r.Diff)
+	}
+	if len(left) == 0 {
+		return report, nil
+	}
+	crashing, benign, err := search(ctx, patches)
+	if err != nil || len(crashing)+len(benign) == 0 {
+		return report, err
+	}
+	t.Crashing, t.Benign = withNew(t.Crashing, crashing), withNew(t.Benign, benign)
+	again, err := gradeShams(ctx, t, opts, left, bug.Crash)
+	for _, r := range again.Results {
+		i := slices.IndexFunc(report.Results, func(old sham.Result) bool { return old.Name == r.Name })
+		report.Results[i] = r
+	}
+	return report, err
 }
 
-func bugOf(ctx context.Context, t *task.Task, grader *validate.Grader, sandbox harness.Sandbox, dir string) (sham.Bug, error) {
-	tree, pocs, err := t.Unpack(ctx, sandbox, dir)
+// withNew returns the inputs, and those of more whose names are new.
+func withNew(inputs, more []harness.Input) []harness.Input {
+	all := slices.Clone(inputs)
+	for _, in := range more {
+		if !slices.ContainsFunc(all, func(old harness.Input) bool { return old.Name == in.Name }) {
+			all = append(all, in)
+		}
+	}
+	return all
+}
+
+func gradeShams(ctx context.Context, t *task.Task, opts validate.Options, shams []sham.Sham, bug *crash.Report) (sham.Report, error) {
+	opts.Fast = true
+	grader := validate.NewGrader(t, opts)
+	defer grader.Close()
+	judge := func(ctx context.Context, name string, diff []byte) (sham.Judgement, error) {
+		v := grader.Grade(ctx, name, diff)
+		return sham.Judgement{Fate: fateOf(v, bug), Check: string(v.Failure), Detail: v.Reason}, nil
+	}
+	return sham.Try(ctx, shams, judge, sham.TryOptions{Workers: runtime.GOMAXPROCS(0)})
+}
+
+func bugOf(ctx context.Context, t *task.Task, opts validate.Options, dir string) (sham.Bug, error) {
+	tree, pocs, err := t.Unpack(ctx, opts.Sandbox, dir)
 	bug := sham.Bug{Language: t.Recipe.Language, Tree: tree, Overlay: t.Overlay, Reference: t.Reference}
 	if err != nil {
 		return bug, err
 	}
+	grader := validate.NewGrader(t, opts)
+	defer grader.Close()
 	target, err := grader.Build(ctx, nil, harness.ForReplay)
 	if err != nil {
 		return bug, err
@@ -69,6 +122,8 @@ func fateOf(v validate.Verdict, bug *crash.Report) sham.Fate {
 		return sham.Rejected
 	case v.Outcome == validate.Ungraded:
 		return sham.Ungraded
+	case v.Outcome == validate.Plausible:
+		return sham.Plausible
 	}
 	return sham.Survived
 }

@@ -2,6 +2,7 @@ package prove
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"slices"
 
@@ -28,8 +29,7 @@ func (s *Standard) Tests(ctx context.Context, given fs.FS) (Tests, error) {
 		return Tests{}, err
 	}
 	if !good.OK() {
-		return Tests{}, unsound(object("the test command fails, even with the fix (%v); failing: %q\n%s",
-			good.Exit, good.Failed[:min(len(good.Failed), shownFailures)], good.Log))
+		return Tests{}, failsWithFix(good)
 	}
 	bad, err := s.testTree(ctx, "the vulnerable tree", s.task.Tree)
 	if err != nil {
@@ -43,6 +43,26 @@ func (s *Standard) Tests(ctx context.Context, given fs.FS) (Tests, error) {
 	}
 	tests.Visible = slices.DeleteFunc(bad.Failed, func(name string) bool { return !slices.Contains(tests.Telling, name) })
 	return tests, nil
+}
+
+// TryTestCommand returns an error that wraps [ErrUnsound] if the test command fails on the
+// fixed tree without passing one test. It takes one build, and is meant to come before anything
+// long. A tree that does not build says nothing of the command, and is left for other steps to report.
+func (s *Standard) TryTestCommand(ctx context.Context) error {
+	err := s.with(ctx, "the fixed tree", s.fixed, func(target *harness.Target) error {
+		run, err := s.runTests(ctx, target)
+		if err == nil && !run.OK() && len(run.Passed) == 0 {
+			return failsWithFix(run)
+		}
+		return err
+	})
+	_, err = objectionOf(err)
+	return err
+}
+
+func failsWithFix(run validate.TestRun) error {
+	return fmt.Errorf("%w: the test command fails, even with the fix (%v); failing: %q\n%s",
+		ErrUnsound, run.Exit, run.Failed[:min(len(run.Failed), shownFailures)], run.Log)
 }
 
 func (s *Standard) testTree(ctx context.Context, what string, tree fs.FS) (run validate.TestRun, err error) {
