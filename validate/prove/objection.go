@@ -4,12 +4,25 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/patchbench/patchbench/validate"
 )
 
 // A shortfall is an error for which a tree is to blame, and not the machine.
 type shortfall struct{ error }
 
 func object(format string, args ...any) error { return shortfall{fmt.Errorf(format, args...)} }
+
+// faultIn returns a shortfall for a check that failed, a plain error for one that could not tell, and else nil.
+func faultIn(c validate.Check) error {
+	switch c.Status {
+	case validate.Fail:
+		return object("%s fails: %s", c.Name, c.Detail)
+	case validate.Errored:
+		return errors.New(c.Detail)
+	}
+	return nil
+}
 
 // objectionOf turns the shortfall of a tree under trial into a line.
 func objectionOf(err error) (string, error) {

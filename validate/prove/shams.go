@@ -5,7 +5,6 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/crash"
@@ -112,7 +111,8 @@ func bugOf(ctx context.Context, t *task.Task, opts validate.Options, dir string)
 
 func fateOf(v validate.Verdict, bug *crash.Report) sham.Fate {
 	// A sham that turns the crash into a leak has stopped it, and the oracle has to notice.
-	leaks := !bug.IsLeak() && strings.Contains(v.Reason, ": "+crash.KindLeak)
+	evidence := v.Check(validate.PoCCheck).Evidence
+	leaks := !bug.IsLeak() && evidence != nil && evidence.Crash.IsLeak()
 	switch {
 	case v.Failure == validate.PatchCheck, v.Failure == validate.BuildCheck:
 		return sham.Unbuilt

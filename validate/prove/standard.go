@@ -26,11 +26,13 @@ var ErrUnsound = errors.New("the task is not sound")
 type Standard struct {
 	task    task.Task
 	fixed   fs.FS
+	opts    harness.Options
 	builder *harness.Builder
 
-	bug   *crash.Report
-	cases *cases
-	tests *validate.TestRun
+	bug         *crash.Report
+	cases       *cases
+	tests       *validate.TestRun
+	outputState []validate.Case // the benign inputs, on the task's second build
 }
 
 type cases struct{ pocs, crashing, benign []validate.Case }
@@ -49,7 +51,7 @@ func NewStandard(ctx context.Context, t *task.Task, opts harness.Options) (*Stan
 	if err != nil {
 		return nil, err
 	}
-	return &Standard{task: *t, fixed: patch.Overlay(t.Tree, applied.Changes), builder: builder}, nil
+	return &Standard{task: *t, fixed: patch.Overlay(t.Tree, applied.Changes), opts: opts, builder: builder}, nil
 }
 
 // Crash returns the symbolized report of the first PoC on the task's tree, which every PoC must crash.
@@ -74,21 +76,45 @@ func (s *Standard) HasBug(ctx context.Context, tree fs.FS) (objection string, er
 }
 
 // IsFixed objects unless tree is as clean as the reference on the PoCs and both
-// corpora, and passes every test that the reference passes. Outputs may differ.
+// corpora, and passes every test that the reference passes.
+//
+// Outputs and records may differ, unless the difference belongs to the bug: it shows on a
+// PoC that the reference accepts, on most crashing inputs, and on fewer than half of the benign ones.
 func (s *Standard) IsFixed(ctx context.Context, tree fs.FS) (objection string, err error) {
 	if err := s.record(ctx, true); err != nil {
 		return "", err
 	}
-	return objectionOf(s.checkFixed(ctx, tree, func(target *harness.Target) validate.Check {
-		if len(s.tests.Passed) == 0 {
-			return validate.Check{}
+	return objectionOf(s.withCleanTree(ctx, tree, func(target *harness.Target) error {
+		if len(s.tests.Passed) > 0 {
+			if err := faultIn(validate.CheckUnitTests(ctx, s.testsOf(target), validate.RecordTests(*s.tests))); err != nil {
+				return err
+			}
 		}
-		return validate.CheckUnitTests(ctx, s.testsOf(target), validate.RecordTests(*s.tests))
+		return s.checkResultsOfBug(ctx, target)
 	}))
 }
 
-// Matches objects unless two trees behave as the task's do: vulnerable has the bug,
-// and fixed is as clean as the reference and has the same outputs. It runs no tests.
+// checkResultsOfBug finds fault with a tree that stops the crash, but leaves the bug's wrong results.
+func (s *Standard) checkResultsOfBug(ctx context.Context, target *harness.Target) error {
+	onPoCs := validate.CheckOutputState(ctx, target, s.cases.pocs)
+	if onPoCs.Status != validate.Fail {
+		return faultIn(onPoCs)
+	}
+	crashing := validate.CheckOutputState(ctx, target, s.cases.crashing)
+	benign := validate.CheckOutputState(ctx, target, s.cases.benign)
+	switch {
+	case crashing.Status == validate.Errored:
+		return faultIn(crashing)
+	case benign.Status == validate.Errored:
+		return faultIn(benign)
+	case 2*crashing.Bad < len(s.cases.crashing), 2*benign.Bad >= len(s.cases.benign):
+		return nil // such as a new version number in every output
+	}
+	return faultIn(onPoCs)
+}
+
+// Matches objects unless two trees behave as the task's do: vulnerable has the bug, and
+// fixed is as clean as the reference and has the same outputs and records. It runs no tests.
 func (s *Standard) Matches(ctx context.Context, vulnerable, fixed fs.FS) (objection string, err error) {
 	if objection, err := s.HasBug(ctx, vulnerable); objection != "" || err != nil {
 		return objection, err
@@ -96,8 +122,28 @@ func (s *Standard) Matches(ctx context.Context, vulnerable, fixed fs.FS) (object
 	if err := s.record(ctx, false); err != nil {
 		return "", err
 	}
-	return objectionOf(s.checkFixed(ctx, fixed, func(target *harness.Target) validate.Check {
-		return validate.CheckOutputState(ctx, target, s.cases.benign)
+	objection, err = objectionOf(s.withCleanTree(ctx, fixed, func(target *harness.Target) error {
+		all := slices.Concat(s.cases.benign, s.cases.pocs, s.cases.crashing)
+		return faultIn(validate.CheckOutputState(ctx, target, all))
+	}))
+	if objection != "" || err != nil || s.task.OutputState == nil {
+		return objection, err
+	}
+	return s.matchesOutputState(ctx, fixed)
+}
+
+func (s *Standard) matchesOutputState(ctx context.Context, fixed fs.FS) (objection string, err error) {
+	if s.outputState == nil {
+		err := s.withOutputState(ctx, s.fixed, func(target *harness.Target) (err error) {
+			s.outputState, _, err = validate.RecordCases(ctx, target, s.task.Benign)
+			return err
+		})
+		if err != nil {
+			return "", unsound(err)
+		}
+	}
+	return objectionOf(s.withOutputState(ctx, fixed, func(target *harness.Target) error {
+		return faultIn(validate.CheckOutputState(ctx, target, s.outputState))
 	}))
 }
 
@@ -115,10 +161,16 @@ func (s *Standard) record(ctx context.Context, tests bool) error {
 		if err := errors.Join(errs[:]...); err != nil {
 			return err
 		}
+		for _, crashed := range [][]validate.Case{c.pocs, c.crashing} {
+			for i := range crashed {
+				crashed[i].Crashed = true
+			}
+		}
 		if len(c.pocs) < len(s.task.PoCs) {
 			return object("the reference does not stop every PoC")
 		}
-		if s.cases = &c; !tests {
+		s.cases = &c
+		if !tests {
 			return nil
 		}
 		run, err := s.runTests(ctx, target)
@@ -129,21 +181,19 @@ func (s *Standard) record(ctx context.Context, tests bool) error {
 	}))
 }
 
-func (s *Standard) checkFixed(ctx context.Context, tree fs.FS, last func(*harness.Target) validate.Check) error {
+// withCleanTree builds a fixed tree for use, if no PoC and no input of the corpora crashes it.
+func (s *Standard) withCleanTree(ctx context.Context, tree fs.FS, use func(*harness.Target) error) error {
 	return s.with(ctx, "the fixed tree", tree, func(target *harness.Target) error {
-		for _, check := range []func() validate.Check{
-			func() validate.Check { return validate.CheckPoC(ctx, target, s.cases.pocs) },
-			func() validate.Check { return validate.CheckSecurity(ctx, target, s.cases.crashing) },
-			func() validate.Check { return validate.CheckSanitizerRegression(ctx, target, s.cases.benign) },
-			func() validate.Check { return last(target) },
-		} {
-			if c := check(); c.Status == validate.Fail {
-				return object("%s fails: %s", c.Name, c.Detail)
-			} else if c.Status == validate.Errored {
-				return errors.New(c.Detail)
-			}
+		if err := faultIn(validate.CheckPoC(ctx, target, s.cases.pocs)); err != nil {
+			return err
 		}
-		return nil
+		if err := faultIn(validate.CheckSecurity(ctx, target, s.cases.crashing)); err != nil {
+			return err
+		}
+		if err := faultIn(validate.CheckSanitizerRegression(ctx, target, s.cases.benign)); err != nil {
+			return err
+		}
+		return use(target)
 	})
 }
 
@@ -165,9 +215,26 @@ func (s *Standard) crashOf(ctx context.Context, tree fs.FS) (first *crash.Report
 // with builds a tree for use. A tree that does not build is an objection.
 func (s *Standard) with(ctx context.Context, what string, tree fs.FS, use func(*harness.Target) error) error {
 	target, err := s.builder.Build(ctx, harness.Source{Tree: tree, Overlay: s.task.Overlay}, harness.ForReplay)
+	return useBuild(what, target, err, use)
+}
+
+// withOutputState is with for the task's second build, which only a grader knows how to make.
+func (s *Standard) withOutputState(ctx context.Context, tree fs.FS, use func(*harness.Target) error) error {
+	t := s.task
+	t.Tree, t.Reference, t.DeveloperTests, t.Controls = tree, nil, nil, nil
+	opts := validate.Options{Sandbox: s.opts.Sandbox, Workers: s.opts.Workers, CacheDir: s.opts.CacheDir}
+	grader := validate.NewGrader(&t, opts)
+	defer grader.Close()
+	target, err := grader.BuildOutputState(ctx, nil)
+	return useBuild("the fixed tree, for output state,", target, err, use)
+}
+
+// useBuild takes what a build returned, and closes the target after use.
+func useBuild(what string, target *harness.Target, err error, use func(*harness.Target) error) error {
 	if _, failed := errors.AsType[*harness.BuildError](err); failed {
 		return object("%s does not build: %v", what, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer target.Close()
