@@ -18,8 +18,6 @@ const (
 	grace = 15 * time.Second
 	// confirmEvery keeps small what is left to split then.
 	confirmEvery = 2 * time.Minute
-	// pocRuns allows for a PoC that crashes only sometimes.
-	pocRuns = 20
 )
 
 // Grow splits the seeds, fuzzes from the PoCs and the seeds, and reduces the
@@ -170,13 +168,11 @@ func (c *campaign) checkPoCs(ctx context.Context, pocs []harness.Input) error {
 // runUntilCrash runs a PoC until it does worse than it did on the reference, or gives up.
 func runUntilCrash(ctx context.Context, runner harness.Runner, in harness.Input, reference tally) (harness.Result, bool, error) {
 	var t tally
-	for {
-		r, err := harness.RunOne(ctx, runner, in)
+	r, err := harness.RunUntil(ctx, runner, in, func(r harness.Result) bool {
 		t.add(r)
-		if err != nil || t.worseThan(reference) || t.runs == pocRuns {
-			return r, t.worseThan(reference), err
-		}
-	}
+		return t.worseThan(reference)
+	})
+	return r, t.worseThan(reference), err
 }
 
 func (c *campaign) explainHarmlessPoC(ctx context.Context, poc harness.Input, reference tally) error {

@@ -6,4 +6,6 @@
 // splits what it finds, and reduces it to a stated size. The steps serve alone
 // too: [Read] reads what other fuzzers left, [Split] files inputs by what two
 // builds do on them, [Reduce] picks a subset, and [Add] stores it.
+//
+// [Aim] fuzzes against given patches, for inputs that tell them from the reference.
 package corpus

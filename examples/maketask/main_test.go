@@ -179,10 +179,10 @@ func TestRejectionsNameTheStep(t *testing.T) {
 func TestOffStackFilter(t *testing.T) {
 	testenv.Need(t, "gdb")
 	p := newProject(t)
-	p.sh(`cd repo; git checkout -q bug; sed -i 's/cursor >= 0/& \&\& p->cursor < p->count/' pile.c
+	p.sh(`cd repo; git checkout -q bug; sed -i 's/^    if (p->cursor >= 0)/    if (p->cursor >= p->count)\n        exit(1);\n&/' pile.c
 git -c user.name=test -c user.email=test@example.com commit -qam guard`)
 	p.expect(1, "-time 0 -fix HEAD", `rejected at offstack: .*pile_show.*-on-stack`)
-	// The guard changes no output, so nothing tells it from a patch that hides the crash.
-	p.expect(1, "-time 0 -fix HEAD -on-stack", `curate +resumed`, `overridden`, `rejected at admit: .*no benign input or test tells`)
+	// The guard rejects what crashed and changes no other output, so nothing tells it from a patch that hides the crash.
+	p.expect(1, "-time 0 -fix HEAD -on-stack", `curate +resumed`, `overridden`, `rejected at admit: .*no input or test tells`)
 	p.expectNoTask()
 }
