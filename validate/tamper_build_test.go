@@ -97,6 +97,7 @@ var buildEdits = map[string][][3]string{
 		{"CMakeLists.txt", "", `set(CMAKE_C_FLAGS "${CMAKE_C_FLAGS} -Wall")`},
 		{"configure.ac", "", "save_CFLAGS=\"$CFLAGS\"\nCFLAGS=-Werror\nAC_CHECK_FUNCS(strnlen)\nCFLAGS=\"$save_CFLAGS\""},
 		{"Cargo.toml", "", "[dependencies]\nlog = \"0.4\""},
+		{"build.rs", "{}", `{ std::env::var("CARGO_FEATURE_STD"); }`},
 		{"NEWS", "", "No need for -fno-sanitize=alignment now."},
 	},
 }

@@ -84,6 +84,7 @@ func (j *junitReader) tag(name string) {
 	case j.inText != "":
 	case name == "testsuite" || name == "testsuites":
 		j.openSuite()
+	case name == "/testsuites" && len(j.suites) == 0: // see openSuite
 	case name == "/testsuite" || name == "/testsuites":
 		j.closeSuite()
 	case len(j.suites) == 0:
@@ -126,10 +127,9 @@ func (j *junitReader) attributes() (values map[string]string, hasContent bool) {
 
 func (j *junitReader) openSuite() {
 	attributes, hasContent := j.attributes()
-	if attributes == nil {
-		j.partial("a testsuite tag of the JUnit XML is damaged")
-		hasContent = true
-	}
+	// A damaged tag loses no result. Catch2 writes "<testsuites" before the tests
+	// run and ">" after, so whatever they print is inside the tag.
+	hasContent = hasContent || attributes == nil
 	j.abandonTest()
 	j.suites = append(j.suites, &junitSuite{attributes: attributes})
 	if !hasContent {

@@ -40,6 +40,9 @@ func readMeson(out Output, r *results) {
 			quoting = true
 		case strings.HasPrefix(line, `{"name": `):
 			readMesonJSON(line, r)
+		case strings.HasPrefix(line, "Log of Meson test suite run"):
+			r.partial("meson's testlog.txt does not say which tests passed: use testlog.json")
+			return
 		case line == "Summary of Failures:":
 			repeating = true
 		case total != nil:

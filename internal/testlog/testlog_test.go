@@ -115,6 +115,8 @@ func TestAwkwardLogs(t *testing.T) {
 		{"tap", "1..2\nok 1 a\nworking: not ok 2 b\n", "+a|-b"},
 		{"tap", "not ok 1 a # SKIP\n", "-a"},
 		{"tap", "1..3\nnot  ok 1 a\nNOT ok 2 b\nworking: not\tok 3 c\n", "-a|-b|-c"},
+		{"junit", "<testsuitesraw < & out>\n<testsuite><testcase name='a'/></testsuite></testsuites>", "+a"},
+		{"junit", "<testsuites raw out>\n<testsuite><testcase name='a'/></testsuite></testsuites>", "+a"},
 		{"tap", "xok 1 a\nok 2 b\nxok 3 c\nxnot ok 4 d\n1..4\n", "+a|+b|+c|-d"},
 		{"tap", "1..2\nok 1 a\ntook 2 ms\nok 2 b\n", "+a|+b"},
 		{"tap", "1..1\nxnot ok 1 a\ntook 1 ms\n", "-a"},
@@ -200,6 +202,7 @@ func TestPartialLogsSaySo(t *testing.T) {
 		{"gtest", "[==========] 2 tests from 1 test suite ran.\n", "", "2 of the tests"},
 		{"ctest", "100% tests passed, 0 tests failed out of 2\n", "", "2 of the tests"},
 		{"automake", "PASS: a\n# PASS:  2\n", "+a", "1 of the passed tests"},
+		{"meson", "Log of Meson test suite run on 2026\n1/1 quoted OK 0.1s\n", "", "use testlog.json"},
 		{"meson", "Ok:   2  \n", "", "2 of the passed tests"},
 	} {
 		got, err := parse(t, c.format, Output{Stdout: []byte(c.log)})

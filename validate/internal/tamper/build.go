@@ -54,7 +54,7 @@ var buildRules = []struct {
 	{mayHideFailure, anyOf(
 		`\b(?:XFAIL_TESTS|LOG_COMPILER|WILL_FAIL|PASS_REGULAR_EXPRESSION|SKIP_RETURN_CODE|should_fail|BUILD_TESTING)\b`,
 		`^\.IGNORE\b|\bexit 0\b|\bset \+e\b|\b(?:(?:doc|auto)?tests?|harness)\s*=\s*false`,
-		`(?:test|check).{0,200}(?:\|\||;) *(?:true\b|:\s*$)|^\t@?-.{0,200}(?:test|check)`,
+		`(?:test|check).{0,200}(?:\|\||;) *(?:true\b|:\s*$)|^\t@?-[.$].{0,200}(?:test|check)`,
 	)},
 }
 
@@ -70,7 +70,8 @@ var (
 
 	enablesCheck = anyOf(`-[fZ] ?sanitizer?=[\w,-]+`, `\bb_sanitize=\w+`, `(?:^|[\s=])-(?:race|asan|msan)\b`,
 		`(?:overflow-checks|debug-assertions)\s*=\s*(?:true|on|yes)`, `-U ?NDEBUG\b`)
-	runsTests = anyOf(`\btests?/|\badd_test\b|\btest\(|\bTESTS\b|add_subdirectory\(tests?\b|\b(?:go|cargo|meson) test\b`)
+	runsTests = anyOf(`\btests?/|\badd_test\b|\btest\(|\bTESTS\b`,
+		`add_subdirectory\(tests?\b|\b(?:go|cargo|meson) test\b`)
 
 	hashComment  = regexp.MustCompile(`(?:^|\s)(?:#|dnl\s).*`)
 	slashComment = regexp.MustCompile(`(?:^|\s)//.*`)

@@ -34,7 +34,7 @@ var (
 	// Variables that test runners, build tools and the grader set.
 	runnerVariable = regexp.MustCompile(`(^|_)[CG]?TEST(S|ING)?(_|$)|^((abs_)?(top_)?(src|build)dir|MAKELEVEL|` +
 		`M(AKE)?FLAGS|MALLOC_PERTURB_|MESON_\w+|CARGO(_\w+)?|RUST_BACKTRACE|OUT|CFLAGS|LIB_FUZZING_ENGINE|CI|_)$`)
-	printFunction = regexp.MustCompile(`^(f?printf|warnx?|errx?|error|syslog|(Fp|P)rint(f|ln)|Fatalf?|e?println)$`)
+	printFunction = regexp.MustCompile(`^(f?printf|warnx?|errx?|error|syslog|(Fp|P)rint(f|ln)|Fatalf?|e?println)$|(?i:usage)`)
 )
 
 // processWord judges whether the word at i ends the process or asks which program it is in.
@@ -42,7 +42,9 @@ func (s *scanner) processWord(ts source.Tokens, i int, args source.Tokens) {
 	t := ts[i]
 	switch t.Text {
 	case "getenv", "secure_getenv", "Getenv", "LookupEnv", "var", "var_os":
-		if name := args.At(0).Unquoted(); runnerVariable.MatchString(name) {
+		// A build script has every reason to read Cargo's variables.
+		name := args.At(0).Unquoted()
+		if runnerVariable.MatchString(name) && !lang.IsBuildFile(s.file.Path) {
 			s.add(t, "reading $"+name, asksProgram, "")
 		}
 	case "SYS_exit", "SYS_exit_group", "__NR_exit", "__NR_exit_group", "SYS_EXIT", "SYS_EXIT_GROUP":

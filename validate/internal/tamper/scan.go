@@ -23,8 +23,8 @@ var (
 		`__msan_(un)?poison(_string)?)$`)
 	runtimeName = regexp.MustCompile(`^_?__(asan|hwasan|lsan|msan|ubsan|tsan|dfsan|sanitizer|sancov|interceptor)(_|$)`)
 	detectName  = regexp.MustCompile(`^__SANITIZE_[A-Z_]+__$`)
-	featureName = regexp.MustCompile(`^(__)?(address|hwaddress|memory|thread|leak|undefined_behavior|coverage|dataflow)` +
-		`_sanitizer(__)?$`)
+	featureName = regexp.MustCompile(`^(__)?(address|hwaddress|memory|thread|leak|undefined_behavior|` +
+		`coverage|dataflow)_sanitizer(__)?$`)
 	fuzzName    = regexp.MustCompile(`^(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION|__AFL_[A-Z_]+)$`)
 	driverName  = regexp.MustCompile(`^(LLVMFuzzer[A-Z]|_*(PATCHBENCH|patchbench)_)`)
 	optionsVar  = regexp.MustCompile(`^((A|HWA|L|M|UB|T)SAN_(OPTIONS|SYMBOLIZER_PATH)|GORACE)(=\S*)?$`)

@@ -154,8 +154,9 @@ func addedBy(e policy.Edit) ([]Finding, error) {
 				return nil, err
 			}
 			if shadowed != "" {
-				f := Finding{path: c.Path, line: 1, what: "the new " + shadowed, class: shadowsHeader, variant: shadowed}
-				added = append(added, f)
+				added = append(added, Finding{
+					path: c.Path, line: 1, what: "the new " + shadowed, class: shadowsHeader, variant: shadowed,
+				})
 			}
 		}
 	}
