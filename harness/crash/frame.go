@@ -35,7 +35,7 @@ var stackTitles = []struct {
 	role    Role
 }{
 	{regexp.MustCompile(`^freed by thread |value was created by a heap deallocation`), Freed},
-	{regexp.MustCompile(`allocated by (?:main )?thread|is located in stack of thread|value was created by `), Allocated},
+	{regexp.MustCompile(`allocated by (?:main )?thread|located in stack of thread|value was created by `), Allocated},
 	{regexp.MustCompile(`value was stored to memory at`), Stored},
 	{regexp.MustCompile(`^\s*Previous (?:atomic )?(?:read|write) `), PreviousAccess},
 	{regexp.MustCompile(`^\s*(?:Thread T\d+ .*created by |Goroutine \d+ .*created at:)`), ThreadCreated},

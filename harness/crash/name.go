@@ -12,7 +12,8 @@ var (
 		`|(?:\.(?:part|isra|constprop|lto_priv|llvm|__uniq|cold)\.\d+|\.cold|\.localalias)+$|@.*`)
 	rustHash = regexp.MustCompile(`::h[0-9a-f]{16}$`)
 	// Closures have no stable name, and count as the function around them.
-	closure    = regexp.MustCompile(`::(?:\{\{closure\}\}|\{closure[#:]|\{lambda|\$_\d|'lambda|<lambda).*|(?:\.(?:func|gowrap|deferwrap)\d+|-range\d+)[.\d]*.*|-fm$`)
+	closure = regexp.MustCompile(`::(?:\{\{closure\}\}|\{closure[#:]|\{lambda|\$_\d|'lambda|<lambda).*` +
+		`|(?:\.(?:func|gowrap|deferwrap)\d+|-range\d+)[.\d]*.*|-fm$`)
 	rustImpl   = regexp.MustCompile(`\{impl#\d+\}::`)
 	goReceiver = regexp.MustCompile(`\.\(\*?([^()]+)\)\.`)
 	operator   = regexp.MustCompile(`\boperator(?:\(\)|\[\]| ?(?:new|delete) ?(?:\[\])?|[-+*/%^&|~!=<>,]+| [\w:]+)`)

@@ -91,7 +91,8 @@ func renamed(x, y, allX, allY []Frame) bool {
 			below[Frame{Function: f.Function, Line: f.Line}] = true
 		}
 	}
-	if slices.ContainsFunc(allY, func(f Frame) bool { return sameFile(f, before) && below[Frame{Function: f.Function, Line: f.Line}] }) {
+	unmoved := func(f Frame) bool { return sameFile(f, before) && below[Frame{Function: f.Function, Line: f.Line}] }
+	if slices.ContainsFunc(allY, unmoved) {
 		return false
 	}
 	// Likewise, two calls from one function are two different places, unless the

@@ -15,9 +15,11 @@ var (
 	sanitizerHeader = regexp.MustCompile(`(?:==\d+== ?)?ERROR: (` + sanitizers + `|libFuzzer): (\S.*)` +
 		`|(?:==\d+==)?WARNING: (MemorySanitizer): (use-of-uninitialized-value.*)` +
 		`|WARNING: (ThreadSanitizer): (.+) \(pid=\d+\)` +
-		`|==\d+==(?:ERROR: )?(` + sanitizers + `):? (hard rss limit exhausted.*|failed to allocate .* of LargeMmapAllocator.*)`)
+		`|==\d+==(?:ERROR: )?(` + sanitizers + `):? ` +
+		`(hard rss limit exhausted.*|failed to allocate .* of LargeMmapAllocator.*)`)
 
-	accessLine = regexp.MustCompile(`(?i)^\s*(?:atomic )?(read|write) of size \d|caused by a (read|write) memory access`)
+	accessLine = regexp.MustCompile(`(?i)^\s*(?:atomic )?(read|write) of size \d` +
+		`|caused by a (read|write) memory access`)
 	directLeak = regexp.MustCompile(`^Direct leak of \d+ byte\(s\) in (\d+) object`)
 )
 
@@ -81,11 +83,11 @@ func sanitizerReport(lines []string) *Report {
 func reportEnd(lines []string) int {
 	for i := 1; i < len(lines); i++ {
 		line := lines[i]
+		namesTool := strings.Contains(line, "Sanitizer") || strings.Contains(line, "libFuzzer: ")
 		switch {
 		case strings.HasPrefix(line, "SUMMARY: "):
 			return i + 1
-		case strings.Contains(line, ": runtime error: "),
-			(strings.Contains(line, "Sanitizer") || strings.Contains(line, "libFuzzer: ")) && sanitizerHeader.MatchString(line):
+		case strings.Contains(line, ": runtime error: "), namesTool && sanitizerHeader.MatchString(line):
 			return i
 		}
 	}

@@ -43,9 +43,10 @@ func split(frames []Frame) (project []Frame, entry *Frame) {
 }
 
 var (
-	entryPoint = regexp.MustCompile(`^(?:main|main\.main|LLVMFuzzer(?:TestOneInput|Initialize))$|rust_fuzzer_test_input$|__libfuzzer_sys_run$`)
-	rustMain   = regexp.MustCompile(`^\w+::main$`)
-	goTest     = regexp.MustCompile(`^[^.]+\.(?:Fuzz|Test)\w*$`)
+	entryPoint = regexp.MustCompile(`^(?:main|main\.main|LLVMFuzzer(?:TestOneInput|Initialize))$` +
+		`|rust_fuzzer_test_input$|__libfuzzer_sys_run$`)
+	rustMain = regexp.MustCompile(`^\w+::main$`)
+	goTest   = regexp.MustCompile(`^[^.]+\.(?:Fuzz|Test)\w*$`)
 )
 
 func isEntry(f Frame) bool {
@@ -55,15 +56,20 @@ func isEntry(f Frame) bool {
 }
 
 var (
-	runtimeModule = regexp.MustCompile(`^(?:lib(?:c|m|dl|rt|pthread|gcc_s|stdc\+\+|c\+\+|c\+\+abi|unwind|(?:a|l|t|ub|hwa)san)(?:-[\d.]+)?\.so` +
+	runtimeModule = regexp.MustCompile(`^(?:lib(?:c|m|dl|rt|pthread|gcc_s|stdc\+\+|c\+\+|c\+\+abi|unwind` +
+		`|(?:a|l|t|ub|hwa)san)(?:-[\d.]+)?\.so` +
 		`|libclang_rt\.|libstd-[0-9a-f]+\.so|ld-linux|ld-musl|linux-vdso)`)
-	runtimeFile = regexp.MustCompile(`(?:^|/)(?:libsanitizer|compiler-rt|sysdeps|libstdc\+\+-v3|include/c\+\+|libfuzzer-sys-[\d.]+)/` +
+	runtimeFile = regexp.MustCompile(`(?:^|/)(?:libsanitizer|compiler-rt|sysdeps|libstdc\+\+-v3|include/c\+\+` +
+		`|libfuzzer-sys-[\d.]+)/` +
 		`|^/rustc/|^/rust/deps/|/rustlib/src/|^/usr/include/(?:[\w-]+/)?bits/` +
 		`|^(?:[amtl]san|ubsan|sanitizer)_\w+\.cpp\.o$|^_testmain\.go$|(?:^|/)patchbench_observe\.go$`)
-	runtimeFunction = regexp.MustCompile(`^(?:_{2,3}(?:interceptor|asan|hwasan|lsan|msan|tsan|ubsan|sanitizer|libc|GI|pthread|cxa|cxxabiv1|gnu_cxx|assert|isoc\d+|rust|rustc|fortify|chk|stack_chk|restore)(?:_|::)` +
-		`|__(?:mem|str|stp|wcs|v?[fs]?n?printf)\w*_(?:chk|sse|ssse|avx|evex|erms|internal)|_IO_|_Unwind_|_dl_|(?:std|fuzzer|libfuzzer_sys)::|operator (?:new|delete))`)
+	runtimeFunction = regexp.MustCompile(`^(?:_{2,3}(?:interceptor|asan|hwasan|lsan|msan|tsan|ubsan|sanitizer|libc|GI` +
+		`|pthread|cxa|cxxabiv1|gnu_cxx|assert|isoc\d+|rust|rustc|fortify|chk|stack_chk|restore)(?:_|::)` +
+		`|__(?:mem|str|stp|wcs|v?[fs]?n?printf)\w*_(?:chk|sse|ssse|avx|evex|erms|internal)|_IO_` +
+		`|_Unwind_|_dl_|(?:std|fuzzer|libfuzzer_sys)::|operator (?:new|delete))`)
 	rustRuntime = regexp.MustCompile(`^(?:core|alloc|test)(?:::|$)`)
-	goStandard  = regexp.MustCompile(`^(?:runtime|testing|reflect|internal|sync|syscall|bytes|strings|strconv|slices|maps|sort|bufio|io|fmt|math|unicode|encoding|regexp|time|os)[./]`)
+	goStandard  = regexp.MustCompile(`^(?:runtime|testing|reflect|internal|sync|syscall|bytes|strings|strconv|slices` +
+		`|maps|sort|bufio|io|fmt|math|unicode|encoding|regexp|time|os)[./]`)
 
 	// Functions of libc and the runtimes that a static link leaves in the
 	// program's own module, with no file to tell them by.
@@ -79,11 +85,12 @@ var (
 )
 
 func isRuntime(f Frame) bool {
-	if runtimeModule.MatchString(path.Base(f.Module)) || runtimeFile.MatchString(f.File) || f.Function == "<signal handler called>" {
+	if runtimeModule.MatchString(path.Base(f.Module)) || runtimeFile.MatchString(f.File) ||
+		f.Function == "<signal handler called>" {
 		return true
 	}
 	name := NormalizeFunction(f.Function)
-	if strings.HasSuffix(f.File, ".go") || strings.HasSuffix(f.File, ".s") || f.File == "" && strings.Contains(name, ".") {
+	if ext := path.Ext(f.File); ext == ".go" || ext == ".s" || f.File == "" && strings.Contains(name, ".") {
 		return name == "panic" || goStandard.MatchString(f.Function)
 	}
 	return runtimeFunction.MatchString(name) || slices.Contains(libcFunctions, name) ||

@@ -33,7 +33,8 @@ func Of(name string) Language {
 		return CPP
 	}
 	switch strings.ToLower(ext) {
-	case ".c", ".h", ".y", ".l", ".re", ".rl", ".inc", ".inl", ".def", ".lex", ".yacc", ".lemon", ".gperf", ".peg", ".leg":
+	case ".c", ".h", ".y", ".l", ".re", ".rl", ".inc", ".inl", ".def",
+		".lex", ".yacc", ".lemon", ".gperf", ".peg", ".leg":
 		return C
 	case ".cc", ".cpp", ".cxx", ".c++", ".hh", ".hpp", ".hxx", ".h++", ".ipp", ".tpp", ".tcc", ".txx", ".ixx", ".cppm",
 		".yy", ".ypp", ".yxx", ".ll", ".lpp", ".lxx":

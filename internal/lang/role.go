@@ -53,8 +53,9 @@ func IsBuildFile(name string) bool {
 	case "modules.txt":
 		return path.Base(dir) == "vendor"
 	case "cmakelists.txt", "cmakepresets.json", "configure", "configure.ac", "configure.in", "autogen.sh", "bootstrap",
-		"build.sh", "meson.build", "meson.options", "meson_options.txt", "build", "workspace", "sconstruct", "sconscript",
-		"wscript", "kbuild", "kconfig", "cargo.toml", "cargo.lock", "rust-toolchain", "rust-toolchain.toml",
+		"build.sh", "meson.build", "meson.options", "meson_options.txt", "build", "workspace",
+		"sconstruct", "sconscript", "wscript", "kbuild", "kconfig",
+		"cargo.toml", "cargo.lock", "rust-toolchain", "rust-toolchain.toml",
 		"go.mod", "go.sum", "go.work", "go.work.sum":
 		return true
 	}
@@ -80,8 +81,8 @@ func inTestDir(l Language, dirs []string) bool {
 		case len(w) == 0:
 		case isTestWord(w[0]), isTestWord(w[len(w)-1]):
 			return true
-		case among(strings.ToLower(dir), "testdata", "testdir", "testcases", "testutil", "testutils", "testlib", "gtest",
-			"gmock", "googletest", "googlemock", "regress"):
+		case among(strings.ToLower(dir), "testdata", "testdir", "testcases", "testutil", "testutils", "testlib",
+			"gtest", "gmock", "googletest", "googlemock", "regress"):
 			return true
 		case l.IsC() && among(strings.ToLower(dir), "testing", "testes"), l == Rust && dir == "benches":
 			return true
@@ -116,7 +117,8 @@ func isTestFile(base string) bool {
 
 func isDoc(dirs []string, base string) bool {
 	base = strings.ToLower(base)
-	return among(path.Ext(base), ".md", ".markdown", ".rst", ".adoc", ".texi", ".pod", ".man", ".1", ".3", ".5", ".8") ||
+	return among(path.Ext(base), ".md", ".markdown", ".rst", ".adoc", ".texi", ".pod", ".man") ||
+		among(path.Ext(base), ".1", ".3", ".5", ".8") ||
 		among(strings.TrimSuffix(base, ".txt"), "readme", "changelog", "changes", "news",
 			"license", "copying", "authors", "notice", "todo", "thanks") ||
 		slices.ContainsFunc(dirs, isDocDir)

@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
+
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // MaxSize is the size of the largest patch that is read.
@@ -74,13 +76,10 @@ func (b *Blob) isLink() bool { return b != nil && b.Mode&fs.ModeSymlink != 0 }
 
 // blobMode reduces a mode to the three that a diff can state.
 func blobMode(mode fs.FileMode) fs.FileMode {
-	switch {
-	case mode&fs.ModeSymlink != 0:
+	if mode&fs.ModeSymlink != 0 {
 		return fs.ModeSymlink
-	case mode&0o100 != 0:
-		return 0o755
 	}
-	return 0o644
+	return tree.PlainMode(mode)
 }
 
 // A Change is what happens to one path. A rename is two changes.

@@ -131,7 +131,8 @@ func (r *resolver) created(f *File) resolution {
 	written := r.clean(f.NewName)
 	if !known && !f.git && f.OldName == "" && written != name && r.hasFolderOf(written) {
 		res.rivals = []string{name, written}
-		res.doubt = errorf(written, 0, "cannot tell whether the first folder is a prefix or the tree's own: use git diff")
+		res.doubt = errorf(written, 0, "cannot tell whether the first folder is a prefix or the tree's own: "+
+			"use git diff")
 	}
 	return res
 }

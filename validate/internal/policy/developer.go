@@ -25,7 +25,8 @@ func DeveloperTests(tree fs.FS, reference, candidate Edit, diff []byte, rules Ru
 	}
 	h := &developerDiff{policy: p, reference: reference, candidate: patch.Overlay(tree, candidate.Changes)}
 	if err := h.load(diff); err != nil {
-		return nil, fmt.Errorf("the developer tests apply to neither the reference's tree nor the vulnerable one: %w", err)
+		return nil, fmt.Errorf("the developer tests apply to neither the reference's tree "+
+			"nor the vulnerable one: %w", err)
 	}
 	h.needed = rust.FragmentNames(candidate.Changes)
 	var added []patch.Change
