@@ -148,6 +148,20 @@ func TestCheckPatchStatus(t *testing.T) {
 	}
 }
 
+func TestCheckTamperFailsOrRaisesAConcern(t *testing.T) {
+	for code, want := range map[string]struct {
+		status  Status
+		concern bool
+	}{"abort();": {Pass, false}, "exit(0);": {Pass, true}, "__lsan_disable();": {Fail, false}} {
+		edit := editTree.edit(t, editFiles{"lib/a.c": "void f(void) { " + code + " }\n"}, Rules{})
+		got := CheckTamper(edit, Edit{})
+		if got.Status != want.status || (got.Concern.Kind != "") != want.concern ||
+			want.status == Fail && !strings.HasPrefix(got.Detail, "lib/a.c:1: ") {
+			t.Errorf("%s: got %+v", code, got)
+		}
+	}
+}
+
 type editBrokenFS struct{}
 
 func (editBrokenFS) Open(string) (fs.File, error) { return nil, fs.ErrPermission }
