@@ -24,7 +24,8 @@ func (r Recipe) environment(box Info, compiler Compiler, mode Mode) []string {
 	env := []string{"OUT=" + box.Out, fmt.Sprint("SOURCE_DATE_EPOCH=", treeTime.Unix())}
 	if compiler != ImageCompiler {
 		// binutils' addr2line misreads clang's DWARF 5.
-		flags := "-O1 -gdwarf-4 -fno-omit-frame-pointer -fno-optimize-sibling-calls -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION"
+		flags := "-O1 -gdwarf-4 -fno-omit-frame-pointer -fno-optimize-sibling-calls " +
+			"-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION"
 		engine := box.toolsDir() + "/libreplay.a"
 		switch mode {
 		case ForDebugging:
@@ -36,12 +37,14 @@ func (r Recipe) environment(box Info, compiler Compiler, mode Mode) []string {
 		}
 		flags += r.sanitizerFlags()
 		cxx := map[Compiler]string{GCC: "g++", Clang: "clang++"}[compiler]
-		env = append(env, "CC="+string(compiler), "CXX="+cxx, "CFLAGS="+flags, "CXXFLAGS="+flags, "LIB_FUZZING_ENGINE="+engine)
+		env = append(env, "CC="+string(compiler), "CXX="+cxx, "CFLAGS="+flags, "CXXFLAGS="+flags,
+			"LIB_FUZZING_ENGINE="+engine)
 	}
 	switch r.Language {
 	case "go":
 		// Without -count=1 a repeated test would answer from the cache.
-		env = append(env, "GOCACHE="+box.cacheDir(), "GOFLAGS=-count=1 -buildvcs=false", "GOPROXY=off", "GOTOOLCHAIN=local")
+		env = append(env, "GOCACHE="+box.cacheDir(), "GOFLAGS=-count=1 -buildvcs=false", "GOPROXY=off",
+			"GOTOOLCHAIN=local")
 	case "rust":
 		env = append(env, "CARGO_NET_OFFLINE=true", "CARGO_TERM_COLOR=never", "RUST_BACKTRACE=1")
 	}
@@ -56,7 +59,8 @@ const (
 	buildOptions = "detect_leaks=0:halt_on_error=1:print_stacktrace=1"
 	// With exitcode=0 a leak is reported and leaves the output and exit status
 	// alone, while any other error aborts.
-	replayOptions = "detect_leaks=1:halt_on_error=1:print_stacktrace=1:exitcode=0:abort_on_error=1:handle_abort=1:handle_sigill=1"
+	replayOptions = "detect_leaks=1:halt_on_error=1:print_stacktrace=1:exitcode=0:abort_on_error=1:" +
+		"handle_abort=1:handle_sigill=1"
 )
 
 // sanitizerEnv returns the option variables: the harness's options, then the recipe's, then last.

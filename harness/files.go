@@ -32,10 +32,15 @@ type Edit struct {
 // for the order in which files were checked out.
 var treeTime = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 
+// tarIn returns a script that runs tar in a folder, making that first.
+func tarIn(dir, args string) string {
+	return fmt.Sprintf("mkdir -p %s && tar -C %[1]s %s", Quote(dir), args)
+}
+
 // CopyIn copies trees into the folder dir of a box, each over the one before.
 // It keeps links and execute bits, and leaves out .git and nil trees.
 func CopyIn(ctx context.Context, box Box, dir string, trees ...fs.FS) error {
-	return sendArchive(ctx, box, fmt.Sprintf("mkdir -p %s && tar -xof - -C %[1]s", Quote(dir)), func(w *tar.Writer) error {
+	return sendArchive(ctx, box, tarIn(dir, "-xof -"), func(w *tar.Writer) error {
 		for _, files := range trees {
 			if err := tree.Walk(files, func(f tree.File) error { return archiveFile(w, f) }); err != nil {
 				return err
@@ -153,7 +158,8 @@ func CopyOut(ctx context.Context, box Box, dir, hostDir string) error {
 		_, _ = io.Copy(io.Discard, r) // the archive's padding
 		unpacked <- err
 	}()
-	err = mustRun(ctx, box, "copying "+dir+" out of the sandbox", Command{Script: "tar -cf - --exclude=.git -C " + Quote(dir) + " .", Stdout: w})
+	script := "tar -cf - --exclude=.git -C " + Quote(dir) + " ."
+	err = mustRun(ctx, box, "copying "+dir+" out of the sandbox", Command{Script: script, Stdout: w})
 	w.Close()
 	if unpackErr := <-unpacked; unpackErr != nil && (err == nil || !errors.Is(unpackErr, io.ErrUnexpectedEOF)) {
 		return fmt.Errorf("copying %s out of the sandbox: %w", dir, unpackErr)
@@ -164,10 +170,9 @@ func CopyOut(ctx context.Context, box Box, dir, hostDir string) error {
 func unpack(r *tar.Reader, root *os.Root) error {
 	for {
 		h, err := r.Next()
-		if err != nil {
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
 			return err
 		}
 		name := path.Clean(h.Name)
@@ -180,7 +185,8 @@ func unpack(r *tar.Reader, root *os.Root) error {
 			err = root.Link(path.Clean(h.Linkname), name)
 		case tar.TypeReg:
 			var f *os.File
-			if f, err = root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, tree.PlainMode(h.FileInfo().Mode())); err == nil {
+			f, err = root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, tree.PlainMode(h.FileInfo().Mode()))
+			if err == nil {
 				_, err = io.Copy(f, r)
 				err = errors.Join(err, f.Close())
 			}

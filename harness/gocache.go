@@ -22,7 +22,8 @@ func (b *Builder) warmGoCache(ctx context.Context, box Box, mode Mode) error {
 	}
 	// The build may make its own go.mod. A tree that cannot be listed is built cold.
 	list, err := Exec(ctx, box, Job{
-		Script:  `test -f go.mod || export GO111MODULE=off; go list -e -deps -test -f '{{if .Standard}}{{.ImportPath}}{{end}}' ./...`,
+		Script: `test -f go.mod || export GO111MODULE=off
+go list -e -deps -test -f '{{if .Standard}}{{.ImportPath}}{{end}}' ./...`,
 		Env:     b.recipe.environment(box.Info(), b.compiler, mode),
 		Timeout: b.recipe.Timeouts.Build,
 	})

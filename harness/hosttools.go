@@ -52,7 +52,8 @@ func askTool(ctx context.Context, program string, args ...string) ([]string, err
 	cmd.Dir = "/" // away from any project that pins another version
 	out, err := cmd.Output()
 	if errors.Is(err, exec.ErrNotFound) {
-		return nil, fmt.Errorf("the task needs %s: install it and put it on PATH, or use an image that has it: %w", program, err)
+		return nil, fmt.Errorf("the task needs %s: install it and put it on PATH, or use an image that has it: %w",
+			program, err)
 	}
 	if failure, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = fmt.Errorf("%w: %s", err, lastLines(failure.Stderr))

@@ -44,11 +44,13 @@ func (t *Target) runJob(ctx context.Context, script string, limit time.Duration)
 		return out, report, err
 	}
 	if out.Limit == TimeLimit {
-		return out, report, fmt.Errorf("the machine is too busy: a command was still waiting its turn after %v", giveUpAfter(limit))
+		return out, report, fmt.Errorf("the machine is too busy: a command was still waiting its turn after %v",
+			giveUpAfter(limit))
 	}
 	if at := bytes.LastIndex(out.Stderr, []byte(jobReportMark)); at >= 0 {
 		line, rest, _ := bytes.Cut(out.Stderr[at+len(jobReportMark):], []byte("\n"))
-		_, err = fmt.Sscan(string(line), &report.timedOut, &report.paused, &report.oomKill, &report.freeKB, &report.freeInodes)
+		_, err = fmt.Sscan(string(line), &report.timedOut, &report.paused, &report.oomKill, &report.freeKB,
+			&report.freeInodes)
 		out.Stderr = slices.Concat(out.Stderr[:at], rest)
 	} else if out.Limit == "" && out.cause() == "" {
 		err = &machineError{fmt.Sprintf("a command's watcher was ended (%v)", out.Exit), out.Tail()}

@@ -29,7 +29,8 @@ const (
 // leaks libFuzzer runs an input twice if it keeps any memory, which doubles its
 // output. LeakSanitizer's own check at exit remains.
 func (r Recipe) withLibFuzzerFlags() string {
-	return strings.ReplaceAll(r.Run, "{input}", fmt.Sprintf("-detect_leaks=0 -rss_limit_mb=%d {input}", r.InputMemory>>20))
+	flags := fmt.Sprintf("-detect_leaks=0 -rss_limit_mb=%d", r.InputMemory>>20)
+	return strings.ReplaceAll(r.Run, "{input}", flags+" {input}")
 }
 
 // inputsPerProcess says how many inputs a worker takes at a time.
@@ -84,11 +85,12 @@ func (w *worker) runTogether(ctx context.Context, inputs []Input) ([]Result, err
 	out, err := Exec(ctx, w.box(), Job{
 		Script: fmt.Sprintf("rm -rf %s && mkdir -p %[1]s/tmp && tar -xof - -C %[1]s || exit\nexec </dev/null\n%s",
 			Quote(dir), strings.ReplaceAll(t.recipe.Run, "{input}", strings.Join(words, " "))),
-		Env:     slices.Concat(t.env, []string{"TMPDIR=" + dir + "/tmp"}, t.recipe.sanitizerEnv(replayOptions, w.options+":log_path=stderr")),
+		Env:     w.env(dir, "stderr"),
 		Stdin:   &files,
 		Timeout: time.Duration(len(inputs)+1) * limit,
 	})
-	if err != nil || !out.OK() || len(out.Stdout) > 0 || crash.Parse(out.Stderr) != nil || crash.StartupFailure(out.Stderr) != "" {
+	reported := crash.Parse(out.Stderr) != nil || crash.StartupFailure(out.Stderr) != ""
+	if err != nil || !out.OK() || len(out.Stdout) > 0 || reported {
 		return nil, err
 	}
 	return executed(out.Stderr, dir, len(inputs), limit), nil

@@ -7,11 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/cache"
 	"github.com/patchbench/patchbench/internal/jail"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // Local is the default sandbox. It uses Linux namespaces, and needs neither
@@ -34,12 +34,16 @@ func (l Local) Open(ctx context.Context, spec Spec) (Box, error) {
 	if err != nil {
 		return nil, err
 	}
+	hidden, err := tree.Hide(spec.Hide)
+	if err != nil {
+		return nil, err
+	}
 	var content cache.Key
 	for _, path := range l.ReadOnly {
 		if path, err = filepath.Abs(path); err != nil {
 			return nil, err
 		}
-		if err := checkNotHidden(path, spec.Hide); err != nil {
+		if _, err := hidden.Check(path); err != nil {
 			return nil, err
 		}
 		tools.folders = append(tools.folders, path)
@@ -56,7 +60,7 @@ func (l Local) Open(ctx context.Context, spec Spec) (Box, error) {
 		Identity: fmt.Sprint("local ", content.String(), tools.folders, b.template.Memory, b.template.Processes),
 		Source:   "/src", Out: "/out", Scratch: "/scratch",
 	}
-	if err := mountFolders(b, tools, spec.Hide); err != nil {
+	if err := mountFolders(b, tools, hidden); err != nil {
 		return nil, errors.Join(fmt.Errorf("preparing the local sandbox: %w", err), b.Close())
 	}
 	if _, err := b.Run(ctx, Command{Script: ":"}); err != nil {
@@ -69,22 +73,8 @@ func (l Local) Open(ctx context.Context, spec Spec) (Box, error) {
 	return b, nil
 }
 
-// checkNotHidden refuses to show a path that is, or lies inside, a hidden one.
-func checkNotHidden(path string, hide []string) error {
-	shown, err := resolve(path)
-	if err != nil {
-		return fmt.Errorf("read-only folder: %w", err)
-	}
-	for _, name := range hide {
-		if hidden, err := resolve(name); err == nil && within(shown, hidden) {
-			return fmt.Errorf("read-only folder %s would show %s, which must stay hidden", path, hidden)
-		}
-	}
-	return nil
-}
-
 // mountFolders makes the box's root folder and lists what is mounted on it.
-func mountFolders(b *hostBox, tools hostTools, hide []string) (err error) {
+func mountFolders(b *hostBox, tools hostTools, hidden tree.Hidden) (err error) {
 	home := b.folder("home")
 	if b.template.Env, err = tools.environment(systemPath, home, "/home/sandbox"); err != nil {
 		return err
@@ -105,8 +95,7 @@ func mountFolders(b *hostBox, tools hostTools, hide []string) (err error) {
 	for _, path := range tools.folders {
 		r.mount(path, path, false)
 	}
-	// Inner paths first: once a folder is covered, nothing inside it can be mounted on.
-	for _, path := range innermostFirst(hide) {
+	for _, path := range hidden {
 		r.hide(path)
 	}
 	r.allowReading()
@@ -143,8 +132,10 @@ func (r *rootFS) file(path, text string) { r.check(os.WriteFile(r.onHost(path), 
 func (r *rootFS) link(path, to string)   { r.check(os.Symlink(to, r.onHost(path))) }
 
 func (r *rootFS) mount(host, path string, writable bool) {
-	if slices.ContainsFunc(r.mounts, func(m jail.Mount) bool { return m.Host == m.Path && within(path, m.Path) }) {
-		return
+	for _, m := range r.mounts {
+		if _, isShown := tree.Within(m.Path, path); isShown && m.Host == m.Path {
+			return
+		}
 	}
 	info, err := os.Stat(host)
 	if r.check(err); err != nil {
@@ -186,18 +177,6 @@ func (r *rootFS) addSystem() {
 	r.link("/var/tmp", "/tmp")
 }
 
-// innermostFirst resolves the paths that exist, and puts each before those that hold it.
-func innermostFirst(paths []string) (resolved []string) {
-	for _, path := range paths {
-		if path, err := resolve(path); err == nil {
-			resolved = append(resolved, path)
-		}
-	}
-	slices.Sort(resolved)
-	slices.Reverse(resolved)
-	return slices.Compact(resolved)
-}
-
 // hide covers a resolved host path wherever a read-only mount would show it.
 func (r *rootFS) hide(path string) {
 	cover := "/dev/null"
@@ -206,8 +185,9 @@ func (r *rootFS) hide(path string) {
 		cover = r.onHost("/var/empty")
 	}
 	for _, m := range r.mounts {
-		if shown, err := resolve(m.Host); err == nil && !m.Writable && within(path, shown) {
-			r.mounts = append(r.mounts, jail.Mount{Host: cover, Path: m.Path + strings.TrimPrefix(path, shown)})
+		shown, err := tree.Resolve(m.Host)
+		if rel, ok := tree.Within(shown, path); ok && err == nil && !m.Writable {
+			r.mounts = append(r.mounts, jail.Mount{Host: cover, Path: filepath.Join(m.Path, rel)})
 		}
 	}
 }
@@ -223,13 +203,3 @@ func (r *rootFS) allowReading() {
 		}))
 	}
 }
-
-func resolve(path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(path)
-}
-
-func within(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }

@@ -61,10 +61,12 @@ var troubleSigns = []struct {
 	{causeResources, regexp.MustCompile(`: (?:Cannot fork|[Rr]esource temporarily unavailable)`)},
 	{causeLimit, regexp.MustCompile(`ile (?:size limit exceeded|too large)`)},
 	{causeLimit, regexp.MustCompile(`CPU time limit exceeded`)},
-	{causeKilled, regexp.MustCompile(`(?m)(?:^|[]:\d] )Killed(?:$|  | signal)|(?:signal:|Subprocess) killed|signal:? 9\b`)},
-	{causeSignal, regexp.MustCompile(`(?m)(?:^|[]:\d] )(?:Terminated|Hangup|Interrupt|Quit|User defined signal \d)(?:$|  | signal)` +
-		`|(?:signal:|Subprocess) (?:terminated|hangup|interrupt)|signal:? (?:1|2|15)\b` +
-		`|(?:Error|exit status:?) 1(?:29|30|37|43)\b|interrupted by user|libFuzzer: run interrupted`)},
+	{causeKilled, regexp.MustCompile(`(?m)(?:^|[]:\d] )Killed(?:$|  | signal)` +
+		`|(?:signal:|Subprocess) killed|signal:? 9\b`)},
+	{causeSignal, regexp.MustCompile(
+		`(?m)(?:^|[]:\d] )(?:Terminated|Hangup|Interrupt|Quit|User defined signal \d)(?:$|  | signal)` +
+			`|(?:signal:|Subprocess) (?:terminated|hangup|interrupt)|signal:? (?:1|2|15)\b` +
+			`|(?:Error|exit status:?) 1(?:29|30|37|43)\b|interrupted by user|libFuzzer: run interrupted`)},
 }
 
 // causeIn returns the machine's trouble that a log tells of, or "".

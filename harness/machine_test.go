@@ -50,7 +50,8 @@ func script(text string) harness.Source {
 
 // once wraps a script so that it runs only the first time, in a sandbox that shows the host's files.
 func once(t *testing.T, script string) string {
-	return fmt.Sprintf("if mkdir %s 2>/dev/null; then %s; fi", harness.Quote(filepath.Join(t.TempDir(), "done")), script)
+	return fmt.Sprintf("if mkdir %s 2>/dev/null; then %s; fi", harness.Quote(filepath.Join(t.TempDir(), "done")),
+		script)
 }
 
 const (
@@ -116,9 +117,11 @@ func TestTroubleIsNoFailureOfABuildOrOfTests(t *testing.T) {
 
 func TestTroubleIsNoFaultOfAnInput(t *testing.T) {
 	t.Parallel()
-	recipe := harness.Recipe{Build: ":", Run: ". {input}; echo done", Timeouts: harness.Timeouts{Input: 1500 * time.Millisecond}}
+	recipe := harness.Recipe{Build: ":", Run: ". {input}; echo done",
+		Timeouts: harness.Timeouts{Input: 1500 * time.Millisecond}}
 	target := mustBuild(t, scripted(t, recipe, harness.Options{Sandbox: harness.None{}}), harness.Source{})
-	for _, fault := range []string{"kill -TERM $$", "kill -KILL $$", "kill -KILL $PPID; exit", terminated + " || exit 0", stopped} {
+	for _, fault := range []string{"kill -TERM $$", "kill -KILL $$", "kill -KILL $PPID; exit",
+		terminated + " || exit 0", stopped} {
 		r, err := harness.RunOne(t.Context(), target, harness.Input{Data: []byte(once(t, fault))})
 		if err != nil || !r.Clean() || string(r.Output) != "done\n" || r.Wall > time.Second {
 			t.Errorf("%s: %v, output %q after %v, %v", fault, r, r.Output, r.Wall, err)
@@ -154,7 +157,8 @@ func TestWaitingForAProcessorIsNotCounted(t *testing.T) {
 }
 
 func TestAWordIsNoCrash(t *testing.T) {
-	target := mustBuild(t, scripted(t, harness.Recipe{Build: ":", Run: "sh {input} | cat"}, harness.Options{}), harness.Source{})
+	target := mustBuild(t, scripted(t, harness.Recipe{Build: ":",
+		Run: "sh {input} | cat"}, harness.Options{}), harness.Source{})
 	got := replay(t, target, false, "echo Aborted >&2", "echo Aborted >&2; kill -SEGV $$", "kill -ABRT $$")
 	if want := []string{`"" exit=0 leak=false returned=false`, "SIGSEGV", "SIGABRT"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
@@ -176,7 +180,8 @@ func TestWorkersDoNotShareFiles(t *testing.T) {
 }
 
 func TestCommandsInheritNothingOfTheCallers(t *testing.T) {
-	const show = `umask; stat -c %a .; date +%z; echo $LANG $SOURCE_DATE_EPOCH; for l in s n d f t; do ulimit -S -$l; done`
+	const show = `umask; stat -c %a .; date +%z; echo $LANG $SOURCE_DATE_EPOCH
+		for l in s n d f t; do ulimit -S -$l; done`
 	const want = "0022\n755\n+0000\nC.UTF-8 1577836800\n8192\n1024\nunlimited\nunlimited\nunlimited\n"
 	for _, sandbox := range []harness.Sandbox{harness.Local{}, harness.None{}} {
 		t.Run(fmt.Sprintf("%T", sandbox), func(t *testing.T) {
@@ -185,10 +190,13 @@ func TestCommandsInheritNothingOfTheCallers(t *testing.T) {
 			t.Setenv("TZ", "XXX-9")
 			defer syscall.Umask(syscall.Umask(0o077))
 			for resource, soft := range map[int]uint64{
-				syscall.RLIMIT_STACK: 4 << 20, syscall.RLIMIT_NOFILE: 500, syscall.RLIMIT_FSIZE: 1 << 40, syscall.RLIMIT_CPU: 1 << 20,
+				syscall.RLIMIT_STACK: 4 << 20, syscall.RLIMIT_NOFILE: 500,
+				syscall.RLIMIT_FSIZE: 1 << 40, syscall.RLIMIT_CPU: 1 << 20,
 			} {
 				var old syscall.Rlimit
-				if err := errors.Join(syscall.Getrlimit(resource, &old), syscall.Setrlimit(resource, &syscall.Rlimit{Cur: soft, Max: old.Max})); err != nil {
+				err := syscall.Getrlimit(resource, &old)
+				err = errors.Join(err, syscall.Setrlimit(resource, &syscall.Rlimit{Cur: soft, Max: old.Max}))
+				if err != nil {
 					t.Fatal(err)
 				}
 				t.Cleanup(func() { _ = syscall.Setrlimit(resource, &old) })
@@ -232,7 +240,8 @@ func TestTheFingerprintCoversWhatCannotBeFixed(t *testing.T) {
 		}
 	}
 	add("one worker", harness.Options{Workers: 1})
-	for _, prefix := range []string{":", "ulimit -s 4096", "ulimit -n 512", "umask 027", "trap '' USR1", "nproc() { echo 99; }"} {
+	for _, prefix := range []string{":", "ulimit -s 4096", "ulimit -n 512", "umask 027", "trap '' USR1",
+		"nproc() { echo 99; }"} {
 		add(prefix, harness.Options{Workers: 2, Sandbox: limited{prefix: prefix}})
 	}
 	for _, content := range []string{"old", "newer"} {
@@ -283,7 +292,8 @@ func TestCRLFScriptsAreNamed(t *testing.T) {
 		"build.sh": {Data: []byte("cat main.c; ./step\n")},
 		"main.c":   {Data: []byte("int main;\r\n")},
 	}}
-	builder := scripted(t, harness.Recipe{Build: "sh build.sh main.c", Run: "./step {input}", Test: "./step"}, harness.Options{})
+	builder := scripted(t, harness.Recipe{Build: "sh build.sh main.c", Run: "./step {input}",
+		Test: "./step"}, harness.Options{})
 	target, err := builder.Stage(t.Context(), src, harness.ForReplay)
 	if err != nil {
 		t.Fatal(err)
@@ -299,7 +309,8 @@ func TestCRLFScriptsAreNamed(t *testing.T) {
 }
 
 func TestEditsShareOneDate(t *testing.T) {
-	src := harness.Source{Edits: []harness.Edit{{Path: "a"}, {Path: "-large", Data: make([]byte, 16<<20)}, {Path: "caf\xe9"}}}
+	src := harness.Source{Edits: []harness.Edit{{Path: "a"}, {Path: "-large",
+		Data: make([]byte, 16<<20)}, {Path: "caf\xe9"}}}
 	target := mustBuild(t, scripted(t, harness.Recipe{Build: ":"}, harness.Options{}), src)
 	out := run(t, target.Box(), harness.Job{Script: "ls | wc -l; stat -c %y ./* | uniq | wc -l"})
 	if string(out.Stdout) != "3\n1\n" {
@@ -308,14 +319,16 @@ func TestEditsShareOneDate(t *testing.T) {
 }
 
 func TestOnlyScriptsThatExpectOSSFuzzVariablesGetThem(t *testing.T) {
-	builder := scripted(t, harness.Recipe{Build: "sh -eu build.sh"}, harness.Options{Sandbox: limited{prefix: "export ARCHITECTURE=own"}})
+	builder := scripted(t, harness.Recipe{Build: "sh -eu build.sh"},
+		harness.Options{Sandbox: limited{prefix: "export ARCHITECTURE=own"}})
 	for text, want := range map[string]string{
 		"touch $WORK/f":             "none libfuzzer own /\n",
 		"SRC=a.c; echo $SRC":        "own\n",
 		"echo ${SANITIZER:-} $SRCS": "own\n",
 	} {
 		src := harness.Source{Overlay: fstest.MapFS{"build.sh": {Data: []byte("SRCS=; " + text + "\n:")}}}
-		out, err := mustBuild(t, builder, src).Exec(t.Context(), harness.Job{Script: "echo $SANITIZER $FUZZING_ENGINE $ARCHITECTURE $SRC"})
+		out, err := mustBuild(t, builder, src).Exec(t.Context(),
+			harness.Job{Script: "echo $SANITIZER $FUZZING_ENGINE $ARCHITECTURE $SRC"})
 		if err != nil || string(out.Stdout) != want {
 			t.Errorf("%s: got %q, %v", text, out.Stdout, err)
 		}

@@ -3,7 +3,6 @@ package harness
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -34,7 +33,8 @@ func goCache(box Info) savedFolder {
 func builtTree(box Info) (source, out savedFolder) {
 	var key cache.Key
 	key.AddText(box.Source, box.Out)
-	return savedFolder{dir: box.Source, file: key.String() + "-src.tar"}, savedFolder{dir: box.Out, file: key.String() + "-out.tar"}
+	source = savedFolder{dir: box.Source, file: key.String() + "-src.tar"}
+	return source, savedFolder{dir: box.Out, file: key.String() + "-out.tar"}
 }
 
 // Save writes what later builds can start from into the host folder dir: Go's
@@ -80,7 +80,7 @@ func saveFolder(ctx context.Context, box Box, s savedFolder) error {
 		return err
 	}
 	out := &firstErrorWriter{w: f}
-	err = mustRun(ctx, box, "saving "+s.dir, Command{Script: fmt.Sprintf("mkdir -p %s && tar -cf - -C %[1]s .", Quote(s.dir)), Stdout: out})
+	err = mustRun(ctx, box, "saving "+s.dir, Command{Script: tarIn(s.dir, "-cf - ."), Stdout: out})
 	return errors.Join(out.err, err, f.Close())
 }
 
@@ -103,9 +103,9 @@ func restoreFolder(ctx context.Context, box Box, s savedFolder) error {
 		return err
 	}
 	defer f.Close()
-	flags := "-xof"
+	args := "-xof -"
 	if s.touch {
-		flags = "-xmof"
+		args = "-xmof -"
 	}
-	return mustRun(ctx, box, "restoring "+s.dir, Command{Script: fmt.Sprintf("mkdir -p %s && tar %s - -C %[1]s", Quote(s.dir), flags), Stdin: f})
+	return mustRun(ctx, box, "restoring "+s.dir, Command{Script: tarIn(s.dir, args), Stdin: f})
 }

@@ -64,7 +64,8 @@ func (r Recipe) takeSurvey(ctx context.Context, box Box) (survey, error) {
 	case err != nil:
 		return survey{}, err
 	case out.Code == noToolchain:
-		return survey{}, fmt.Errorf("the sandbox has no working %s toolchain; install one, or name an image that has it: %s",
+		return survey{}, fmt.Errorf("the sandbox has no working %s toolchain; "+
+			"install one, or name an image that has it: %s",
 			r.Language, lastLines(out.Stderr))
 	case !out.OK():
 		return survey{}, fmt.Errorf("looking for the sandbox's toolchain (%v): %s", out.Exit, lastLines(out.Stderr))

@@ -65,7 +65,8 @@ func (t *Target) lookUp(ctx context.Context, module string, offsets map[uint64][
 	for offset := range offsets {
 		fmt.Fprintf(&addresses, "%#x\n", offset)
 	}
-	out, err := t.runTool(ctx, Job{Script: "addr2line -afiCe " + Quote(module), Stdin: strings.NewReader(addresses.String())})
+	job := Job{Script: "addr2line -afiCe " + Quote(module), Stdin: strings.NewReader(addresses.String())}
+	out, err := t.runTool(ctx, job)
 	if err != nil {
 		return err
 	}

@@ -137,7 +137,8 @@ func (b *Builder) installTools(ctx context.Context, box Box) error {
 		if err := CopyIn(ctx, box, tools.dir, sources); err != nil {
 			return err
 		}
-		err = mustRun(ctx, box, "building the replay driver", Command{Script: b.recipe.toolsScript(box.Info(), b.compiler)})
+		err = mustRun(ctx, box, "building the replay driver",
+			Command{Script: b.recipe.toolsScript(box.Info(), b.compiler)})
 		if errors.Is(err, errStepFailed) {
 			return unfitError{err}
 		} else if err != nil {
@@ -171,7 +172,8 @@ func (b *Builder) runCanary(ctx context.Context, box Box, starts int) (compiler 
 		case isClean && r.Clean() && string(r.Output) == "alive\n":
 			compiler = lastLines(r.Stderr)
 		case isClean:
-			return unfitError{fmt.Errorf("a faultless program does not run under the sanitizer (%v): %s", r, lastLines(r.Stderr))}
+			return unfitError{fmt.Errorf("a faultless program does not run under the sanitizer (%v): %s",
+				r, lastLines(r.Stderr))}
 		case r.Crash == nil:
 			return unfitError{fmt.Errorf("the sanitizer missed a known %s fault", inputs[i].Name)}
 		}

@@ -7,7 +7,8 @@ import (
 	"strings"
 )
 
-const versionsScript = `for tool in "gcc --version" "clang --version" "go version" "rustc -V" "gdb --version" "git --version"; do
+const versionsScript = `
+for tool in "gcc --version" "clang --version" "go version" "rustc -V" "gdb --version" "git --version"; do
 	$tool 2>/dev/null | head -n 1
 done`
 

@@ -87,10 +87,15 @@ func (w *worker) script() string {
 		memory>>10, r.Timeouts.Input.Milliseconds(), strings.ReplaceAll(run, "{input}", "@INPUT@"))
 }
 
-func (w *worker) start(ctx context.Context) error {
+// env returns the variables of a run whose own folder is dir, and whose sanitizers write to log.
+func (w *worker) env(dir, log string) []string {
 	t := w.target
-	env := slices.Concat(t.env, t.recordEnv(), []string{"TMPDIR=" + w.dir() + "/tmp"},
-		t.recipe.sanitizerEnv(replayOptions, fmt.Sprintf("%s:log_path='%s/log/report'", w.options, w.dir())))
+	options := t.recipe.sanitizerEnv(replayOptions, w.options+":log_path="+log)
+	return slices.Concat(t.env, []string{"TMPDIR=" + dir + "/tmp"}, options)
+}
+
+func (w *worker) start(ctx context.Context) error {
+	env := append(w.env(w.dir(), "'"+w.dir()+"/log/report'"), w.target.recordEnv()...)
 	stdin, requests := io.Pipe()
 	responses, stdout := io.Pipe()
 	stderr := cappedBuffer{room: 64 << 10}
@@ -100,7 +105,8 @@ func (w *worker) start(ctx context.Context) error {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		exit, runErr = w.box().Run(ctx, Command{Script: w.script(), Env: env, Stdin: stdin, Stdout: stdout, Stderr: &stderr})
+		exit, runErr = w.box().Run(ctx,
+			Command{Script: w.script(), Env: env, Stdin: stdin, Stdout: stdout, Stderr: &stderr})
 		stdin.Close()
 		stdout.Close()
 	}()

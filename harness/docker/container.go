@@ -104,7 +104,8 @@ func (b *box) start(ctx context.Context, options client.ContainerCreateOptions) 
 		return err
 	}
 	if made.HostConfig.Memory == 0 || made.HostConfig.PidsLimit == nil {
-		return fmt.Errorf("%w: the daemon needs the memory and pids cgroups: %q", harness.ErrUnavailable, created.Warnings)
+		return fmt.Errorf("%w: the daemon needs the memory and pids cgroups: %q",
+			harness.ErrUnavailable, created.Warnings)
 	}
 
 	attached, err := b.api.ContainerAttach(ctx, created.ID,
@@ -136,7 +137,8 @@ func (b *box) Close() error {
 func (b *box) remove() error {
 	ctx, cancel := context.WithTimeout(context.Background(), stepTimeout)
 	defer cancel()
-	gone := b.api.ContainerWait(ctx, b.container.ID, client.ContainerWaitOptions{Condition: container.WaitConditionRemoved})
+	gone := b.api.ContainerWait(ctx, b.container.ID,
+		client.ContainerWaitOptions{Condition: container.WaitConditionRemoved})
 	err := b.container.Terminate(ctx, testcontainers.StopTimeout(0))
 	if !errdefs.IsConflict(err) && !errdefs.IsNotFound(err) && err != nil {
 		cancel()

@@ -108,8 +108,10 @@ func (s Sandbox) open(ctx context.Context, spec harness.Spec) (_ *box, err error
 	if err := b.start(ctx, containerOptions(image.id, spec, mounts)); err != nil {
 		return nil, fmt.Errorf("starting image %s: %w", spec.Image, err)
 	}
-	if err := b.supervisor.prepare(ctx, spec.Scrub, b.uid, b.info.Source, b.info.Out, b.info.Scratch, home); err != nil {
-		return nil, fmt.Errorf("preparing image %s, which must hold /bin/sh, mkdir, rm, chown and chmod: %w", spec.Image, err)
+	err = b.supervisor.prepare(ctx, spec.Scrub, b.uid, b.info.Source, b.info.Out, b.info.Scratch, home)
+	if err != nil {
+		return nil, fmt.Errorf("preparing image %s, which must hold /bin/sh, mkdir, rm, chown and chmod: %w",
+			spec.Image, err)
 	}
 	return b, nil
 }
@@ -171,7 +173,8 @@ func findImage(ctx context.Context, api *client.Client, name string) (imageInfo,
 	}
 	image, err := api.ImageInspect(ctx, name)
 	if errdefs.IsNotFound(err) {
-		return imageInfo{}, fmt.Errorf("image %s is missing and is never pulled for you; build it or run: docker pull %[1]s", name)
+		return imageInfo{}, fmt.Errorf("image %s is missing and is never pulled for you; "+
+			"build it or run: docker pull %[1]s", name)
 	}
 	if err != nil {
 		return imageInfo{}, fmt.Errorf("image %s: %w", name, err)

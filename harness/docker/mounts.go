@@ -1,34 +1,30 @@
 package docker
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/moby/moby/api/types/mount"
+
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // mounts binds the read-only folders and covers what is to be hidden inside them.
 func (s Sandbox) mounts(hide []string) ([]mount.Mount, error) {
-	hidden, err := outermost(hide)
+	hidden, err := tree.Hide(hide)
 	if err != nil {
 		return nil, err
 	}
 	var mounts []mount.Mount
 	for _, dir := range s.ReadOnly {
-		source, err := filepath.EvalSymlinks(dir)
+		source, err := hidden.Check(dir)
 		if err != nil {
-			return nil, fmt.Errorf("read-only folder: %w", err)
+			return nil, err
 		}
 		mounts = append(mounts, bind(source, dir))
 		for _, name := range hidden {
-			if _, ok := within(name, source); ok {
-				return nil, fmt.Errorf("read-only folder %s would show %s, which must stay hidden", dir, name)
-			}
-			if rel, ok := within(source, name); ok {
+			if rel, ok := tree.Within(source, name); ok {
 				mounts = append(mounts, cover(name, filepath.Join(dir, rel)))
 			}
 		}
@@ -40,37 +36,6 @@ func (s Sandbox) mounts(hide []string) ([]mount.Mount, error) {
 		seen[m.Target] = true
 		return repeated
 	}), nil
-}
-
-// outermost resolves paths, leaving out those that are missing or inside another.
-func outermost(names []string) ([]string, error) {
-	var resolved, kept []string
-	for _, name := range names {
-		name, err := filepath.Abs(name)
-		if err == nil {
-			name, err = filepath.EvalSymlinks(name)
-		}
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err != nil {
-			return nil, fmt.Errorf("hidden path: %w", err)
-		}
-		resolved = append(resolved, name)
-	}
-	slices.Sort(resolved)
-	for _, name := range resolved {
-		if !slices.ContainsFunc(kept, func(dir string) bool { _, ok := within(dir, name); return ok }) {
-			kept = append(kept, name)
-		}
-	}
-	return kept, nil
-}
-
-// within returns name relative to dir, if it is dir or lies inside it.
-func within(dir, name string) (string, bool) {
-	rel, err := filepath.Rel(dir, name)
-	return rel, err == nil && filepath.IsLocal(rel)
 }
 
 // bind leaves out what is mounted below source, which would stay writable.

@@ -7,7 +7,6 @@ import (
 	_ "embed"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -49,7 +48,8 @@ func (s *supervisor) close() {
 // prepare removes the paths in scrub and gives the folders to a user.
 func (s *supervisor) prepare(ctx context.Context, scrub []string, uid int, folders ...string) error {
 	defer context.AfterFunc(ctx, s.close)()
-	_, err := s.eval(supervisorScript + "rm -rf -- " + shell.Join(scrub) + " && own " + strconv.Itoa(uid) + " " + shell.Join(folders))
+	_, err := s.eval(supervisorScript + fmt.Sprintf("rm -rf -- %s && own %d %s",
+		shell.Join(scrub), uid, shell.Join(folders)))
 	return cmp.Or(err, ctx.Err())
 }
 

@@ -22,9 +22,11 @@ func testFolders(t *testing.T, b box) {
 			t.Fatalf("Info = %+v, want absolute folders", info)
 		}
 	}
-	b.expect(t, `[ . -ef "$A" ] && echo 1 >"$A/kept" && echo 2 >"$B/kept" && echo 3 >"$C/kept" && cd /`, "", folders(b)...)
+	b.expect(t, `[ . -ef "$A" ] && echo 1 >"$A/kept" && echo 2 >"$B/kept" && echo 3 >"$C/kept" && cd /`, "",
+		folders(b)...)
 	b.expect(t, `cat kept "$B/kept" "$C/kept"`, "1\n2\n3\n", folders(b)...)
-	b.expect(t, `for d in "$A" "$B" "$C"; do cp probe "$d/copy" && "$d/copy" free none || exit; done`, "", folders(b)...)
+	b.expect(t, `for d in "$A" "$B" "$C"; do cp probe "$d/copy" && "$d/copy" free none || exit; done`, "",
+		folders(b)...)
 	b.expect(t, `f=$(mktemp) && rm "$f" && f=$(mktemp "$HOME/XXXXXX") && rm "$f"`, "")
 	if got := b.Info(); got != info {
 		t.Errorf("Info changed from %+v to %+v", info, got)
@@ -38,7 +40,8 @@ func testBoxesApart(t *testing.T, b box) {
 	if first, second := b.Info().Identity, other.Info().Identity; first == "" || first != second {
 		t.Errorf("identities are %q and %q, want them equal and not empty", first, second)
 	}
-	other.expect(t, list+`; echo second | tee "$A/mine" "$B/mine" "$C/mine"`, "none\nnone\nnone\nsecond\n", folders(other)...)
+	other.expect(t, list+`; echo second | tee "$A/mine" "$B/mine" "$C/mine"`, "none\nnone\nnone\nsecond\n",
+		folders(other)...)
 	if err := other.Close(); err != nil {
 		t.Errorf("Close: %v", err)
 	}

@@ -9,10 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"syscall"
 	"time"
 
+	"github.com/patchbench/patchbench/harness/task/internal/journal"
 	"github.com/patchbench/patchbench/internal/cache"
 	"github.com/patchbench/patchbench/internal/tree"
 )
@@ -26,9 +25,9 @@ type Draft[P any] struct {
 	// Provenance is saved with each step, and ends in private/provenance.json.
 	Provenance P
 
-	journal   journal
-	dir, work string // the task's place, and the folder beside it that holds the saved steps
-	lock      *os.File
+	dir       string // the place of the finished task
+	journal   *journal.Journal
+	progress  progress
 	resumed   int // the steps that an earlier run did
 	next      int
 	restarted bool
@@ -51,8 +50,8 @@ func (s Step) String() string {
 	return fmt.Sprintf("%-10s %7s  %s", s.Name, took, s.Summary)
 }
 
-// A journal is what a draft holds besides its task and its provenance.
-type journal struct {
+// A progress is what a draft holds besides its task and its provenance.
+type progress struct {
 	Key      string
 	Steps    []Step
 	Notes    []string
@@ -61,11 +60,9 @@ type journal struct {
 }
 
 type savedDraft[P any] struct {
-	Journal    journal
+	Journal    progress
 	Provenance P
 }
-
-const journalFile = "draft.json"
 
 // OpenDraft starts the task that will be the folder dir, from a copy of start.
 // The folder must be absent or empty. Steps are saved beside it, in .NAME.making.
@@ -88,52 +85,34 @@ func OpenDraft[P any](dir string, start *Task, provenance P) (*Draft[P], error) 
 	}
 	var key cache.Key
 	key.Add([]byte(digest), inputs)
-	d := &Draft[P]{Task: new(*start), Provenance: provenance, journal: journal{Key: key.String()}, dir: abs}
-	d.work = filepath.Join(filepath.Dir(abs), "."+filepath.Base(abs)+".making")
-	d.Recipe.Box.Hide = append(slices.Clone(d.Recipe.Box.Hide), d.work)
-	if err := d.acquire(); err != nil {
+	d := &Draft[P]{Task: new(*start), Provenance: provenance, progress: progress{Key: key.String()}, dir: abs}
+	if d.journal, err = journal.Open(abs); err != nil {
 		return nil, err
 	}
+	d.Recipe.Box.Hide = append(slices.Clone(d.Recipe.Box.Hide), d.journal.Dir)
 	if err := d.resume(); err != nil {
-		return nil, errors.Join(fmt.Errorf("resuming from %s, which can be removed to start again: %w", d.work, err), d.lock.Close())
+		err = fmt.Errorf("resuming from %s, which can be removed to start again: %w", d.journal.Dir, err)
+		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
 }
 
-func (d *Draft[P]) acquire() (err error) {
-	if err := os.MkdirAll(d.work, 0o777); err != nil {
-		return err
-	}
-	if d.lock, err = os.Open(d.work); err != nil {
-		return err
-	}
-	if err := syscall.Flock(int(d.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		return errors.Join(fmt.Errorf("another program is making %s: %w", d.dir, err), d.lock.Close())
-	}
-	return nil
-}
-
-// after names the folder that holds the task as it was after n steps.
-func (d *Draft[P]) after(n int) string { return filepath.Join(d.work, strconv.Itoa(n)) }
-
 func (d *Draft[P]) resume() error {
-	data, err := os.ReadFile(filepath.Join(d.work, journalFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
+	data, err := d.journal.Record()
+	if data == nil || err != nil {
 		return err
 	}
 	var saved savedDraft[P]
-	if json.Unmarshal(data, &saved) != nil || saved.Journal.Key != d.journal.Key {
+	if json.Unmarshal(data, &saved) != nil || saved.Journal.Key != d.progress.Key {
 		d.restarted = true
-		return os.Remove(filepath.Join(d.work, journalFile))
+		return d.journal.Forget()
 	}
-	t, err := read(tree.Dir(d.after(len(saved.Journal.Steps))))
+	t, err := read(tree.Dir(d.journal.After(len(saved.Journal.Steps))))
 	if err != nil {
 		return err
 	}
 	t.Recipe.Box.Hide, t.Recipe.InputExtension = d.Recipe.Box.Hide, d.Recipe.InputExtension
-	d.Task, d.Provenance, d.journal, d.resumed = t, saved.Provenance, saved.Journal, len(saved.Journal.Steps)
+	d.Task, d.Provenance, d.progress, d.resumed = t, saved.Provenance, saved.Journal, len(saved.Journal.Steps)
 	return nil
 }
 
@@ -145,9 +124,9 @@ func (d *Draft[P]) Restarted() bool { return d.restarted }
 // which ctx ends, is not saved, and the draft is then good only for closing.
 func (d *Draft[P]) Do(ctx context.Context, name string, step func(context.Context) (summary string, err error)) (Step, error) {
 	if d.next < d.resumed {
-		done := d.journal.Steps[d.next]
+		done := d.progress.Steps[d.next]
 		if done.Name != name {
-			return Step{}, fmt.Errorf("the next saved step is %s: remove %s to start again", done.Name, d.work)
+			return Step{}, fmt.Errorf("the next saved step is %s: remove %s to start again", done.Name, d.journal.Dir)
 		}
 		d.next++
 		done.Resumed = true
@@ -161,35 +140,25 @@ func (d *Draft[P]) Do(ctx context.Context, name string, step func(context.Contex
 		return Step{}, err
 	}
 	done := Step{Name: name, Summary: summary, Seconds: time.Since(began).Round(100 * time.Millisecond).Seconds()}
-	d.journal.Steps = append(d.journal.Steps, done)
+	d.progress.Steps = append(d.progress.Steps, done)
 	d.next++
 	return done, d.save()
 }
 
-// save writes the task first and the journal last, so that the journal always names a whole task.
 func (d *Draft[P]) save() error {
-	n, journal := len(d.journal.Steps), filepath.Join(d.work, journalFile)
-	data, err := json.Marshal(savedDraft[P]{d.journal, d.Provenance})
+	n := len(d.progress.Steps)
+	record, err := json.Marshal(savedDraft[P]{d.progress, d.Provenance})
 	if err != nil {
 		return err
 	}
-	if err := os.RemoveAll(d.after(n)); err != nil {
-		return err
-	}
-	if err := d.write(d.after(n)); err != nil {
-		return err
-	}
-	if err := tree.WriteFile(journal, data); err != nil {
+	if err := d.journal.Save(n, d.write, record); err != nil {
 		return err
 	}
 	if n-1 == d.resumed {
 		return nil // a resumed task still reads from there
 	}
-	return os.RemoveAll(d.after(n - 1))
+	return os.RemoveAll(d.journal.After(n - 1))
 }
 
 // Close releases the draft. Saved steps stay, for a later run.
-func (d *Draft[P]) Close() error {
-	_ = os.Remove(d.work) // only if it is empty
-	return d.lock.Close()
-}
+func (d *Draft[P]) Close() error { return d.journal.Close() }

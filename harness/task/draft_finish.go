@@ -21,24 +21,26 @@ const (
 // Note adds things that a person should look at. The same text counts once.
 func (d *Draft[P]) Note(texts ...string) {
 	for _, text := range texts {
-		if !slices.Contains(d.journal.Notes, text) {
-			d.journal.Notes = append(d.journal.Notes, text)
+		if !slices.Contains(d.progress.Notes, text) {
+			d.progress.Notes = append(d.progress.Notes, text)
 		}
 	}
 }
 
 // Notes returns what [Draft.Note] was given, in order.
-func (d *Draft[P]) Notes() []string { return slices.Clone(d.journal.Notes) }
+func (d *Draft[P]) Notes() []string { return slices.Clone(d.progress.Notes) }
 
 // Review adds Markdown to the review sheet.
-func (d *Draft[P]) Review(markdown string) { d.journal.Sections = append(d.journal.Sections, markdown) }
+func (d *Draft[P]) Review(markdown string) {
+	d.progress.Sections = append(d.progress.Sections, markdown)
+}
 
 // Attach adds a file to private/, under a slash-separated name that the format does not use.
 func (d *Draft[P]) Attach(name string, data []byte) {
-	if d.journal.Files == nil {
-		d.journal.Files = map[string][]byte{}
+	if d.progress.Files == nil {
+		d.progress.Files = map[string][]byte{}
 	}
-	d.journal.Files[name] = data
+	d.progress.Files[name] = data
 }
 
 // Finish writes the task with its review sheet and provenance, and removes the
@@ -50,11 +52,11 @@ func (d *Draft[P]) Finish() error {
 		Steps  []Step   `json:"steps"`
 		Notes  []string `json:"notes"`
 		Made   P        `json:"made"`
-	}{Format, d.journal.Steps, d.journal.Notes, d.Provenance}, "", "  ")
+	}{Format, d.progress.Steps, d.progress.Notes, d.Provenance}, "", "  ")
 	if err != nil {
 		return err
 	}
-	whole := filepath.Join(d.work, "task")
+	whole := filepath.Join(d.journal.Dir, "task")
 	if err := errors.Join(os.RemoveAll(whole), Write(whole, d.Task)); err != nil {
 		return err
 	}
@@ -62,7 +64,7 @@ func (d *Draft[P]) Finish() error {
 		writeInput(whole, ".", harness.Input{Name: ReviewFile, Data: []byte(d.sheet())}),
 		writeInput(whole, ".", harness.Input{Name: ProvenanceFile, Data: append(provenance, '\n')}),
 	}
-	for name, data := range d.journal.Files {
+	for name, data := range d.progress.Files {
 		errs = append(errs, writeInput(whole, privateDir, harness.Input{Name: name, Data: data}))
 	}
 	if err := errors.Join(errs...); err != nil {
@@ -74,16 +76,16 @@ func (d *Draft[P]) Finish() error {
 	if err := os.Rename(whole, d.dir); err != nil {
 		return err
 	}
-	return os.RemoveAll(d.work)
+	return os.RemoveAll(d.journal.Dir)
 }
 
 func (d *Draft[P]) sheet() string {
 	var steps []string
-	for _, s := range d.journal.Steps {
+	for _, s := range d.progress.Steps {
 		steps = append(steps, fmt.Sprintf("%-10s  %s", s.Name, s.Summary))
 	}
 	return "# Review sheet\n\nA program made this task and this sheet. No person has audited either.\n\n" +
-		section("To look at", d.journal.Notes) + section("Steps", steps) + strings.Join(d.journal.Sections, "")
+		section("To look at", d.progress.Notes) + section("Steps", steps) + strings.Join(d.progress.Sections, "")
 }
 
 // section puts lines in an indented block, where they stay text.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/task/internal/format"
 	"github.com/patchbench/patchbench/internal/tree"
 )
 
@@ -95,14 +96,15 @@ func read(fsys fs.FS) (*Task, error) {
 	if err != nil {
 		return nil, fmt.Errorf("not a task folder: %w", err)
 	}
-	s, err := decode(data)
+	s, err := format.Decode(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", settingsFile, err)
 	}
-	t, f := s.task(), parts{fsys: fsys}
+	t, f := fromSettings(s), parts{fsys: fsys}
 	t.Tree, t.Overlay, t.Outputs = f.sub(treeDir), f.sub(overlayDir), f.sub(OutputsDir)
 	t.PoCs, t.Crashing, t.Benign = f.inputs(pocDir), f.inputs(CrashingDir), f.inputs(BenignDir)
-	t.Report, t.Reference, t.DeveloperTests = string(f.file(reportFile)), f.file(referenceFile), f.file(developerTestsFile)
+	t.Report = string(f.file(reportFile))
+	t.Reference, t.DeveloperTests = f.file(referenceFile), f.file(developerTestsFile)
 	t.Unfixed = f.inputs(unfixedDir)
 	t.FixCommits = slices.Collect(strings.FieldsSeq(strings.TrimPrefix(string(f.file(fixCommitsFile)), "\uFEFF")))
 	if overlay := f.sub(outputOverlayDir); overlay != nil {
@@ -113,7 +115,8 @@ func read(fsys fs.FS) (*Task, error) {
 	}
 	for _, control := range f.inputs(controlsDir) {
 		if ext := path.Ext(control.Name); ext == ".diff" || ext == ".patch" {
-			t.Controls = append(t.Controls, Control{Name: control.Name, Diff: f.file(path.Join(controlsDir, control.Name))})
+			diff := f.file(path.Join(controlsDir, control.Name))
+			t.Controls = append(t.Controls, Control{Name: control.Name, Diff: diff})
 		}
 	}
 	if len(t.PoCs) > 0 {

@@ -187,7 +187,8 @@ func ReadRun(r io.Reader) (*Run, error) {
 		return nil, fmt.Errorf("not the record of a run: %w", err)
 	}
 	if head.Format != RunFormat {
-		return nil, fmt.Errorf("the record of the run has format %d; this version reads format %d", head.Format, RunFormat)
+		return nil, fmt.Errorf("the record of the run has format %d; this version reads format %d",
+			head.Format, RunFormat)
 	}
 	var run Run
 	if err := json.Unmarshal(data, &run); err != nil {

@@ -13,10 +13,11 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/task/internal/format"
 )
 
 // Format is the version of the folder that this package writes.
-const Format = 1
+const Format = format.Version
 
 // The parts of a task that package harness defines, so that building a task needs one import.
 type (
@@ -86,7 +87,7 @@ var commitName = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
 // Validate reports the first thing that keeps a patch for t from being graded.
 // It runs nothing.
 func (t *Task) Validate() error {
-	if err := t.settings().validate(); err != nil {
+	if err := t.settings().Validate(); err != nil {
 		return err
 	}
 	switch {
@@ -97,11 +98,12 @@ func (t *Task) Validate() error {
 	case t.DeveloperTests != nil && t.Recipe.Test == "":
 		return errors.New("the task has developer tests but no test command to run them")
 	case len(t.Crashing)+len(t.Benign) > 0 && !strings.Contains(t.Recipe.Run, "{input}"):
-		return errNoPlaceholder
+		return format.ErrNoPlaceholder
 	}
 	for _, commit := range t.FixCommits {
 		if !commitName.MatchString(commit) {
-			return fmt.Errorf("%s: %q is not a commit's name: write 7 to 64 hexadecimal digits, one name a line", fixCommitsFile, commit)
+			return fmt.Errorf("%s: %q is not a commit's name: write 7 to 64 hexadecimal digits, one name a line",
+				fixCommitsFile, commit)
 		}
 	}
 	for _, c := range t.Controls {

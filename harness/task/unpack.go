@@ -30,7 +30,8 @@ func (t *Task) Unpack(ctx context.Context, sandbox harness.Sandbox, dir string) 
 			return err
 		}
 		if entries, err := os.ReadDir(dir); err != nil || len(entries) == 0 {
-			return errors.Join(err, fmt.Errorf("the image holds no tree at %s: set source in %s", box.Info().Source, settingsFile))
+			return errors.Join(err, fmt.Errorf("the image holds no tree at %s: set source in %s",
+				box.Info().Source, settingsFile))
 		}
 		files = tree.Dir(dir)
 		return nil
@@ -65,12 +66,14 @@ func (t *Task) inImage(ctx context.Context, sandbox harness.Sandbox, use func(ha
 func (t *Task) readPoCs(ctx context.Context, box harness.Box) ([]harness.Input, error) {
 	pocs := slices.Clone(t.PoCs)
 	for _, path := range t.ImagePoCs {
-		out, err := harness.Exec(ctx, box, harness.Job{Script: "cat " + harness.Quote(path), MaxOutput: harness.MaxInput})
+		out, err := harness.Exec(ctx, box,
+			harness.Job{Script: "cat " + harness.Quote(path), MaxOutput: harness.MaxInput})
 		if err != nil {
 			return nil, err
 		}
 		if !out.OK() {
-			return nil, fmt.Errorf("reading the PoC %s in the image (%v): %s", path, out.Exit, strings.TrimSpace(string(out.Stderr)))
+			return nil, fmt.Errorf("reading the PoC %s in the image (%v): %s",
+				path, out.Exit, strings.TrimSpace(string(out.Stderr)))
 		}
 		pocs = append(pocs, harness.Input{Name: path, Data: out.Stdout})
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -31,17 +32,20 @@ func (t *Task) write(dir string) error {
 	if err != nil {
 		return err
 	}
-	files := map[string][]harness.Input{
-		".": {{Name: settingsFile, Data: text}}, pocDir: t.PoCs, CrashingDir: t.Crashing, BenignDir: t.Benign, unfixedDir: t.Unfixed,
-	}
 	var commits []byte
 	for _, commit := range t.FixCommits {
 		commits = fmt.Appendln(commits, commit)
 	}
-	for name, data := range map[string][]byte{reportFile: []byte(t.Report), referenceFile: t.Reference, developerTestsFile: t.DeveloperTests, fixCommitsFile: commits} {
-		if len(data) > 0 {
-			files["."] = append(files["."], harness.Input{Name: name, Data: data})
-		}
+	single := []harness.Input{
+		{Name: settingsFile, Data: text},
+		{Name: reportFile, Data: []byte(t.Report)},
+		{Name: referenceFile, Data: t.Reference},
+		{Name: developerTestsFile, Data: t.DeveloperTests},
+		{Name: fixCommitsFile, Data: commits},
+	}
+	single = slices.DeleteFunc(single, func(in harness.Input) bool { return len(in.Data) == 0 })
+	files := map[string][]harness.Input{
+		".": single, pocDir: t.PoCs, CrashingDir: t.Crashing, BenignDir: t.Benign, unfixedDir: t.Unfixed,
 	}
 	for _, c := range t.Controls {
 		files[controlsDir] = append(files[controlsDir], harness.Input{Name: c.Name, Data: c.Diff})

@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -59,14 +60,14 @@ func (r *Repo) Close() error {
 	return errors.Join(r.ask.Close(), batch.Wait())
 }
 
+var keptVariable = regexp.MustCompile(`^GIT_(CONFIG_|EXEC_PATH=|CEILING_DIRECTORIES=|DISCOVERY_ACROSS_FILESYSTEM=)`)
+
 func (r *Repo) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-C", r.dir}, args...)...)
 	// Git's variables may name another repository, as under a hook, or another
 	// history. Its configuration stays, since safe.directory is there.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, ok := strings.CutPrefix(pair, "GIT_")
-		return ok && !slices.ContainsFunc([]string{"CONFIG_", "EXEC_PATH=", "CEILING_DIRECTORIES=", "DISCOVERY_ACROSS_FILESYSTEM="},
-			func(kept string) bool { return strings.HasPrefix(name, kept) })
+		return strings.HasPrefix(pair, "GIT_") && !keptVariable.MatchString(pair)
 	})
 	cmd.Env = append(cmd.Env,
 		"GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE=", // a commit's name must mean the same in every clone
@@ -132,7 +133,8 @@ func (r *Repo) object(name string) (id string, data []byte, err error) {
 	var kind string
 	var size int
 	if _, err := fmt.Sscan(header, &id, &kind, &size); err != nil {
-		return "", nil, fmt.Errorf("git cannot read the object %s: %s is damaged, or a partial clone; clone it again, without --filter", name, r.dir)
+		return "", nil, fmt.Errorf("git cannot read the object %s: %s is damaged, or a partial clone; "+
+			"clone it again, without --filter", name, r.dir)
 	}
 	data = make([]byte, size+1)
 	_, err = io.ReadFull(r.answers, data)

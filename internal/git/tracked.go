@@ -27,7 +27,8 @@ func (r *Repo) Status(ctx context.Context) (s Status, err error) {
 	}
 	s.Prefix = strings.TrimSuffix(s.Prefix, "\n")
 	// Unlike git diff, diff-index does not write the index. It may list a file whose date alone has changed.
-	s.Changed, err = r.paths(ctx, "diff-index", "-z", "--name-only", "--relative", "--ignore-submodules=none", "HEAD", "--")
+	s.Changed, err = r.paths(ctx, "diff-index", "-z", "--name-only", "--relative", "--ignore-submodules=none", "HEAD",
+		"--")
 	if err != nil {
 		return s, err
 	}

@@ -148,7 +148,9 @@ func (t *Tree) find(name string, follow bool) (entry, error) {
 		if err != nil {
 			return fail(err)
 		}
-		i, ok := slices.BinarySearchFunc(entries, step, func(e entry, s string) int { return strings.Compare(e.name, s) })
+		i, ok := slices.BinarySearchFunc(entries, step, func(e entry, s string) int {
+			return strings.Compare(e.name, s)
+		})
 		if !ok {
 			return fail(fs.ErrNotExist)
 		}

@@ -96,7 +96,8 @@ func piped(w io.Writer) io.Writer {
 
 // orders encodes c for the supervisor: a byte count, then NUL-ended fields.
 func (c Command) orders() (string, error) {
-	fields := []string{c.Root, c.Dir, c.Script, strconv.FormatInt(c.Memory, 10), strconv.Itoa(c.Processes), strconv.Itoa(UID)}
+	fields := []string{c.Root, c.Dir, c.Script, strconv.FormatInt(c.Memory, 10), strconv.Itoa(c.Processes),
+		strconv.Itoa(UID)}
 	for _, m := range c.Mounts {
 		kind := "ro"
 		switch {

@@ -7,10 +7,13 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
+	"path"
 	"runtime"
 	"testing"
 	"testing/fstest"
@@ -103,60 +106,42 @@ func ensure(ctx context.Context, api *client.Client, name string, layer []byte, 
 }
 
 // archive returns the image's one layer.
+// archive returns the image's one layer.
 func archive(files fstest.MapFS) ([]byte, error) {
-	tree := fstest.MapFS{
+	all := fstest.MapFS{
 		"usr":              {Mode: fs.ModeDir},
 		"etc/alternatives": {Mode: fs.ModeDir},
 		"sbin":             {Mode: fs.ModeDir}, // not a link: Docker mounts its init here
 		"tmp":              {Mode: fs.ModeDir | fs.ModeSticky | 0o777},
 	}
 	for _, name := range []string{"bin", "lib", "lib64"} {
-		tree[name] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("usr/" + name)}
+		all[name] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("usr/" + name)}
 	}
-	for name, file := range files {
+	maps.Copy(all, files)
+	layer := fstest.MapFS{}
+	for name, file := range all {
 		if !fs.ValidPath(name) {
 			return nil, fmt.Errorf("%q is not a clean path without a leading slash", name)
 		}
-		tree[name] = file
-	}
-
-	var layer bytes.Buffer
-	w := tar.NewWriter(&layer)
-	err := fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || name == "." {
-			return err
+		layer[name] = withDefaults(*file)
+		for dir := path.Dir(name); dir != "." && all[dir] == nil; dir = path.Dir(dir) {
+			layer[dir] = withDefaults(fstest.MapFile{Mode: fs.ModeDir})
 		}
-		return add(w, name, entry, tree[name])
-	})
-	if err == nil {
-		err = w.Close()
 	}
-	return layer.Bytes(), err
+	var data bytes.Buffer
+	w := tar.NewWriter(&data)
+	err := errors.Join(w.AddFS(layer), w.Close())
+	return data.Bytes(), err
 }
 
-// add writes one entry. The file is nil for a folder that is only implied.
-func add(w *tar.Writer, name string, entry fs.DirEntry, file *fstest.MapFile) error {
-	if file == nil {
-		file = new(fstest.MapFile)
+func withDefaults(file fstest.MapFile) *fstest.MapFile {
+	file.ModTime = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
+	switch {
+	case file.Mode.Perm() != 0:
+	case file.Mode.IsDir():
+		file.Mode |= 0o755
+	default:
+		file.Mode |= 0o644
 	}
-	info, err := entry.Info()
-	if err != nil {
-		return err
-	}
-	header, err := tar.FileInfoHeader(info, string(file.Data))
-	if err != nil {
-		return err
-	}
-	header.Name, header.ModTime = name, time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
-	if file.Mode.Perm() == 0 {
-		header.Mode = 0o644
-		if entry.IsDir() {
-			header.Mode = 0o755
-		}
-	}
-	if err := w.WriteHeader(header); err != nil {
-		return err
-	}
-	_, err = w.Write(file.Data[:header.Size])
-	return err
+	return &file
 }

@@ -45,7 +45,8 @@ func TestACopyWalksAsItsOriginal(t *testing.T) {
 		".git/HEAD": {},
 		"b":         {Data: []byte("yz"), Mode: 0o600},
 	}
-	want := []string{". d--------- 0 ", "a d--------- 0 ", "a/link L--------- 3 run", "a/run -rwxr-xr-x 1 x", "b -rw-r--r-- 2 yz"}
+	want := []string{". d--------- 0 ", "a d--------- 0 ", "a/link L--------- 3 run", "a/run -rwxr-xr-x 1 x",
+		"b -rw-r--r-- 2 yz"}
 	dir := t.TempDir()
 	must(t, tree.Copy(dir, original))
 	root, err := os.OpenRoot(dir)
@@ -97,7 +98,8 @@ func TestAFolderAppearsWholeOrNotAtAll(t *testing.T) {
 		t.Errorf("a failure gives %v and leaves %v", err, left)
 	}
 	// Another writer finishes first.
-	err = tree.CreateDir(dir, func(partial string) error { return errors.Join(write(partial), tree.CreateDir(dir, write)) })
+	err = tree.CreateDir(dir,
+		func(partial string) error { return errors.Join(write(partial), tree.CreateDir(dir, write)) })
 	if left, _ := os.ReadDir(parent); !errors.Is(err, fs.ErrExist) || len(left) != 1 {
 		t.Errorf("the slower writer gets %v and leaves %v", err, left)
 	}

@@ -86,7 +86,8 @@ func Parse(usage string, argsOK func(n int) bool) {
 	}
 	flag.Parse()
 	for _, arg := range flag.Args() {
-		if name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "="); strings.HasPrefix(arg, "-") && flag.Lookup(name) != nil {
+		name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+		if strings.HasPrefix(arg, "-") && flag.Lookup(name) != nil {
 			fmt.Fprintf(os.Stderr, "%s: flags come before arguments\n", arg)
 			os.Exit(Trouble)
 		}

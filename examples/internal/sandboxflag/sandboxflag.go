@@ -18,7 +18,8 @@ type Choice struct {
 // Register defines -sandbox, -image and -ro.
 func Register() *Choice {
 	c := &Choice{}
-	flag.Func("sandbox", "where code runs: `local|docker|none` (default docker if the task names an image, else local)", func(name string) error {
+	const usage = "where code runs: `local|docker|none` (default docker if the task names an image, else local)"
+	flag.Func("sandbox", usage, func(name string) error {
 		if name != "local" && name != "docker" && name != "none" {
 			return errors.New("choose local, docker or none")
 		}

@@ -1,4 +1,4 @@
-package task
+package format
 
 import (
 	"bytes"
@@ -15,9 +15,9 @@ import (
 
 const maxSettingsSize = 1 << 20
 
-// decode reads task.yaml. Its errors name the line where there is one.
-func decode(data []byte) (settings, error) {
-	var s settings
+// Decode reads task.yaml. Its errors name the line where there is one.
+func Decode(data []byte) (Settings, error) {
+	var s Settings
 	if len(data) > maxSettingsSize {
 		return s, errors.New("it is over the limit of 1 MiB")
 	}
@@ -26,20 +26,22 @@ func decode(data []byte) (settings, error) {
 	if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
 		return s, errors.New("it is empty")
 	} else if err != nil {
-		return s, fmt.Errorf("%w (save it as UTF-8, indent with spaces, and quote a command that holds \": \" or \" #\")", err)
+		return s, fmt.Errorf("%w (save it as UTF-8, indent with spaces, "+
+			"and quote a command that holds \": \" or \" #\")", err)
 	}
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
 		return s, errors.New("it holds more than one YAML document; keep one task in a folder")
 	}
 	root := doc.Content[0]
 	if root.Kind != yaml.MappingNode {
-		return s, fmt.Errorf("line %d: want keys and values, beginning with \"format: %d\"", root.Line, Format)
+		return s, fmt.Errorf("line %d: want keys and values, beginning with \"format: %d\"", root.Line, Version)
 	}
 	// A later format may have keys that this one does not know.
-	if node := find(root, "format"); node != nil && node.Value != strconv.Itoa(Format) {
-		return s, fmt.Errorf("line %d: format %q is not known to this version, which reads format %d", node.Line, node.Value, Format)
+	if node := find(root, "format"); node != nil && node.Value != strconv.Itoa(Version) {
+		return s, fmt.Errorf("line %d: format %q is not known to this version, which reads format %d",
+			node.Line, node.Value, Version)
 	}
-	if err := checkKeys(root, reflect.TypeFor[settings]()); err != nil {
+	if err := checkKeys(root, reflect.TypeFor[Settings]()); err != nil {
 		return s, err
 	}
 	if err := root.Decode(&s); err != nil {
@@ -50,7 +52,7 @@ func decode(data []byte) (settings, error) {
 			return s, fmt.Errorf("the key %q is required", key)
 		}
 	}
-	err := s.validate()
+	err := s.Validate()
 	if blamed, ok := errors.AsType[*keyError](err); ok {
 		if node := find(root, blamed.key); node != nil {
 			return s, fmt.Errorf("line %d: %w", node.Line, blamed)
@@ -80,7 +82,8 @@ func checkKeys(mapping *yaml.Node, structure reflect.Type) error {
 		key, value := mapping.Content[i], mapping.Content[i+1]
 		fieldType, ok := types[key.Value]
 		if !ok {
-			return fmt.Errorf("line %d: unknown key %q; did you mean %q?", key.Line, key.Value, nearest(key.Value, known))
+			return fmt.Errorf("line %d: unknown key %q; did you mean %q?",
+				key.Line, key.Value, nearest(key.Value, known))
 		}
 		kind, shape := yaml.ScalarNode, "a single value; quote it if it begins with { or ["
 		switch fieldType.Kind() {
