@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"testing/fstest"
@@ -130,6 +131,42 @@ func TestTroubleIsNoFaultOfAnInput(t *testing.T) {
 	_, err := harness.RunOne(t.Context(), target, harness.Input{Data: []byte("kill -KILL $$")})
 	if err == nil || !strings.Contains(err.Error(), "was killed") {
 		t.Errorf("killed each time: %v", err)
+	}
+}
+
+// stalling is a sandbox whose caller, once stall is set, stops reading for a while, as after Ctrl-Z.
+type stalling struct {
+	harness.Box
+	stall *atomic.Bool
+}
+
+func (s stalling) Open(ctx context.Context, spec harness.Spec) (_ harness.Box, err error) {
+	s.Box, err = harness.Local{}.Open(ctx, spec)
+	return s, err
+}
+
+func (s stalling) Run(ctx context.Context, cmd harness.Command) (harness.Exit, error) {
+	if s.stall.Load() {
+		cmd.Stdout = s
+	}
+	return s.Box.Run(ctx, cmd)
+}
+
+func (s stalling) Write(p []byte) (int, error) {
+	if s.stall.Swap(false) {
+		time.Sleep(900 * time.Millisecond)
+	}
+	return len(p), nil
+}
+
+func TestWaitingToPrintIsNotCounted(t *testing.T) {
+	t.Parallel()
+	sandbox := stalling{stall: new(atomic.Bool)}
+	recipe := harness.Recipe{Test: "head -c 1000000 /dev/zero", Timeouts: harness.Timeouts{Test: 500 * time.Millisecond}}
+	target := mustBuild(t, scripted(t, recipe, harness.Options{Sandbox: sandbox}), harness.Source{})
+	sandbox.stall.Store(true)
+	if out, err := target.Test(t.Context()); err != nil || !out.OK() {
+		t.Errorf("got %v, %v", out.Exit, err)
 	}
 }
 

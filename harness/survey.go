@@ -29,6 +29,7 @@ for limit in s n v d f t l; do ulimit -S -$limit; ulimit -H -$limit; done
 cat /proc/sys/vm/overcommit_memory /proc/sys/kernel/randomize_va_space /proc/self/personality
 grep -E '^Sig(Ign|Blk)' /proc/self/status; grep -m 1 -E '^(flags|Features)' /proc/cpuinfo
 awk '/^(Mem|Swap)Total/ { print int($2 / 1048576), "GiB" }' /proc/meminfo
+awk '/^Max processes/ && $3 < 4096 { print $3 }' /proc/self/limits
 true`
 
 const surveyDivider = "the machine\n"

@@ -6,6 +6,7 @@
 // It exits as the script does. Its report is a line on stderr; job.go is the other side.
 
 #define _GNU_SOURCE
+#include <poll.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -22,6 +23,9 @@ static long count_oom_kills(void) {
 		fclose(f);
 	return kills;
 }
+
+// Ctrl-Z stops only the grader, and the script then waits to print.
+static int output_is_full(void) { return poll((struct pollfd[]){{1, POLLOUT, 0}, {2, POLLOUT, 0}}, 2, 0) < 2; }
 
 int main(int argc, char **argv) {
 	if (argc != 3)
@@ -51,7 +55,7 @@ int main(int argc, char **argv) {
 		measure_room(&room, ".");
 		measure_room(&room, getenv("OUT"));
 		if (!ended)
-			advance(&watch, pid);
+			advance(&watch, pid, output_is_full());
 		timed_out = !ended && is_over(&watch, atoll(argv[1]));
 	}
 	finish(&watch);

@@ -89,12 +89,13 @@ static struct stopwatch start_stopwatch(void) {
 // A longer gap between two readings means that the watcher itself was kept from running.
 enum { MAX_GAP_US = 2 * POLL_MS * 1000 };
 
-// Advances the stopwatch of pid. Call it at least every POLL_MS.
-static void advance(struct stopwatch *w, int pid) {
+// Advances the stopwatch of pid. Call it at least every POLL_MS. A command that
+// is held up, because nobody reads its output, counts as stopped.
+static void advance(struct stopwatch *w, int pid, int held_up) {
 	int64_t now = now_us(), passed = now - w->read_us;
 	if (passed < POLL_MS * 1000)
 		return;
-	struct sample s = {0};
+	struct sample s = {.stopped = held_up};
 	take_sample(&s, pid);
 	cpu_set_t allowed;
 	int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;

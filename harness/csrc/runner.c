@@ -185,7 +185,7 @@ static enum limit watch(int pid, int done) {
 			return NO_LIMIT;
 		if (out.size > MAX_OUTPUT)
 			return OUTPUT_LIMIT;
-		advance(&stopwatch, pid);
+		advance(&stopwatch, pid, 0);
 		if (is_over(&stopwatch, timeout_ms))
 			return TIME_LIMIT;
 		if (stopwatch.last.largest_kb > memory_kb)

@@ -194,3 +194,30 @@ func TestRun(t *testing.T) {
 		}
 	})
 }
+
+func TestTheHarnessSeesWhatItDoesInOtherSandboxes(t *testing.T) {
+	recipe := harness.Recipe{
+		Run: "sh {input} | cat", Test: "umask; ulimit -s; ulimit -n; exec sleep 600",
+		Sanitizer: harness.NoSanitizer, Observe: harness.ObserveOff, Timeouts: harness.Timeouts{Test: time.Second},
+	}
+	opts := harness.Options{Sandbox: docker.Sandbox(testimage.Sandbox(t)), CacheDir: t.TempDir()}
+	builder, err := harness.NewBuilder(t.Context(), recipe, opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	target, err := builder.Build(t.Context(), harness.Source{}, harness.ForReplay)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer target.Close()
+	out, err := target.Test(t.Context())
+	if err != nil || out.Limit != harness.TimeLimit || string(out.Stdout) != "0022\n8192\n1024\n" || len(out.Stderr) > 0 {
+		t.Errorf("the tests: %v, %q, %q, %v", out.Exit, out.Stdout, out.Stderr, err)
+	}
+	for script, clean := range map[string]bool{"echo Aborted >&2": true, "kill -ABRT $$": false} {
+		r, err := harness.RunOne(t.Context(), target, harness.Input{Data: []byte(script)})
+		if err != nil || r.Clean() != clean {
+			t.Errorf("%s: %v, %v", script, r, err)
+		}
+	}
+}

@@ -66,7 +66,11 @@ const maxStamped = 10_000
 func (k *Key) AddStamps(path string, skip []string) {
 	queue := []string{path}
 	for n := 0; n < min(len(queue), maxStamped); n++ {
-		info, err := os.Stat(queue[n])
+		stat := os.Lstat
+		if n == 0 {
+			stat = os.Stat // only the path itself may be a link that a box follows on the host
+		}
+		info, err := stat(queue[n])
 		switch {
 		case err != nil || slices.Contains(skip, queue[n]):
 		case !info.IsDir():

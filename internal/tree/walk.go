@@ -2,9 +2,12 @@ package tree
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"strings"
+	"unicode/utf8"
 )
 
 // A File is one entry of a tree.
@@ -58,7 +61,9 @@ func Walk(fsys fs.FS, visit func(File) error) error {
 			return visit(File{Name: name, Mode: kind})
 		}
 		f, err := fsys.Open(name)
-		if err != nil {
+		if errors.Is(err, fs.ErrInvalid) && !utf8.ValidString(name) {
+			return fmt.Errorf("the name %q is not UTF-8, which this kind of fs.FS cannot open", name)
+		} else if err != nil {
 			return err
 		}
 		defer f.Close()
