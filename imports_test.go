@@ -2,6 +2,7 @@ package patchbench
 
 import (
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -32,7 +33,13 @@ var allowed = map[string][]string{
 	"harness/sandboxtest": {"internal", "harness"},
 }
 
+// What each part of validate may import of the others.
+var partsOfValidate = map[string][]string{"policy": {}, "tamper": {"policy"}, "judge": {}, "oracle": {"judge", "policy"}}
+
 func mayImport(importer, imported string) bool {
+	if part, ok := strings.CutPrefix(imported, "validate/internal/"); ok && strings.HasPrefix(importer, "validate/internal/") {
+		return slices.Contains(partsOfValidate[path.Base(importer)], part)
+	}
 	inExamples, isInternal := strings.HasPrefix(importer, "examples/"), strings.HasPrefix(imported, "internal/")
 	owner, _, _ := strings.Cut(importer, "/internal/")
 	switch {
@@ -57,12 +64,12 @@ func TestPackagesStayIndependent(t *testing.T) {
 	for line := range strings.Lines(string(out)) {
 		paths := strings.Fields(line)
 		importer := strings.TrimPrefix(paths[0], module)
-		for _, path := range paths[1:] {
-			if imported, ours := strings.CutPrefix(path, module); ours && !mayImport(importer, imported) {
+		for _, full := range paths[1:] {
+			if imported, ours := strings.CutPrefix(full, module); ours && !mayImport(importer, imported) {
 				t.Errorf("%s imports %s", importer, imported)
 			}
-			if strings.Contains(path, "testcontainers") && importer != "harness/docker" {
-				t.Errorf("%s imports %s", importer, path)
+			if strings.Contains(full, "testcontainers") && importer != "harness/docker" {
+				t.Errorf("%s imports %s", importer, full)
 			}
 		}
 	}
