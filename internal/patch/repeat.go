@@ -36,7 +36,7 @@ func (a *applier) applySection(f *File, name string, current []byte, earlier *dr
 	}
 	joined := &draft{earlier.base, slices.Concat(earlier.hunks, f.Hunks), earlier.restarts}
 	fitsBase, fitsCurrent := fitsAsNumbered(earlier.base, f.Hunks), fitsAsNumbered(current, f.Hunks)
-	continues := countsEarlierLines(f.Hunks[0])
+	continues := f.Continues()
 	if hasID(earlier.base, f.oldID) || fitsBase && (continues || earlier.restarts || !fitsCurrent) {
 		joined.restarts = joined.restarts || !continues && !fitsCurrent
 		a.repairs.add("%s: read its sections as one diff, numbered against the original", quote(name))
@@ -65,9 +65,14 @@ func fitsAsNumbered(data []byte, hunks []Hunk) bool {
 	})
 }
 
-// countsEarlierLines reports whether the first hunk of a section starts at
-// different lines on its two sides, which only earlier hunks of the same diff can cause.
-func countsEarlierLines(h Hunk) bool {
+// Continues reports whether f's numbers show it to be a later piece of one diff,
+// and not the next patch of a series: its first hunk starts at different lines
+// on its two sides, which only earlier hunks of the same diff can cause.
+func (f *File) Continues() bool {
+	if len(f.Hunks) == 0 || f.Hunks[0].OldStart < 0 {
+		return false
+	}
+	h := f.Hunks[0]
 	return lineIndex(h.OldStart, h.Old()) != lineIndex(h.NewStart, h.New())
 }
 
