@@ -76,6 +76,10 @@ func (b *Builder) Fingerprint() string {
 	return key.String()
 }
 
+// Toolchain is the part of the [Builder.Fingerprint] that like-installed machines share:
+// the sandbox, its image and its compilers, but not cores, kernel or limits.
+func (b *Builder) Toolchain() string { return b.toolchainKey }
+
 // Compiler returns the name and version of the compiler that builds targets, such as "clang 14.0.6".
 func (b *Builder) Compiler() string { return b.compilerName }
 

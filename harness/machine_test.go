@@ -265,13 +265,13 @@ func (l limited) Run(ctx context.Context, cmd harness.Command) (harness.Exit, er
 
 func TestTheFingerprintCoversWhatCannotBeFixed(t *testing.T) {
 	shown := t.TempDir()
-	seen := map[string]string{}
+	seen, toolchains := map[string]string{}, map[string]bool{}
 	add := func(name string, opts harness.Options) {
 		builder := scripted(t, harness.Recipe{}, opts)
 		if other, ok := seen[builder.Fingerprint()]; ok {
 			t.Errorf("%s and %s have one fingerprint", name, other)
 		}
-		seen[builder.Fingerprint()] = name
+		seen[builder.Fingerprint()], toolchains[builder.Toolchain()] = name, true
 		if !regexp.MustCompile(`^gcc \d+\.\d+\.\d+$`).MatchString(builder.Compiler()) {
 			t.Errorf("the compiler is %q", builder.Compiler())
 		}
@@ -286,6 +286,9 @@ func TestTheFingerprintCoversWhatCannotBeFixed(t *testing.T) {
 			t.Fatal(err)
 		}
 		add(content, harness.Options{Sandbox: harness.Local{ReadOnly: []string{shown}}})
+	}
+	if len(toolchains) != 3 {
+		t.Errorf("%d toolchains, want the host's and one for each content of the folder", len(toolchains))
 	}
 }
 

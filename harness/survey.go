@@ -13,18 +13,19 @@ type survey struct {
 }
 
 // toolchainScript lets sizes and dates stand in for the versions of programs that
-// are slow to start. The loader's cache is written again whenever a library changes.
+// are slow to start.
 const toolchainScript = `echo "architecture: $(uname -m)"
 for tool in gcc g++ clang ld make cmake python3 perl; do
 	path=$(command -v $tool) && echo "$tool: $path" && programs="$programs $path"
 done
-ls -lL $programs /etc/ld.so.cache
+ls -lL $programs
 gcc --version; ldd --version; cat /usr/lib/os-release; ls /usr/lib /usr/include /usr/local/include /usr/bin
 `
 
 // machineScript goes with the table in docs/sandboxes.md.
+// The loader's cache is written again whenever a library changes.
 const machineScript = `
-echo "$PATH"; uname -nr; id -u; nproc; umask; stat -f -c %T .
+echo "$PATH"; uname -nr; id -u; nproc; umask; stat -f -c %T .; ls -lL /etc/ld.so.cache
 for limit in s n v d f t l; do ulimit -S -$limit; ulimit -H -$limit; done
 cat /proc/sys/vm/overcommit_memory /proc/sys/kernel/randomize_va_space /proc/self/personality
 grep -E '^Sig(Ign|Blk)' /proc/self/status; grep -m 1 -E '^(flags|Features)' /proc/cpuinfo
