@@ -14,8 +14,8 @@ import (
 )
 
 // Unpack returns the task's tree and all its PoCs, wherever they are. What the
-// image holds is read through the sandbox, and its tree is copied into the empty
-// host folder dir, which must outlive the result. For any other task Unpack
+// image holds is read through the sandbox, and its tree is copied into the new or
+// empty host folder dir, which must outlive the result. For any other task Unpack
 // touches neither.
 func (t *Task) Unpack(ctx context.Context, sandbox harness.Sandbox, dir string) (files fs.FS, pocs []harness.Input, err error) {
 	if t.Tree != nil {
@@ -24,6 +24,9 @@ func (t *Task) Unpack(ctx context.Context, sandbox harness.Sandbox, dir string) 
 	}
 	err = t.inImage(ctx, sandbox, func(box harness.Box) error {
 		if pocs, err = t.readPoCs(ctx, box); err != nil {
+			return err
+		}
+		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}
 		if err := harness.CopyOut(ctx, box, box.Info().Source, dir); err != nil {
