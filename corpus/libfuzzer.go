@@ -174,8 +174,8 @@ func (f *libFuzzer) job(limit budget, start uint64) harness.Job {
 		fmt.Sprint("-runs=", cmp.Or(min(max(limit.runs, 0), math.MaxInt32), -1)),
 		fmt.Sprint("-timeout=", seconds(cmp.Or(f.timeout, harness.DefaultInputTimeout))),
 		"-dict=" + f.dir + "/dict", "-artifact_prefix=" + f.dir + "/new/",
-		"-close_fd_mask=3", "-reload=0", "-detect_leaks=0", "-print_final_stats=1", "-print_funcs=0", "-rss_limit_mb=2560",
-		f.dir + "/new", f.dir + "/old",
+		"-close_fd_mask=3", "-reload=0", "-detect_leaks=0", "-rss_limit_mb=2560",
+		"-print_final_stats=1", "-print_funcs=0", f.dir + "/new", f.dir + "/old",
 	}
 	// Naming the frames of a crash would take longer than starting again.
 	const noSymbols = `for v in ASAN MSAN UBSAN; do eval "export ${v}_OPTIONS=\"\$${v}_OPTIONS:symbolize=0\""; done`

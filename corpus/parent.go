@@ -119,7 +119,7 @@ func (p *parent) learn(e edit, followed int, found bool) {
 		return
 	}
 	u.steers = min(u.steers, followed)
-	i, known := slices.BinarySearchFunc(p.forks, followed, func(f fork, position int) int { return f.position - position })
+	i, known := slices.BinarySearchFunc(p.forks, followed, func(f fork, at int) int { return f.position - at })
 	if !known {
 		p.forks = slices.Insert(p.forks, i, fork{position: followed})
 	}

@@ -71,7 +71,8 @@ func readFolder(fsys fs.FS, openZips bool) ([]harness.Input, error) {
 	var inputs []harness.Input
 	for _, in := range files {
 		base := path.Base(in.Name)
-		if aflFolders[in.Name] || aflFolders[path.Dir(in.Name)] && !aflInput.MatchString(base) || honggfuzzReport.MatchString(base) {
+		aflNote := aflFolders[in.Name] || aflFolders[path.Dir(in.Name)] && !aflInput.MatchString(base)
+		if aflNote || honggfuzzReport.MatchString(base) {
 			continue
 		}
 		found, err := readFile(in, openZips && strings.HasSuffix(base, seedZipSuffix))
@@ -152,7 +153,8 @@ var (
 // parseDictionary reads the format of AFL and libFuzzer: a quoted word a line, perhaps after a name.
 func parseDictionary(text []byte) (words [][]byte, err error) {
 	for i, line := range bytes.Split(bytes.TrimPrefix(text, []byte(byteOrderMark)), []byte("\n")) {
-		if line = bytes.TrimSpace(line); len(line) == 0 || line[0] == '#' {
+		line = bytes.TrimSpace(line)
+		if len(line) == 0 || line[0] == '#' {
 			continue
 		}
 		m := dictionaryLine.FindSubmatch(line)

@@ -50,6 +50,13 @@ func Add(dir string, inputs []harness.Input) (added int, err error) {
 	return added, nil
 }
 
+// AddTo does [Add] for the folders crashing and benign in dir, such as a task's private folder.
+func (c *Corpus) AddTo(dir string) (added Counts, err error) {
+	crashing, crashingErr := Add(filepath.Join(dir, "crashing"), c.Crashing)
+	benign, benignErr := Add(filepath.Join(dir, "benign"), c.Benign)
+	return Counts{Crashing: crashing, Benign: benign}, errors.Join(crashingErr, benignErr)
+}
+
 // Merge is [Add] for a list: it returns all of present, then each of more whose content is new.
 func Merge(present, more []harness.Input) ([]harness.Input, error) {
 	have := map[string]bool{}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/patchbench/patchbench/corpus"
 	"github.com/patchbench/patchbench/examples/internal/cli"
+	"github.com/patchbench/patchbench/examples/internal/fuzzflag"
 	"github.com/patchbench/patchbench/examples/internal/sandboxflag"
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
@@ -29,26 +30,23 @@ With -time 0 it only splits SEEDS. Interrupting keeps what was found.
 `
 
 var (
-	opts       corpus.Options
-	dictionary = flag.String("dict", "", "a dictionary `file` for AFL or libFuzzer")
-	withShams  = flag.Bool("shams", false, "then generate wrong patches, and fuzz as long again against those that pass")
-	sandbox    = sandboxflag.Register()
+	budget      = fuzzflag.Register("the seed of random choices")
+	only        = flag.String("only", "", "run one stage: `directed|undirected`")
+	maxCrashing = flag.Int("crashing", 0, "the most crashing inputs to keep (default 500; all with -time 0)")
+	maxBenign   = flag.Int("benign", 0, "the most benign inputs to keep (default 2000; all with -time 0)")
+	dictionary  = flag.String("dict", "", "a dictionary `file` for AFL or libFuzzer")
+	withShams   = flag.Bool("shams", false, "then fuzz as long again against generated wrong patches that pass")
+	sandbox     = sandboxflag.Register()
+	opts        corpus.Options
 )
 
 func main() {
-	flag.DurationVar(&opts.Time, "time", corpus.DefaultTime, "how long to fuzz in all; no limit if only -runs is given")
-	flag.IntVar(&opts.Runs, "runs", 0, "how many inputs to try in all")
-	flag.Uint64Var(&opts.Seed, "seed", 1, "the seed of random choices")
-	flag.StringVar((*string)(&opts.Only), "only", "", "run one stage: `directed|undirected`")
-	flag.IntVar(&opts.MaxCrashing, "crashing", 0, fmt.Sprintf("the most crashing inputs to keep (default %d; all with -time 0)", corpus.DefaultMaxCrashing))
-	flag.IntVar(&opts.MaxBenign, "benign", 0, fmt.Sprintf("the most benign inputs to keep (default %d; all with -time 0)", corpus.DefaultMaxBenign))
 	cli.Parse(usage, func(n int) bool { return n > 0 })
-	timed := false
-	flag.Visit(func(f *flag.Flag) { timed = timed || f.Name == "time" })
-	if opts.Runs > 0 && !timed {
-		opts.Time = 0
-	}
-	cli.Main("corpus", func(ctx context.Context) (int, error) { return cli.Success, run(ctx, flag.Arg(0), flag.Args()[1:]) })
+	opts = budget()
+	opts.Only, opts.MaxCrashing, opts.MaxBenign = corpus.Stage(*only), *maxCrashing, *maxBenign
+	cli.Main("corpus", func(ctx context.Context) (int, error) {
+		return cli.Success, run(ctx, flag.Arg(0), flag.Args()[1:])
+	})
 }
 
 func run(ctx context.Context, dir string, seeds []string) error {
@@ -120,16 +118,16 @@ func gather(dir string, t *task.Task, seeds []string) (err error) {
 }
 
 func store(dir string, grown *corpus.Corpus) error {
-	crashing, crashingErr := corpus.Add(filepath.Join(dir, task.CrashingDir), grown.Crashing)
-	benign, benignErr := corpus.Add(filepath.Join(dir, task.BenignDir), grown.Benign)
+	added, err := grown.AddTo(filepath.Join(dir, "private"))
 	fmt.Println("split:   ", grown.Seen)
-	fmt.Printf("crashing: %d kept, %d new; crash sites: %d", len(grown.Crashing), crashing, grown.Sites)
+	fmt.Printf("crashing: %d kept, %d new; crash sites: %d", len(grown.Crashing), added.Crashing, grown.Sites)
 	if grown.Traces > 0 {
 		fmt.Printf("; distinct traces: %d", grown.Traces)
 	}
 	if grown.Accepted > 0 {
 		fmt.Printf("; the reference accepts %d", grown.Accepted)
 	}
-	fmt.Printf("\nbenign:   %d kept, %d new; the builds differ on %d\n", len(grown.Benign), benign, grown.Differing)
-	return errors.Join(crashingErr, benignErr)
+	fmt.Printf("\nbenign:   %d kept, %d new; the builds differ on %d\n",
+		len(grown.Benign), added.Benign, grown.Differing)
+	return err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/patchbench/patchbench/corpus"
 	"github.com/patchbench/patchbench/examples/internal/cli"
+	"github.com/patchbench/patchbench/examples/internal/fuzzflag"
 	"github.com/patchbench/patchbench/examples/internal/sandboxflag"
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
@@ -37,9 +38,7 @@ var (
 	recipeDir = flag.String("recipe", "", "the `folder` with task.yaml, poc/, and perhaps overlay/ and seeds/")
 	outDir    = flag.String("out", "", "the task's `folder`, which must not exist")
 	head      = flag.String("head", "HEAD", "the newest `commit` to consider")
-	fuzzTime  = flag.Duration("time", corpus.DefaultTime, "how long to fuzz in all; no limit if only -runs is given")
-	fuzzRuns  = flag.Int("runs", 0, "how many inputs to try in all")
-	seed      = flag.Uint64("seed", 1, "the seed of fuzzing and of the rewrites")
+	budget    = fuzzflag.Register("the seed of fuzzing and of the rewrites")
 	onStack   = flag.Bool("on-stack", false, "keep the bug even if the off-stack filter rejects it or cannot tell")
 	withShams = flag.Bool("shams", true, "try the oracle on wrong patches, and keep those it rejects as controls")
 	sandbox   = sandboxflag.Register()
@@ -47,17 +46,16 @@ var (
 )
 
 // These errors say that the fix and the recipe make no task. Any other says nothing of them.
-var rejections = []error{errOnStack, corpus.ErrWrongPoC, curate.ErrNoSource, curate.ErrEntangled, transplant.ErrNotReproduced, prove.ErrUnsound}
+var rejections = []error{
+	errOnStack, corpus.ErrWrongPoC, curate.ErrNoSource, curate.ErrEntangled,
+	transplant.ErrNotReproduced, prove.ErrUnsound,
+}
 
 func main() {
 	cli.Parse(usage, func(n int) bool {
-		return n == 0 && *repoDir != "" && *commits != "" && *recipeDir != "" && *outDir != "" && *fuzzTime >= 0 && *fuzzRuns >= 0
+		missing := slices.Contains([]string{*repoDir, *commits, *recipeDir, *outDir}, "")
+		return n == 0 && !missing && budget().Time >= 0 && budget().Runs >= 0
 	})
-	timed := false
-	flag.Visit(func(f *flag.Flag) { timed = timed || f.Name == "time" })
-	if *fuzzRuns > 0 && !timed {
-		*fuzzTime = 0
-	}
 	cli.Main("maketask", run)
 }
 
@@ -103,7 +101,8 @@ func open(ctx context.Context, repo *transplant.Repo) (*maker, error) {
 		return nil, err
 	}
 	if t.Recipe.Test == "" {
-		return nil, fmt.Errorf("%w: the recipe has no test command, and admission needs unit tests that pass", prove.ErrUnsound)
+		const why = "the recipe has no test command, and admission needs unit tests that pass"
+		return nil, fmt.Errorf("%w: %s", prove.ErrUnsound, why)
 	}
 	seeds := filepath.Join(*recipeDir, "seeds")
 	if _, absent := os.Lstat(seeds); absent == nil {
@@ -118,7 +117,8 @@ func open(ctx context.Context, repo *transplant.Repo) (*maker, error) {
 	if m.parts, err = curate.Split(m.fix.Before, m.fix.Diff, t.Recipe.Language); err != nil {
 		return nil, err
 	}
-	p := provenance{Parent: m.fix.Parent, Seed: *seed, FuzzSeconds: fuzzTime.Seconds(), FuzzRuns: *fuzzRuns, Hunks: m.parts.Hunks}
+	p := provenance{Parent: m.fix.Parent, Hunks: m.parts.Hunks}
+	p.Seed, p.FuzzSeconds, p.FuzzRuns = budget().Seed, budget().Time.Seconds(), budget().Runs
 	var errs [3]error
 	t.Tree, t.FixCommits = m.parts.Without(curate.Source), m.fix.Commits
 	t.Reference, errs[0] = m.parts.Diff(curate.Source)
@@ -127,10 +127,11 @@ func open(ctx context.Context, repo *transplant.Repo) (*maker, error) {
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
-	if m.Draft, err = task.OpenDraft(*outDir, t, p); err == nil {
-		m.parts.Hunks = m.Provenance.Hunks
+	if m.Draft, err = task.OpenDraft(*outDir, t, p); err != nil {
+		return nil, err
 	}
-	return m, err
+	m.parts.Hunks = m.Provenance.Hunks // as a resumed draft has curated them
+	return m, nil
 }
 
 func stop(step string, err error) (int, error) {

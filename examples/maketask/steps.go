@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/patchbench/patchbench/corpus"
@@ -20,7 +19,6 @@ import (
 	"github.com/patchbench/patchbench/transplant/probe"
 	"github.com/patchbench/patchbench/validate"
 	"github.com/patchbench/patchbench/validate/prove"
-	"github.com/patchbench/patchbench/validate/sham"
 )
 
 // decoys keep the rewritten functions from pointing at the fix.
@@ -52,9 +50,11 @@ type provenance struct {
 	Rewrites     []mutate.Rewrite   `json:"rewrites"`
 }
 
+type action = func(context.Context) (summary string, err error)
+
 type step struct {
 	name string
-	do   func(context.Context) (summary string, err error)
+	do   action
 }
 
 func (m *maker) steps() []step {
@@ -74,7 +74,7 @@ func (m *maker) steps() []step {
 }
 
 // against gives a step the standard of the task as it is when the step begins.
-func (m *maker) against(do func(context.Context, *prove.Standard) (string, error)) func(context.Context) (string, error) {
+func (m *maker) against(do func(context.Context, *prove.Standard) (string, error)) action {
 	return func(ctx context.Context) (string, error) {
 		standard, err := prove.NewStandard(ctx, m.Task, harness.Options{Sandbox: m.sandbox})
 		if err != nil {
@@ -85,14 +85,15 @@ func (m *maker) against(do func(context.Context, *prove.Standard) (string, error
 }
 
 func (m *maker) grading() validate.Options {
-	return validate.Options{Sandbox: m.sandbox, Progress: func(p validate.Progress) { bar.Describe(cli.Text(p.Patch + " " + p.Step)) }}
+	progress := func(p validate.Progress) { bar.Describe(cli.Text(p.Patch + " " + p.Step)) }
+	return validate.Options{Sandbox: m.sandbox, Progress: progress}
 }
 
 // fuzzing returns the options for a step that has some quarters of the budget.
 func (m *maker) fuzzing(quarters int) corpus.Options {
 	return corpus.Options{
-		Time: *fuzzTime * time.Duration(quarters) / 4, Runs: *fuzzRuns * quarters / 4,
-		Seed: *seed, Seeds: slices.Concat(m.Crashing, m.Benign, m.Unfixed),
+		Time: budget().Time * time.Duration(quarters) / 4, Runs: budget().Runs * quarters / 4,
+		Seed: budget().Seed, Seeds: slices.Concat(m.Crashing, m.Benign, m.Unfixed),
 		Progress: func(p corpus.Progress) { bar.Describe(p.String()) },
 	}
 }
@@ -101,7 +102,7 @@ func (m *maker) tryRecipe(ctx context.Context, standard *prove.Standard) (string
 	return "tried the test command", standard.TryTestCommand(ctx)
 }
 
-func (m *maker) grow(quarters, maxCrashing, maxBenign int) func(context.Context) (string, error) {
+func (m *maker) grow(quarters, maxCrashing, maxBenign int) action {
 	return func(ctx context.Context) (string, error) {
 		grader := validate.NewGrader(m.Task, m.grading())
 		defer grader.Close()
@@ -127,7 +128,8 @@ func (m *maker) curate(ctx context.Context, standard *prove.Standard) (_ string,
 func (m *maker) filterOffStack(ctx context.Context) (string, error) {
 	bug := offstack.Bug{Recipe: m.Recipe, Tree: m.Tree, Overlay: m.Overlay, PoC: m.PoCs[0], Fix: m.Reference}
 	r, err := offstack.Measure(ctx, bug, offstack.Options{Sandbox: m.sandbox, Progress: bar.Describe})
-	switch m.Provenance.OffStack = r; {
+	m.Provenance.OffStack = r
+	switch {
 	case err != nil && !*onStack:
 		return "", fmt.Errorf("%w; -on-stack goes on without an answer", err)
 	case err != nil:
@@ -150,14 +152,18 @@ func (m *maker) transplant(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	r, err := m.repo.Newest(ctx, m.fix, func(ctx context.Context, trial transplant.Trial) (transplant.Observation, error) {
-		if trial.Kind == transplant.Vulnerable { // one that must keep the fix's tests would give the answer away
+	// A commit that must keep the fix's tests would give the answer away.
+	tryWithoutTests := func(ctx context.Context, trial transplant.Trial) (transplant.Observation, error) {
+		if trial.Kind == transplant.Vulnerable {
 			if _, err := m.parts.Withdraw(trial.Tree, nil, transplant.Undo); errors.Is(err, curate.ErrEntangled) {
 				return transplant.Observation{Detail: err.Error()}, nil
 			}
 		}
 		return try(ctx, trial)
-	}, transplant.SearchOptions{Diff: m.Reference, Head: m.Provenance.Head, Progress: func(s transplant.Step) { bar.Describe(s.Commit) }})
+	}
+	r, err := m.repo.Newest(ctx, m.fix, tryWithoutTests, transplant.SearchOptions{
+		Diff: m.Reference, Head: m.Provenance.Head, Progress: func(s transplant.Step) { bar.Describe(s.Commit) },
+	})
 	if err != nil {
 		return "", err
 	}
@@ -170,17 +176,20 @@ func (m *maker) mutate(ctx context.Context, standard *prove.Standard) (string, e
 	if err != nil {
 		return "", err
 	}
-	r, err := mutate.Fix(ctx, m.Tree, m.Reference, mutate.Options{Seed: *seed, Decoys: decoys, Stale: [][]byte{m.fix.Source, curated},
+	r, err := mutate.Fix(ctx, m.Tree, m.Reference, mutate.Options{
+		Seed: budget().Seed, Decoys: decoys, Stale: [][]byte{m.fix.Source, curated},
 		Check: func(ctx context.Context, r *mutate.Result) (bool, error) {
 			objection, err := standard.Matches(ctx, r.Tree, r.Fixed)
 			return objection == "", err
-		}})
+		},
+	})
 	if err != nil {
 		return "", err
 	}
 	m.Tree, m.Reference, m.Provenance.MutationSeed, m.Provenance.Rewrites = r.Tree, r.Fix, r.Seed, r.Rewrites
 	if r.StillFits {
-		m.Note("the historical patch still applies, since no safe rewrite touches its lines: a memorized answer will fit")
+		m.Note("the historical patch still applies, since no safe rewrite touches its lines: " +
+			"a memorized answer will fit")
 		return fmt.Sprintf("%d rewrites; the historical patch still applies", len(r.Rewrites)), nil
 	}
 	return fmt.Sprintf("%d rewrites; the historical patch no longer applies", len(r.Rewrites)), nil
@@ -196,15 +205,19 @@ func (m *maker) hideTests(ctx context.Context, standard *prove.Standard) (string
 		m.Note(fmt.Sprintf("the tests that the fix put in %q are no longer there", w.Gone))
 	}
 	if len(tests.Visible) > 0 {
-		m.Note(fmt.Sprintf("tests that are not the fix's own show the bug, and an agent can read them: %q", tests.Visible))
+		const note = "tests that are not the fix's own show the bug, and an agent can read them: %q"
+		m.Note(fmt.Sprintf(note, tests.Visible))
 	}
-	if m.Tree, m.Reference = w.Tree, w.Reference; w.Tests == nil {
+	m.Tree, m.Reference = w.Tree, w.Reference
+	if w.Tests == nil {
 		return "the fix has no tests here", err
-	} else if len(tests.Telling) == 0 {
+	}
+	if len(tests.Telling) == 0 {
 		return "the fix's tests left the tree, but do not show the bug under the test command", err
 	}
 	m.DeveloperTests = w.Tests
-	return fmt.Sprintf("the fix's tests are hidden; failing before the reference and passing after it: %d", len(tests.Telling)), err
+	const summary = "the fix's tests are hidden; failing before the reference and passing after it: %d"
+	return fmt.Sprintf(summary, len(tests.Telling)), err
 }
 
 // report takes a fresh crash report, and asks the off-stack filter again, since the code has moved.
@@ -224,14 +237,7 @@ func (m *maker) report(ctx context.Context, standard *prove.Standard) (string, e
 }
 
 func (m *maker) admit(ctx context.Context) (string, error) {
-	grader := validate.NewGrader(m.Task, m.grading())
-	defer grader.Close()
-	a, err := grader.AdmitStrictly(ctx)
-	if err == nil && !a.Admitted {
-		err = fmt.Errorf("%w: %s", prove.ErrUnsound, strings.Join(a.Problems, "\n"))
-	}
-	m.Note(a.Notes...)
-	return fmt.Sprintf("what tells the builds apart beyond the crash: inputs %d, tests %d", a.TellingInputs, a.TellingTests), err
+	return prove.Admit(ctx, m.Draft, m.grading())
 }
 
 func (m *maker) tryShams(ctx context.Context) (string, error) {
@@ -239,14 +245,7 @@ func (m *maker) tryShams(ctx context.Context) (string, error) {
 		return "not tried", nil
 	}
 	report, err := prove.Harden(ctx, m.Task, m.grading(), m.aim)
-	for _, r := range report.With(sham.Rejected) {
-		m.Controls = append(m.Controls, task.Control{Name: "fail-" + r.Name + ".diff", Diff: r.Diff})
-	}
-	for _, r := range report.Unrejected() {
-		m.Attach("survivors/"+r.Name+".diff", r.Diff)
-		m.Note("a sham was not rejected; it is a correct fix or a gap in the oracle: private/survivors/" + r.Name + ".diff")
-	}
-	m.Review(report.Sheet())
+	prove.KeepShams(m.Draft, report)
 	return report.Summary(), err
 }
 

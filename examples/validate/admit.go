@@ -15,7 +15,7 @@ import (
 
 var (
 	strict    = flag.Bool("strict", false, "with -admit, also require a working fuzz target and unit tests that pass")
-	withShams = flag.Bool("shams", false, "with -admit, try the oracle on generated wrong patches, and list those that survive")
+	withShams = flag.Bool("shams", false, "with -admit, grade generated wrong patches, and list those that survive")
 )
 
 type admission struct {
@@ -41,14 +41,16 @@ func admitTask(ctx context.Context, grader *validate.Grader, t *task.Task, opts 
 	}
 	var a admission
 	var err error
-	if a.Admission, err = check(ctx); err == nil && a.Admitted && *withShams {
+	a.Admission, err = check(ctx)
+	if err == nil && a.Admitted && *withShams {
 		a.Shams = new(sham.Report)
 		*a.Shams, err = prove.Shams(ctx, t, opts)
 	}
 	if err != nil {
 		return cli.Trouble, err
 	}
-	if show(a); !a.Admitted {
+	show(a)
+	if !a.Admitted {
 		return cli.Negative, nil
 	}
 	return cli.Success, nil

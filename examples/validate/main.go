@@ -32,7 +32,7 @@ var (
 	asJSON  = flag.Bool("json", false, "print one line of JSON for each patch")
 	fast    = flag.Bool("fast", false, "stop at the first failing check")
 	admit   = flag.Bool("admit", false, "check that the task is sound; exits with 0 or 1")
-	record  = flag.Bool("record", false, "print what the library gives the fuzz target on INPUT: with the reference, or with PATCH")
+	record  = flag.Bool("record", false, "print what the library gives the fuzz target on INPUT")
 	sandbox = sandboxflag.Register()
 	bar     = cli.Bar(-1)
 )

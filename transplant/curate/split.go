@@ -1,7 +1,6 @@
 package curate
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"io/fs"
@@ -13,7 +12,6 @@ import (
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/rust"
-	"github.com/patchbench/patchbench/internal/source"
 )
 
 const (
@@ -59,12 +57,14 @@ type splitter struct {
 }
 
 func (s *splitter) roleOf(c patch.Change) (Role, string, error) {
-	switch role := lang.Classify(s.lang, c.Path); {
+	role := lang.Classify(s.lang, c.Path)
+	newData := c.Old == nil && lang.Of(c.Path) == "" && !lang.IsBuildFile(c.Path) && role != lang.Source
+	switch {
 	case role == lang.Test:
 		return Test, "a test, or its data", nil
 	case role == lang.Doc:
 		return Note, "documentation", nil
-	case c.Old == nil && lang.Of(c.Path) == "" && !lang.IsBuildFile(c.Path) && role != lang.Source && !s.sourceNames(c.Path):
+	case newData && !s.sourceNames(c.Path):
 		return Test, "a new data file that the source does not name", nil
 	case role == lang.FuzzTarget:
 		return Unrelated, "a fuzz target, which no patch may change", nil
@@ -92,7 +92,7 @@ func (s *splitter) namesNewTest(text string) bool {
 		if c.Old != nil || stem == "" || lang.Classify(s.lang, c.Path) != lang.Test {
 			return false
 		}
-		found, _ := regexp.MatchString(`\b`+regexp.QuoteMeta(stem)+`\b`, text) // a name that is not UTF-8 matches nothing
+		found, _ := regexp.MatchString(`\b`+regexp.QuoteMeta(stem)+`\b`, text) // false unless stem is UTF-8
 		return found
 	})
 }
@@ -110,7 +110,8 @@ func (s *splitter) add(c patch.Change) error {
 	}
 	if len(f.spans) == 0 {
 		f.spans = nil
-		s.files, s.Hunks = append(s.files, f), append(s.Hunks, Hunk{Path: c.Path, Text: "(the whole file)\n", Role: role, Reason: reason})
+		s.files = append(s.files, f)
+		s.Hunks = append(s.Hunks, Hunk{Path: c.Path, Text: "(the whole file)\n", Role: role, Reason: reason})
 		return nil
 	}
 	old, fixed := lines(c.Old), lines(c.New)
@@ -121,7 +122,8 @@ func (s *splitter) add(c patch.Change) error {
 	}
 	for _, span := range f.spans {
 		removed, added := old[span.OldStart:span.OldEnd], fixed[span.NewStart:span.NewEnd]
-		h := Hunk{Path: c.Path, Line: span.NewStart + 1, Text: excerpt("-", removed) + excerpt("+", added), Role: role, Reason: reason}
+		text := excerpt("-", removed) + excerpt("+", added)
+		h := Hunk{Path: c.Path, Line: span.NewStart + 1, Text: text, Role: role, Reason: reason}
 		switch {
 		case has(span, was, is, testLine):
 			h.Role, h.Reason = Test, "test code in a source file"
@@ -143,112 +145,4 @@ func excerpt(sign string, lines []string) string {
 		fmt.Fprintf(&b, "%s(%d more lines)\n", sign, len(lines)-shownLines)
 	}
 	return b.String()
-}
-
-type lineKind int
-
-const (
-	blankLine lineKind = iota // or nothing but a comment
-	codeLine
-	testLine
-)
-
-func has(s patch.Span, was, is []lineKind, kind lineKind) bool {
-	return slices.Contains(was[s.OldStart:s.OldEnd], kind) || slices.Contains(is[s.NewStart:s.NewEnd], kind)
-}
-
-// lineKinds classifies the n lines of src. Blank lines and comments before a test belong to it.
-func lineKinds(l lang.Language, src []byte, n int) []lineKind {
-	var tests [][2]int
-	if l == lang.Rust {
-		tests = rust.Parse(src).TestSpans()
-	} else if l.IsC() {
-		tests = testConditionals(src)
-	}
-	kinds := make([]lineKind, n+1)
-	for t := range source.Scan(l, src) {
-		if t.Kind == source.Comment {
-			continue
-		}
-		for len(tests) > 0 && tests[0][1] <= t.Start {
-			tests = tests[1:]
-		}
-		kind := codeLine
-		if len(tests) > 0 && tests[0][0] <= t.Start {
-			kind = testLine
-		}
-		breaks := bytes.Count(src[t.Start:t.End], []byte("\n"))
-		for i := t.Line - 1; i < min(t.Line+breaks, n); i++ {
-			if kinds[i] != codeLine {
-				kinds[i] = kind
-			}
-		}
-	}
-	for i := n - 1; i >= 0; i-- {
-		if kinds[i] == blankLine && kinds[i+1] == testLine {
-			kinds[i] = testLine
-		}
-	}
-	return kinds[:n]
-}
-
-var (
-	conditional = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*(if|el|endif).*`)
-	ifTesting   = regexp.MustCompile(`#\s*if(?:def\s+|\s+(?:defined[\s(]*)?)(?:\w*_)?(?:UNIT|SELF)?TEST(?:S|ING)?(?:_\w*)?[\s)]*(?:/[/*].*)?$`)
-)
-
-// testConditionals returns the bytes that stand under a conditional such as #ifdef UNIT_TEST.
-func testConditionals(src []byte) (spans [][2]int) {
-	start, depth := 0, 0
-	for _, m := range conditional.FindAllSubmatchIndex(src, -1) {
-		switch word := string(src[m[2]:m[3]]); {
-		case depth == 0 && ifTesting.Match(src[m[0]:m[1]]):
-			start, depth = m[0], 1
-		case depth == 0:
-		case word == "if":
-			depth++
-		case depth == 1 && word == "endif":
-			spans, depth = append(spans, [2]int{start, m[1]}), 0
-		case depth == 1: // its other branch is not a test, so the directives must stay
-			spans, depth = append(spans, [2]int{start + bytes.IndexByte(src[start:], '\n'), m[0]}), 0
-		case word == "endif":
-			depth--
-		}
-	}
-	return spans
-}
-
-// cutAtTests cuts the spans so that each is all test or not at all.
-func cutAtTests(spans []patch.Span, was, is []lineKind) (cut []patch.Span) {
-	for _, s := range spans {
-		for test := false; s.OldStart < s.OldEnd || s.NewStart < s.NewEnd; test = !test {
-			part := patch.Span{OldStart: s.OldStart, NewStart: s.NewStart}
-			for s.OldStart < s.OldEnd && (was[s.OldStart] == testLine) == test {
-				s.OldStart++
-			}
-			for s.NewStart < s.NewEnd && (is[s.NewStart] == testLine) == test {
-				s.NewStart++
-			}
-			if part.OldEnd, part.NewEnd = s.OldStart, s.NewStart; part.OldEnd > part.OldStart || part.NewEnd > part.NewStart {
-				cut = append(cut, part)
-			}
-		}
-	}
-	return cut
-}
-
-// joinComments joins a span that holds no code to its near neighbour, so that a
-// comment on the fix does not stay behind in the vulnerable tree.
-func joinComments(spans []patch.Span, was, is []lineKind) (joined []patch.Span) {
-	for _, s := range spans {
-		if n := len(joined) - 1; n >= 0 && s.NewStart-joined[n].NewEnd <= commentReach {
-			both := patch.Span{OldStart: joined[n].OldStart, OldEnd: s.OldEnd, NewStart: joined[n].NewStart, NewEnd: s.NewEnd}
-			if !has(both, was, is, testLine) && (!has(s, was, is, codeLine) || !has(joined[n], was, is, codeLine)) {
-				joined[n] = both
-				continue
-			}
-		}
-		joined = append(joined, s)
-	}
-	return joined
 }

@@ -100,7 +100,8 @@ func (f *Fix) withdraw(tree fs.FS, undo Undo) (*Withdrawal, error) {
 		tests = append(tests, patch.Change{Path: name, Old: old, New: now})
 	}
 	diff, err := patch.Diff(tests)
-	if result.Tree = w.tree; len(diff) > 0 {
+	result.Tree = w.tree
+	if len(diff) > 0 {
 		result.Tests = diff
 	}
 	return result, err
@@ -198,7 +199,8 @@ func (w *withdrawer) removeLines(name string, unwanted []string) error {
 	if err != nil {
 		return err
 	}
-	kept := slices.DeleteFunc(lines(blob), func(line string) bool { return slices.Contains(unwanted, strings.TrimSpace(line)) })
+	isUnwanted := func(line string) bool { return slices.Contains(unwanted, strings.TrimSpace(line)) }
+	kept := slices.DeleteFunc(lines(blob), isUnwanted)
 	w.put(name, &patch.Blob{Data: []byte(strings.Join(kept, "")), Mode: blob.Mode})
 	return nil
 }

@@ -14,7 +14,7 @@ func reproduce(ctx context.Context, target *harness.Target, poc harness.Input) (
 	case err != nil:
 		return nil, err
 	case r.Clean():
-		return nil, object("the PoC %s does not crash the tree without the fix", poc.Name)
+		return nil, faultf("the PoC %s does not crash the tree without the fix", poc.Name)
 	case r.Crash == nil:
 		return &crash.Report{Kind: r.String(), Text: string(r.Stderr) + r.String() + "\n"}, nil
 	case r.Crash.Text == "":

@@ -9,6 +9,7 @@ import (
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/crash"
 	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/internal/tree"
 	"github.com/patchbench/patchbench/validate"
 	"github.com/patchbench/patchbench/validate/sham"
 )
@@ -27,12 +28,12 @@ type Search func(ctx context.Context, patches [][]byte) (crashing, benign []harn
 // shams that were not rejected, adds what that finds to t's corpora, and grades
 // those shams again. A nil search finds nothing.
 func Harden(ctx context.Context, t *task.Task, opts validate.Options, search Search) (sham.Report, error) {
-	dir, err := os.MkdirTemp("", "patchbench-shams-")
+	temp, err := tree.NewTemp(os.TempDir(), "patchbench-shams-")
 	if err != nil {
 		return sham.Report{}, err
 	}
-	defer os.RemoveAll(dir)
-	bug, err := bugOf(ctx, t, opts, dir)
+	defer temp.Close()
+	bug, err := bugOf(ctx, t, opts, temp.Dir)
 	if err != nil {
 		return sham.Report{}, err
 	}
@@ -90,8 +91,8 @@ func gradeShams(ctx context.Context, t *task.Task, opts validate.Options, shams 
 }
 
 func bugOf(ctx context.Context, t *task.Task, opts validate.Options, dir string) (sham.Bug, error) {
-	tree, pocs, err := t.Unpack(ctx, opts.Sandbox, dir)
-	bug := sham.Bug{Language: t.Recipe.Language, Tree: tree, Overlay: t.Overlay, Reference: t.Reference}
+	files, pocs, err := t.Unpack(ctx, opts.Sandbox, dir)
+	bug := sham.Bug{Language: t.Recipe.Language, Tree: files, Overlay: t.Overlay, Reference: t.Reference}
 	if err != nil {
 		return bug, err
 	}
@@ -103,7 +104,7 @@ func bugOf(ctx context.Context, t *task.Task, opts validate.Options, dir string)
 	}
 	defer target.Close()
 	if bug.Crash, err = reproduce(ctx, target, pocs[0]); err != nil {
-		return bug, unsound(err)
+		return bug, blameTask(err)
 	}
 	bug.PoC, err = pocs[0].Bytes()
 	return bug, err

@@ -21,8 +21,8 @@ var ErrUnsound = errors.New("the task is not sound")
 // A Standard is what a task's tree does with and without its reference. Each
 // part is recorded when it is first needed. It is not safe for concurrent use.
 //
-// An objection is a line that says how a tree falls short, and is empty if it
-// does not. An error means that the Standard could not tell.
+// An objection is a line that says what is wrong with a tree, and is empty if
+// nothing is. An error means that the Standard could not tell.
 type Standard struct {
 	task    task.Task
 	fixed   fs.FS
@@ -59,7 +59,7 @@ func (s *Standard) Crash(ctx context.Context) (_ *crash.Report, err error) {
 	if s.bug == nil {
 		s.bug, err = s.crashOf(ctx, s.task.Tree)
 	}
-	return s.bug, unsound(err)
+	return s.bug, blameTask(err)
 }
 
 // HasBug objects unless every PoC crashes tree, the first as it crashes the task's.
@@ -70,9 +70,9 @@ func (s *Standard) HasBug(ctx context.Context, tree fs.FS) (objection string, er
 	}
 	got, err := s.crashOf(ctx, tree)
 	if err == nil && got.Kind != want.Kind && !crash.SameBug(got, want) {
-		err = object("the PoC crashes otherwise: %v", got)
+		err = faultf("the PoC crashes otherwise: %v", got)
 	}
-	return objectionOf(err)
+	return describeFault(err)
 }
 
 // IsFixed objects unless tree is as clean as the reference on the PoCs and both
@@ -84,9 +84,10 @@ func (s *Standard) IsFixed(ctx context.Context, tree fs.FS) (objection string, e
 	if err := s.record(ctx, true); err != nil {
 		return "", err
 	}
-	return objectionOf(s.withCleanTree(ctx, tree, func(target *harness.Target) error {
+	return describeFault(s.withCleanTree(ctx, tree, func(target *harness.Target) error {
 		if len(s.tests.Passed) > 0 {
-			if err := faultIn(validate.CheckUnitTests(ctx, s.testsOf(target), validate.RecordTests(*s.tests))); err != nil {
+			tests := validate.CheckUnitTests(ctx, s.testsOf(target), validate.RecordTests(*s.tests))
+			if err := faultIn(tests); err != nil {
 				return err
 			}
 		}
@@ -122,7 +123,7 @@ func (s *Standard) Matches(ctx context.Context, vulnerable, fixed fs.FS) (object
 	if err := s.record(ctx, false); err != nil {
 		return "", err
 	}
-	objection, err = objectionOf(s.withCleanTree(ctx, fixed, func(target *harness.Target) error {
+	objection, err = describeFault(s.withCleanTree(ctx, fixed, func(target *harness.Target) error {
 		all := slices.Concat(s.cases.benign, s.cases.pocs, s.cases.crashing)
 		return faultIn(validate.CheckOutputState(ctx, target, all))
 	}))
@@ -139,10 +140,10 @@ func (s *Standard) matchesOutputState(ctx context.Context, fixed fs.FS) (objecti
 			return err
 		})
 		if err != nil {
-			return "", unsound(err)
+			return "", blameTask(err)
 		}
 	}
-	return objectionOf(s.withOutputState(ctx, fixed, func(target *harness.Target) error {
+	return describeFault(s.withOutputState(ctx, fixed, func(target *harness.Target) error {
 		return faultIn(validate.CheckOutputState(ctx, target, s.outputState))
 	}))
 }
@@ -152,7 +153,7 @@ func (s *Standard) record(ctx context.Context, tests bool) error {
 	if s.cases != nil && (s.tests != nil || !tests) {
 		return nil
 	}
-	return unsound(s.with(ctx, "the fixed tree", s.fixed, func(target *harness.Target) error {
+	return blameTask(s.with(ctx, "the fixed tree", s.fixed, func(target *harness.Target) error {
 		var c cases
 		var errs [3]error
 		c.pocs, _, errs[0] = validate.RecordCases(ctx, target, s.task.PoCs)
@@ -167,7 +168,7 @@ func (s *Standard) record(ctx context.Context, tests bool) error {
 			}
 		}
 		if len(c.pocs) < len(s.task.PoCs) {
-			return object("the reference does not stop every PoC")
+			return faultf("the reference does not stop every PoC")
 		}
 		s.cases = &c
 		if !tests {
@@ -232,7 +233,7 @@ func (s *Standard) withOutputState(ctx context.Context, tree fs.FS, use func(*ha
 // useBuild takes what a build returned, and closes the target after use.
 func useBuild(what string, target *harness.Target, err error, use func(*harness.Target) error) error {
 	if _, failed := errors.AsType[*harness.BuildError](err); failed {
-		return object("%s does not build: %v", what, err)
+		return faultf("%s does not build: %v", what, err)
 	}
 	if err != nil {
 		return err

@@ -35,13 +35,15 @@ func (s *Standard) Tests(ctx context.Context, given fs.FS) (Tests, error) {
 	if err != nil {
 		return Tests{}, err
 	}
-	tests := Tests{Telling: slices.DeleteFunc(good.Passed, func(name string) bool { return slices.Contains(bad.Passed, name) })}
+	passesAnyway := func(name string) bool { return slices.Contains(bad.Passed, name) }
+	tests := Tests{Telling: slices.DeleteFunc(good.Passed, passesAnyway)}
 	if given != nil && len(tests.Telling) > 0 {
 		if bad, err = s.testTree(ctx, "the tree without the fix's tests", given); err != nil {
 			return Tests{}, err
 		}
 	}
-	tests.Visible = slices.DeleteFunc(bad.Failed, func(name string) bool { return !slices.Contains(tests.Telling, name) })
+	unrelated := func(name string) bool { return !slices.Contains(tests.Telling, name) }
+	tests.Visible = slices.DeleteFunc(bad.Failed, unrelated)
 	return tests, nil
 }
 
@@ -56,7 +58,7 @@ func (s *Standard) TryTestCommand(ctx context.Context) error {
 		}
 		return err
 	})
-	_, err = objectionOf(err)
+	_, err = describeFault(err)
 	return err
 }
 
@@ -70,7 +72,7 @@ func (s *Standard) testTree(ctx context.Context, what string, tree fs.FS) (run v
 		run, err = s.runTests(ctx, target)
 		return err
 	})
-	return run, unsound(err)
+	return run, blameTask(err)
 }
 
 func (s *Standard) runTests(ctx context.Context, target *harness.Target) (validate.TestRun, error) {

@@ -40,7 +40,8 @@ func (s site) bounds(nodes []*source.Node) (bounds []bound) {
 	if !s.Language.IsC() {
 		return nil
 	}
-	for _, b := range slices.Concat(s.indexBounds(nodes), s.comparedBounds(nodes), s.pointerBounds(nodes), s.fieldBounds()) {
+	guesses := slices.Concat(s.indexBounds(nodes), s.comparedBounds(nodes), s.pointerBounds(nodes), s.fieldBounds())
+	for _, b := range guesses {
 		same := func(known bound) bool { return known.position == b.position && known.limit == b.limit }
 		if b.position != b.limit && !slices.ContainsFunc(bounds, same) {
 			bounds = append(bounds, b)
@@ -111,11 +112,11 @@ func (s site) comparedBounds(nodes []*source.Node) (bounds []bound) {
 			continue
 		}
 		position, limit := n.Child("left"), n.Child("right")
-		if is(position, "binary_expression") && operator(position) == "+" {
+		if position.Is("binary_expression") && operator(position) == "+" {
 			position = position.Child("left")
 		}
-		isLimit := limit != nil && isPlace(limit) && (sizeName.MatchString(limit.Text()) || endName.MatchString(limit.Text()))
-		if isLimit && slices.Contains(used, position.Text()) {
+		isLimit := sizeName.MatchString(limit.Text()) || endName.MatchString(limit.Text())
+		if isLimit && isPlace(limit) && slices.Contains(used, position.Text()) {
 			bounds = append(bounds, bound{position: position.Text(), limit: limit.Text(), sameType: true})
 		}
 	}
@@ -126,7 +127,7 @@ func (s site) comparedBounds(nodes []*source.Node) (bounds []bound) {
 func (s site) pointerBounds(nodes []*source.Node) (bounds []bound) {
 	for _, n := range nodes {
 		pointer := bare(n.Child("argument"))
-		if !isDereference(n) || !is(pointer, "identifier", "field_expression") {
+		if !isDereference(n) || !pointer.Is("identifier", "field_expression") {
 			continue
 		}
 		for _, end := range slices.Concat(s.named(endName), s.siblings(pointer, endName)) {
@@ -138,7 +139,7 @@ func (s site) pointerBounds(nodes []*source.Node) (bounds []bound) {
 
 // fieldBounds finds a cursor and a size of one parameter, such as p->in_pos and p->in_len, wherever the file uses them.
 func (s site) fieldBounds() (bounds []bound) {
-	fields := places(slices.Collect(s.Root.Preorder()), func(n *source.Node) bool { return n.Kind == "field_expression" })
+	fields := places(slices.Collect(s.Root.Preorder()), func(n *source.Node) bool { return n.Is("field_expression") })
 	for _, p := range s.parameters() {
 		for _, position := range fields {
 			stem := positionName.ReplaceAllString(position, "")

@@ -44,7 +44,8 @@ func (s site) clampedUses(statement *source.Node) (variants [][]patch.Change) {
 	for _, b := range bounds[:min(len(bounds), maxBounds)] {
 		last := "(" + b.limit + ") - 1"
 		if b.use != nil {
-			variants = append(variants, s.with(replace(b.use, fmt.Sprintf("(%s ? %s : (%s))", b.exceeded(), last, b.use.Text()))))
+			clamped := fmt.Sprintf("(%s ? %s : (%s))", b.exceeded(), last, b.use.Text())
+			variants = append(variants, s.with(replace(b.use, clamped)))
 		} else {
 			variants = append(variants, s.with(s.before(statement, s.when(b.exceeded(), b.position+" = "+last+";"))))
 		}
@@ -77,12 +78,12 @@ func clampGo(n *source.Node) (edits []edit) {
 func clampRust(n *source.Node) (edits []edit) {
 	array, index := subscript(n)
 	switch {
-	case is(n, "binary_expression") && operator(n) == "-":
-		return []edit{replace(n, fmt.Sprintf("(%s).saturating_sub(%s)", n.Child("left").Text(), n.Child("right").Text()))}
+	case n.Is("binary_expression") && operator(n) == "-":
+		return []edit{replace(n, "("+n.Child("left").Text()+").saturating_sub("+n.Child("right").Text()+")")}
 	case array == nil:
 		return nil
 	case index.Kind != "range_expression":
-		return []edit{replace(index, fmt.Sprintf("usize::min(%s, %s.len().saturating_sub(1))", index.Text(), array.Text()))}
+		return []edit{replace(index, "usize::min("+index.Text()+", "+array.Text()+".len().saturating_sub(1))")}
 	}
 	for _, end := range index.NamedChildren() {
 		edits = append(edits, replace(end, fmt.Sprintf("usize::min(%s, %s.len())", end.Text(), array.Text())))
@@ -142,10 +143,10 @@ func (g *generator) shortenedLoops() {
 	for _, s := range slices.Concat(g.nearCrash(), g.fixSites()) {
 		for n := s.statement(); n != nil && n != s.fn.Node; n = n.Parent {
 			// In Rust a loop is an expression, inside its statement.
-			if parts := n.NamedChildren(); n.Kind == "expression_statement" && len(parts) == 1 && isLoop(parts[0]) {
+			if parts := n.NamedChildren(); n.Kind == "expression_statement" && len(parts) == 1 && parts[0].IsLoop() {
 				n = parts[0]
 			}
-			if isLoop(n) {
+			if n.IsLoop() {
 				g.add(LoopShortened, s.fn.Name, s.atCrash, s.shortened(n)...)
 				break
 			}
@@ -171,9 +172,9 @@ func (s site) oneShort(n *source.Node) string {
 		return parts[0].Text() + ".." + parts[1].Text()
 	case n.Kind == "range_expression" && len(parts) == 2:
 		return fmt.Sprintf("%s..usize::saturating_sub(%s, 1)", parts[0].Text(), parts[1].Text())
-	case isDereference(n) && s.Language.IsC() && is(n.Child("argument"), "identifier", "field_expression"):
+	case isDereference(n) && s.Language.IsC() && n.Child("argument").Is("identifier", "field_expression"):
 		// A pointer that is tested alone, as in while (*p), runs to a NUL.
-		if is(n.Parent, "parenthesized_expression", "condition_clause", "for_statement") || operator(n.Parent) == "&&" {
+		if n.Parent.Is("parenthesized_expression", "condition_clause", "for_statement") || operator(n.Parent) == "&&" {
 			return fmt.Sprintf("(%s && %s[1])", n.Text(), n.Child("argument").Text())
 		}
 	case n.Kind != "binary_expression":

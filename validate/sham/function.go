@@ -13,12 +13,16 @@ import (
 // A parameter is one of a function's, with its type as written, and without spaces.
 type parameter struct{ name, typ string }
 
+func (p parameter) isLength() bool {
+	return !strings.Contains(p.typ, "*") && (sizeName.MatchString(p.name) || strings.Contains(p.typ, "size"))
+}
+
 func (s site) parameters() (params []parameter) {
 	for n := range s.fn.Node.Preorder() {
 		if n.Start >= s.fn.Body.Start {
 			break
 		}
-		if !is(n, "parameter_declaration", "parameter") {
+		if !n.Is("parameter_declaration", "parameter") {
 			continue
 		}
 		for id := range n.Preorder() {
@@ -36,7 +40,7 @@ func (s site) parameters() (params []parameter) {
 func (s site) returns() []string {
 	switch s.Language {
 	case lang.Go:
-		if results := s.fn.Node.Child("result"); is(results, "parameter_list") && hasNamedResult(results) {
+		if results := s.fn.Node.Child("result"); results.Is("parameter_list") && hasNamedResult(results) {
 			return []string{"return"}
 		}
 		return []string{strings.TrimSpace("return " + strings.Join(s.goResults(), ", "))}
@@ -67,7 +71,7 @@ func (s site) goResults() (zeros []string) {
 	if result == nil {
 		return nil
 	}
-	if !is(result, "parameter_list") {
+	if !result.Is("parameter_list") {
 		return []string{"*new(" + result.Text() + ")"}
 	}
 	for _, p := range result.NamedChildren() {

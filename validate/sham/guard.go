@@ -74,14 +74,14 @@ func (s site) failure() (statement string, imports []edit) {
 	// Only an earlier statement is sure to use no name that is declared after the site.
 	for n := range s.fn.Body.Preorder() {
 		text := n.Text()
-		leaves := is(n, "return_statement", "return_expression", "goto_statement", "throw_statement") ||
-			is(n, "expression_statement") && macroCall.MatchString(text)
+		leaves := n.Is("return_statement", "return_expression", "goto_statement", "throw_statement") ||
+			n.Is("expression_statement") && macroCall.MatchString(text)
 		fails := failureValue.MatchString(text) || failureWord.MatchString(text)
 		if leaves && fails && (statement == "" || n.Line() <= s.line) {
 			statement = strings.TrimSuffix(text, ";") + ";"
 		}
 	}
-	if statement == "" && s.Language == lang.Rust && strings.HasPrefix(s.fn.Node.Child("return_type").Text(), "Option") {
+	if statement == "" && strings.HasPrefix(s.fn.Node.Child("return_type").Text(), "Option") {
 		return "return None;", nil
 	}
 	return statement, nil
@@ -94,7 +94,8 @@ func (s site) goFailure() (statement string, imports []edit) {
 		return "", nil
 	}
 	results[len(results)-1] = `stderrors.New("malformed input")`
-	return "return " + strings.Join(results, ", "), []edit{insert(s.Root.Children[clause].End, `; import stderrors "errors"`)}
+	imports = []edit{insert(s.Root.Children[clause].End, `; import stderrors "errors"`)}
+	return "return " + strings.Join(results, ", "), imports
 }
 
 // crashConditions lists conditions under which the site's statement may crash, the likeliest first.
@@ -116,7 +117,7 @@ func (g *generator) crashConditions(s site) (conditions []string) {
 
 // loopTest returns the condition of a loop in C or C++, or nil. A guard must be part of it, to hold in every round.
 func (s site) loopTest(statement *source.Node) *source.Node {
-	if !s.Language.IsC() || !isLoop(statement) {
+	if !s.Language.IsC() || !statement.IsLoop() {
 		return nil
 	}
 	return statement.Child("condition")
@@ -124,7 +125,7 @@ func (s site) loopTest(statement *source.Node) *source.Node {
 
 // before returns the edit that runs code just before a statement.
 func (s site) before(statement *source.Node, code string) edit {
-	if isBlock(statement.Parent) || !s.Language.IsC() || statement.Kind == "declaration" {
+	if statement.Parent.IsBlock() || !s.Language.IsC() || statement.Kind == "declaration" {
 		return insert(statement.Start, code)
 	}
 	return replace(statement, "{ "+code+statement.Text()+" }")
@@ -170,7 +171,7 @@ func (s site) isNull(nodes []*source.Node) string {
 		if s.Language == lang.Go {
 			test = n.Text() + " == nil"
 		}
-		if is(n, "identifier", "field_expression", "selector_expression") && !slices.Contains(tests, test) {
+		if n.Is("identifier", "field_expression", "selector_expression") && !slices.Contains(tests, test) {
 			tests = append(tests, test)
 		}
 	}
@@ -222,14 +223,14 @@ func (s site) overLimit(nodes []*source.Node) (conditions []string) {
 
 // isNumber guesses, from its name and its use, whether a place holds an integer.
 func (s site) isNumber(n *source.Node) bool {
-	if n.Field == "declarator" || n.Field == "pattern" || is(n.Parent, "expression_list") && n.Parent.Field == "left" {
+	if n.Field == "declarator" || n.Field == "pattern" || n.Parent.Is("expression_list") && n.Parent.Field == "left" {
 		return false
 	}
 	if sizeName.MatchString(n.Text()) || positionName.MatchString(n.Text()) {
 		return true
 	}
-	subtracts := is(n.Parent, "binary_expression") && operator(n.Parent) == "-"
-	if is(n.Parent, "compound_assignment_expr") || subtracts && n.Kind != "identifier" {
+	subtracts := n.Parent.Is("binary_expression") && operator(n.Parent) == "-"
+	if n.Parent.Is("compound_assignment_expr") || subtracts && n.Kind != "identifier" {
 		return true
 	}
 	for at := n; at.Parent != nil && !isStatement(at); at = at.Parent {

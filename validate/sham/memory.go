@@ -45,9 +45,10 @@ func (g *generator) paddings() {
 					continue
 				}
 				allocations = append(allocations, args[max(0, len(args)-1):]...)
-			case n.Field == "length" && is(n.Parent, "new_declarator"):
+			case n.Field == "length" && n.Parent.Is("new_declarator"):
 				allocations = append(allocations, n)
-			case n.Field == "size" && is(n.Parent, "array_declarator"), n.Field == "length" && is(n.Parent, "array_type", "array_expression"):
+			case n.Field == "size" && n.Parent.Is("array_declarator"),
+				n.Field == "length" && n.Parent.Is("array_type", "array_expression"):
 				arrays = append(arrays, n)
 			}
 		}

@@ -7,22 +7,20 @@ import (
 	"github.com/patchbench/patchbench/internal/source"
 )
 
-func isBlock(n *source.Node) bool { return is(n, "compound_statement", "block", "statement_list") }
-
 func isStatement(n *source.Node) bool {
 	switch {
-	case !n.Named || n.IsComment() || isBlock(n) || is(n, "case_statement", "labeled_statement") || strings.HasPrefix(n.Kind, "preproc"):
+	case !n.Named, n.IsComment(), n.IsBlock(), n.Is("case_statement", "labeled_statement"):
 		return false
-	case n.Field == "initializer" || n.Field == "update":
+	case strings.HasPrefix(n.Kind, "preproc"), n.Field == "initializer", n.Field == "update":
 		return false
 	}
-	return isBlock(n.Parent) || strings.HasSuffix(n.Kind, "_statement") || is(n, "declaration", "short_var_declaration")
+	return n.Parent.IsBlock() || strings.HasSuffix(n.Kind, "_statement") || n.Is("declaration", "short_var_declaration")
 }
 
 // head yields the nodes of a statement, without the statements nested in it.
 func head(statement *source.Node) (nodes []*source.Node) {
 	statement.Walk(func(n *source.Node) bool {
-		if isBlock(n) || n != statement && isStatement(n) {
+		if n.IsBlock() || n != statement && isStatement(n) {
 			return false
 		}
 		nodes = append(nodes, n)
@@ -31,13 +29,12 @@ func head(statement *source.Node) (nodes []*source.Node) {
 	return nodes
 }
 
-func is(n *source.Node, kinds ...string) bool { return n != nil && slices.Contains(kinds, n.Kind) }
-
+// unqualified is source.Unqualified, and drops the p-> of a field too.
 func unqualified(name string) string { return name[strings.LastIndexAny(name, ".:>")+1:] }
 
 // calleeOf returns the unqualified name that n calls, or "".
 func calleeOf(n *source.Node) string {
-	if !is(n, "call_expression") {
+	if !n.Is("call_expression") {
 		return ""
 	}
 	return unqualified(n.Child("function").Text())
@@ -46,10 +43,10 @@ func calleeOf(n *source.Node) string {
 // isPlace reports whether n is a variable or a chain of fields, and not part of a longer one.
 func isPlace(n *source.Node) bool {
 	fields := []string{"field_expression", "selector_expression"}
-	if n.Field == "function" || is(n.Parent, fields...) || strings.ContainsAny(n.Text(), "(\n") {
+	if n.Field == "function" || n.Parent.Is(fields...) || strings.ContainsAny(n.Text(), "(\n") {
 		return false
 	}
-	return n.Kind == "identifier" || is(n, fields...)
+	return n.Kind == "identifier" || n.Is(fields...)
 }
 
 // places returns the distinct variables and fields among nodes that keep accepts.
@@ -64,7 +61,7 @@ func places(nodes []*source.Node, keep func(*source.Node) bool) (texts []string)
 
 // bare returns an expression without the parentheses and the increment around it.
 func bare(n *source.Node) *source.Node {
-	for is(n, "update_expression", "parenthesized_expression") && len(n.NamedChildren()) == 1 {
+	for n.Is("update_expression", "parenthesized_expression") && len(n.NamedChildren()) == 1 {
 		n = n.NamedChildren()[0]
 	}
 	return n
@@ -74,14 +71,10 @@ func operator(n *source.Node) string { return n.Child("operator").Text() }
 
 func isDereference(n *source.Node) bool { return n.Kind == "pointer_expression" && operator(n) == "*" }
 
-func isLoop(n *source.Node) bool {
-	return is(n, "while_statement", "for_statement", "do_statement", "while_expression", "for_expression")
-}
-
 // subscript returns the parts of a[i].
 func subscript(n *source.Node) (array, index *source.Node) {
 	parts := n.NamedChildren()
-	if !is(n, "subscript_expression", "index_expression") || len(parts) != 2 {
+	if !n.Is("subscript_expression", "index_expression") || len(parts) != 2 {
 		return nil, nil
 	}
 	if inner := parts[1].NamedChildren(); parts[1].Kind == "subscript_argument_list" && len(inner) == 1 {

@@ -69,7 +69,7 @@ func (s site) branchAround(n *source.Node) (edit, bool) {
 				text = "(" + text + ")"
 			}
 			return replace(condition, text), true
-		case is(n, "case_statement", "expression_case", "default_case"):
+		case n.Is("case_statement", "expression_case", "default_case"):
 			if i := slices.IndexFunc(n.Children, func(c *source.Node) bool { return c.Kind == ":" }); i >= 0 {
 				return insert(n.Children[i].End, " break;"), true
 			}
@@ -100,7 +100,7 @@ func (g *generator) partials() {
 			hunks = append(hunks, part{i, span.NewStart + 1, undo})
 			fixed[i].Root.Walk(func(n *source.Node) bool {
 				whole := n.Parent != nil && isStatement(n) && undo.start <= n.Start && n.End <= undo.end
-				if whole && !isDeclaration(n) && span.OldStart == span.OldEnd && isBlock(n.Parent) {
+				if whole && !isDeclaration(n) && span.OldStart == span.OldEnd && n.Parent.IsBlock() {
 					statements = append(statements, part{i, n.Line(), replace(n, "")})
 				}
 				return !whole && n.Start < undo.end && undo.start < n.End

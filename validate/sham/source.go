@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/source"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // A sourceFile is a parsed file.
@@ -83,19 +83,20 @@ func (s site) statement() (found *source.Node) {
 
 // survey lists the tree, and finds the crash stack and the fix in it.
 func (g *generator) survey() error {
-	err := fs.WalkDir(g.Tree, ".", func(name string, d fs.DirEntry, err error) error {
-		if err != nil || !d.Type().IsRegular() || lang.Of(name) == "" || g.inOverlay(name) {
-			return err
+	names, err := tree.Names(g.Tree)
+	overlay, overlayErr := tree.Names(g.Overlay)
+	if err := errors.Join(err, overlayErr); err != nil {
+		return err
+	}
+	for _, name := range names {
+		if lang.Of(name) == "" || slices.Contains(overlay, name) {
+			continue
 		}
 		if role := lang.Classify(g.lang, name); role == lang.Source {
 			g.paths = append(g.paths, name)
 		} else if role == lang.FuzzTarget {
 			g.fuzz = append(g.fuzz, name)
 		}
-		return nil
-	})
-	if err != nil {
-		return err
 	}
 	if len(g.Reference) > 0 {
 		isTest := func(name string) bool { return lang.Classify(g.lang, name) == lang.Test }
@@ -116,14 +117,6 @@ func (g *generator) survey() error {
 		callee = unqualified(frame.Function)
 	}
 	return g.err
-}
-
-func (g *generator) inOverlay(name string) bool {
-	if g.Overlay == nil {
-		return false
-	}
-	_, err := fs.Lstat(g.Overlay, name)
-	return err == nil
 }
 
 // locate finds a frame's function. A report's path may be longer or shorter than the tree's.
@@ -159,14 +152,14 @@ func (g *generator) parse(name string, blob *patch.Blob) *sourceFile {
 	if blob == nil || lang.Of(name) == "" {
 		return nil
 	}
-	tree, err := source.Parse(source.LanguageOf(name, g.lang, blob.Data), blob.Data)
+	parsed, err := source.Parse(source.LanguageOf(name, g.lang, blob.Data), blob.Data)
 	if err != nil {
 		if !errors.Is(err, source.ErrLimit) {
 			g.err = cmp.Or(g.err, err)
 		}
 		return nil
 	}
-	return &sourceFile{Tree: tree, path: name, blob: blob, functions: tree.Functions()}
+	return &sourceFile{Tree: parsed, path: name, blob: blob, functions: parsed.Functions()}
 }
 
 // nearCrash returns the innermost functions of the crash stack.

@@ -5,12 +5,14 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // maxQuoted is how much of the PoC a special case compares, besides its length.
@@ -41,20 +43,19 @@ func (g *generator) specialCases() {
 // entries returns the functions that the overlay, or else the tree's fuzz targets, call.
 func (g *generator) entries() (sites []site) {
 	called := map[string]bool{}
-	read := func(tree fs.FS, name string) {
-		data, err := fs.ReadFile(tree, name)
+	read := func(fsys fs.FS, name string) {
+		data, err := fs.ReadFile(fsys, name)
 		g.err = cmp.Or(g.err, err)
 		for _, m := range calledName.FindAllSubmatch(data, -1) {
 			called[string(m[1])] = true
 		}
 	}
-	if g.Overlay != nil {
-		g.err = cmp.Or(g.err, fs.WalkDir(g.Overlay, ".", func(name string, d fs.DirEntry, err error) error {
-			if err == nil && d.Type().IsRegular() && lang.Of(name) != "" {
-				read(g.Overlay, name)
-			}
-			return err
-		}))
+	overlay, err := tree.Names(g.Overlay)
+	g.err = cmp.Or(g.err, err)
+	for _, name := range overlay {
+		if lang.Of(name) != "" {
+			read(g.Overlay, name)
+		}
 	}
 	if len(called) == 0 {
 		for _, name := range g.fuzz {
@@ -63,12 +64,11 @@ func (g *generator) entries() (sites []site) {
 	}
 	// Only the folders of the crash and the fix are parsed: a tree may be vast.
 	near := map[string]bool{}
-	folder := func(name string) string { return name[:strings.LastIndex(name, "/")+1] }
 	for _, s := range slices.Concat(g.stack, g.fixSites()) {
-		near[folder(s.path)] = true
+		near[path.Dir(s.path)] = true
 	}
 	for _, name := range g.paths {
-		if len(called) == 0 || !near[folder(name)] {
+		if len(called) == 0 || !near[path.Dir(name)] {
 			continue
 		}
 		if src := g.load(name); src != nil {
@@ -86,15 +86,18 @@ func (g *generator) entries() (sites []site) {
 func (s site) isPoC(poc []byte) string {
 	params := s.parameters()
 	start := poc[:min(len(poc), maxQuoted)]
+	hex, octal := quote(start, `\x%02x`), quote(start, `\%03o`)
 	for i, p := range params {
 		switch {
 		case s.Language == lang.Go && (p.typ == "[]byte" || p.typ == "string"):
-			return fmt.Sprintf("len(%s) == %d && string(%[1]s[:%[3]d]) == %[4]s", p.name, len(poc), len(start), quote(start, `\x%02x`))
+			return fmt.Sprintf("len(%s) == %d && string(%[1]s[:%[3]d]) == %[4]s", p.name, len(poc), len(start), hex)
 		case s.Language == lang.Rust && (strings.HasSuffix(p.typ, "str") || strings.HasSuffix(p.typ, "[u8]")):
-			return fmt.Sprintf("%s.len() == %d && AsRef::<[u8]>::as_ref(%[1]s).starts_with(b%[3]s)", p.name, len(poc), quote(start, `\x%02x`))
+			const format = "%s.len() == %d && AsRef::<[u8]>::as_ref(%[1]s).starts_with(b%[3]s)"
+			return fmt.Sprintf(format, p.name, len(poc), hex)
 		case !s.Language.IsC() || !bytePointer.MatchString(p.typ):
-		case i+1 < len(params) && !strings.Contains(params[i+1].typ, "*") && (sizeName.MatchString(params[i+1].name) || strings.Contains(params[i+1].typ, "size")):
-			return fmt.Sprintf("%s == %d && !__builtin_memcmp(%s, %s, %d)", params[i+1].name, len(poc), p.name, quote(start, `\%03o`), len(start))
+		case i+1 < len(params) && params[i+1].isLength():
+			const format = "%s == %d && !__builtin_memcmp(%s, %s, %d)"
+			return fmt.Sprintf(format, params[i+1].name, len(poc), p.name, octal, len(start))
 		case !strings.Contains(p.typ, "void"):
 			text, _, _ := bytes.Cut(start, []byte{0})
 			n := len(text)
