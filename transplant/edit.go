@@ -22,13 +22,17 @@ type edit struct {
 	context span        // of the origin's tokens: those of Before, Search and After
 	rewrite
 
-	distincts map[question]bool
+	distincts map[distinctKey]bool // answers of distinct: in repetitive code, thousands of spots ask the same
 }
 
 // prepare reads the block as code, within its file in the base if it is there.
 func (e *edit) prepare(base *sourceFile) {
 	if base != nil {
-		if found := e.narrow(e.exact(base, e.Before, e.After)); len(found) == 1 {
+		found := e.onItsLine(base)
+		if len(found) != 1 {
+			found = e.exact(base, e.Before, e.After, span{0, len(base.text) + 1})
+		}
+		if len(found) == 1 {
 			e.origin, e.inBase, e.search = base, true, found[0].bytes
 		}
 	}
@@ -41,7 +45,7 @@ func (e *edit) prepare(base *sourceFile) {
 		e.origin = newSource(lang.Of(e.Path), opener+text)
 		e.search = span{len(opener + e.Before), len(opener + e.Before + e.Search)}
 	}
-	e.distincts = map[question]bool{}
+	e.distincts = map[distinctKey]bool{}
 	e.core = e.origin.within(e.search)
 	e.context = e.origin.within(span{e.search.from - len(e.Before), e.search.to + len(e.After)})
 	if e.inBase {
@@ -84,7 +88,7 @@ func countNames(tokens source.Tokens) int {
 	const plenty = 16
 	seen := map[string]bool{}
 	for _, t := range tokens {
-		if t.Kind != source.Operator && t.Kind != source.Keyword && t.Kind != source.Directive && t.Text != "" {
+		if isName(t.Kind) && t.Text != "" {
 			seen[t.Text] = true
 		}
 		if len(seen) == plenty {
@@ -92,6 +96,11 @@ func countNames(tokens source.Tokens) int {
 		}
 	}
 	return len(seen)
+}
+
+// isName reports whether a token is a name or a literal.
+func isName(kind source.Kind) bool {
+	return kind != source.Operator && kind != source.Keyword && kind != source.Directive
 }
 
 // A spot is a place where an edit may go.

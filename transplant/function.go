@@ -14,25 +14,36 @@ type function struct {
 	span
 }
 
-// findFunctions keeps the outermost ones, by the last words of their names.
-func (s *sourceFile) findFunctions() {
-	if s.lang == "" {
-		return
-	}
-	finder := source.NewFinder(s.lang, s.text)
-	for _, t := range s.tokens {
-		finder.Read(t)
-	}
-	definitions, end := finder.Definitions(), 0
+// setFunctions keeps the outermost ones, by the last words of their names.
+func (s *sourceFile) setFunctions(definitions []source.Definition) {
 	s.functions, s.byName = make([]function, 0, len(definitions)), make(map[string][]span, len(definitions))
-	for _, d := range definitions {
-		if d.Start < end {
+	spans := make([]span, len(definitions)) // so that the usual name, which has one function, allocates nothing
+	at := 0
+	for i, d := range definitions {
+		if at == len(s.tokens) || d.NameStart < s.start(at) {
 			continue
 		}
-		tokens := s.within(span{d.NameStart, d.End})
-		f := function{s.word(tokens.from), span{tokens.from + 1, tokens.to}}
-		s.functions, s.byName[f.name], end = append(s.functions, f), append(s.byName[f.name], f.span), d.End
+		name := s.indexFrom(at, d.NameStart)
+		at = s.indexFrom(name, d.End)
+		f := function{s.word(name), span{name + 1, at}}
+		same := s.byName[f.name]
+		if same == nil {
+			same = spans[i : i : i+1]
+		}
+		s.functions, s.byName[f.name] = append(s.functions, f), append(same, f.span)
 	}
+}
+
+// indexFrom is index for a token that is likely soon after token i.
+func (s *sourceFile) indexFrom(i, offset int) int {
+	const stride = 8
+	for i+stride < len(s.tokens) && s.start(i+stride) < offset {
+		i += stride
+	}
+	for i < len(s.tokens) && s.start(i) < offset {
+		i++
+	}
+	return i
 }
 
 // functionNamed returns the function that the code after a line is in, given

@@ -23,7 +23,7 @@ func (s *spot) indenter() indenter {
 	add := func(i int) {
 		at := s.at + i - s.core.from
 		matched := s.matched().holds(i) && s.context.holds(i)
-		if matched && o.startsLine(i) && f.startsLine(at) && !o.tokens[i].InDirective {
+		if matched && o.startsLine(i) && f.startsLine(at) && !o.tokens[i].inDirective {
 			was, now := source.IndentAt(o.text, o.start(i)), source.IndentAt(f.text, f.start(at))
 			in.pairs = append(in.pairs, [2]string{was, now})
 		}

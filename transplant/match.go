@@ -8,53 +8,44 @@ import (
 	"github.com/patchbench/patchbench/internal/source"
 )
 
-// exact finds the text of Search between the given context, with its own line ends or the file's.
-func (e *edit) exact(f *sourceFile, before, after string) []*spot {
-	var found []*spot
+// exact finds the text of Search between the given context, with its own line ends or
+// the file's. Search must start within the given bytes.
+func (e *edit) exact(f *sourceFile, before, after string, within span) (found []*spot) {
+	if before+e.Search+after == "" {
+		if f.text != "" || !within.holds(0) {
+			return nil
+		}
+		return []*spot{{edit: e, file: f, method: Exact, byText: true}}
+	}
 	tried := ""
 	for _, ends := range []func(string) string{func(s string) string { return s }, f.lineEnds(0)} {
 		head, middle := ends(before), ends(e.Search)
 		text := head + middle + ends(after)
-		if text == "" && f.text == "" {
-			return []*spot{{edit: e, file: f, method: Exact, byText: true}}
-		}
-		for next := 0; text != "" && text != tried; {
-			n := indexText(f.text[next:], text)
-			if n < 0 {
-				break
-			}
-			start := next + n
-			if next = start + 1; e.aligned(f.text, span{start, start + len(text)}) {
-				bytes := span{start + len(head), start + len(head) + len(middle)}
-				found = append(found, &spot{edit: e, file: f, method: Exact, byText: true, bytes: bytes, at: f.index(bytes.from),
-					left: e.core.from - e.context.from, right: e.context.to - e.core.to})
-			}
-		}
-		if tried = text; len(found) > 0 {
+		if text == tried || len(found) > 0 {
 			break
+		}
+		tried = text
+		for _, start := range f.byText.find(text, span{within.from - len(head), within.to - len(head)}) {
+			if !e.aligned(f.text, span{start, start + len(text)}) {
+				continue
+			}
+			s := &spot{edit: e, file: f, method: Exact, byText: true}
+			s.bytes = span{start + len(head), start + len(head) + len(middle)}
+			s.at, s.left, s.right = f.index(s.bytes.from), e.core.from-e.context.from, e.context.to-e.core.to
+			found = append(found, s)
 		}
 	}
 	return found
 }
 
-// indexText is strings.Index, which in indented code is several times as slow
-// for a few lines as for their first bytes.
-func indexText(text, want string) int {
-	const short, long = 16, 4096 // past long, comparing at each candidate could cost more
-	margin := len(source.IndentAt(want, 0))
-	if len(want) <= margin+short || len(want) > long {
-		return strings.Index(text, want)
+// exactIn is exact for spans of tokens.
+func (e *edit) exactIn(f *sourceFile, before, after string, spans []span) []*spot {
+	tokens := hull(spans)
+	bytes := span{0, f.gap(min(tokens.to, len(f.tokens))).to + 1}
+	if tokens.from > 0 {
+		bytes.from = f.start(tokens.from - 1)
 	}
-	for at := 0; at+len(want) <= len(text); at++ {
-		n := strings.Index(text[at+margin:], want[margin:margin+short])
-		if n < 0 {
-			break
-		}
-		if at += n; strings.HasPrefix(text[at:], want) {
-			return at
-		}
-	}
-	return -1
+	return keep(e.exact(f, before, after, bytes), func(s *spot) bool { return anyHolds(spans, s.at) })
 }
 
 // aligned reports whether a match is of whole lines, or for a block of less, of whole words.
@@ -67,63 +58,24 @@ func (e *edit) aligned(text string, match span) bool {
 	return !splits(match.from) && !splits(match.to)
 }
 
-// narrow chooses among exact copies by the block's line number.
-func (e *edit) narrow(found []*spot) []*spot {
-	if s := e.onItsLine(found); s != nil {
-		return []*spot{s}
-	}
-	return found
-}
-
-// onItsLine returns the exact match that is on the block's own line, if just one is.
-func (e *edit) onItsLine(found []*spot) *spot {
-	there := keep(found, func(s *spot) bool { return s.file.lineIndex().At(s.bytes.from) == e.Line })
-	if len(there) != 1 {
+// onItsLine returns the exact matches that are on the block's own line.
+func (e *edit) onItsLine(f *sourceFile) []*spot {
+	starts := f.lineIndex()
+	if e.Line < 1 || e.Line > len(starts) {
 		return nil
 	}
-	return there[0]
+	line := span{starts[e.Line-1], len(f.text) + 1}
+	if e.Line < len(starts) {
+		line.to = starts[e.Line]
+	}
+	return e.exact(f, e.Before, e.After, line)
 }
 
-// scan finds core at each token of the spans, with as many lines of context as match.
-func (e *edit) scan(f *sourceFile, spans []span, core source.Tokens, context span, rename *renamer) []*spot {
-	var found []*spot
-	same := func(want source.Tokens, at int) bool {
-		if at < 0 || at+len(want) > len(f.tokens) {
-			return false
-		}
-		if rename != nil {
-			return rename.match(want, at)
-		}
-		return f.spells(want, at)
-	}
-	o, around := e.origin, e.origin.slice(context)
-	for _, within := range spans {
-		for at := within.from; at < within.to; at++ {
-			rename.reset()
-			if !same(core, at) {
-				continue
-			}
-			from, to := e.core.from, e.core.to
-			for i := from - 1; i >= context.from; i-- {
-				if i == context.from || o.startsLine(i) {
-					if !same(around[i-context.from:from-context.from], at-(e.core.from-i)) {
-						break
-					}
-					from = i
-				}
-			}
-			for i := to + 1; i <= context.to; i++ {
-				if i == context.to || o.startsLine(i) {
-					if !same(around[to-context.from:i-context.from], at+len(core)+to-e.core.to) {
-						break
-					}
-					to = i
-				}
-			}
-			if len(core) > 0 || from < to {
-				found = append(found, &spot{edit: e, file: f, at: at, left: e.core.from - from, right: to - e.core.to, renames: rename.learned()})
-			}
-		}
+// narrow chooses among exact copies by the block's line number.
+func (e *edit) narrow(found []*spot) []*spot {
+	there := keep(found, func(s *spot) bool { return s.file.lineIndex().At(s.bytes.from) == e.Line })
+	if len(there) == 1 {
+		return there
 	}
 	return found
 }
@@ -192,32 +144,26 @@ func (s *sourceFile) opensStatement(i int) bool {
 // distinct reports whether what matched is found nowhere else in the given
 // spans of the origin. If it is, the spot may be the other one's.
 func (s *spot) distinct(spans []span) bool {
-	asked := question{matched: s.matched()}
-	if len(spans) > 0 {
-		asked.within = span{spans[0].from, spans[len(spans)-1].to}
+	key := distinctKey{s.matched(), hull(spans)}
+	if _, ok := s.distincts[key]; !ok {
+		q := query{edit: s.edit, file: s.origin, spans: spans, want: s.origin.slice(s.core), widest: s.matched()}
+		s.distincts[key] = !slices.ContainsFunc(q.find(s.matched()), func(t *spot) bool { return t.at != s.core.from })
 	}
-	if _, ok := s.distincts[asked]; !ok {
-		s.distincts[asked] = !slices.ContainsFunc(s.scan(s.origin, spans, s.origin.slice(s.core), s.matched(), nil), func(twin *spot) bool {
-			return twin.at != s.core.from && twin.left == s.left && twin.right == s.right
-		})
-	}
-	return s.distincts[asked]
+	return s.distincts[key]
 }
 
-// A question is what the answer of distinct depends on. In repetitive code, thousands of spots ask the same one.
-type question struct{ matched, within span }
+// A distinctKey is what the answer of distinct depends on.
+type distinctKey struct{ matched, within span }
 
 // nearest returns the place in the spans that shares the most lines with the block.
 func (e *edit) nearest(f *sourceFile, spans []span) []Place {
 	// eachLine gives the lines of code by their numbers and their text without spaces.
 	eachLine := func(s *sourceFile, tokens span, each func(key string, line int)) {
 		for from := tokens.from; from < min(tokens.to, len(s.tokens)); {
-			to := from + 1
-			for !s.startsLine(to) {
-				to++
-			}
+			to := s.lineOf(from, span{from, len(s.tokens)}).to
 			if countNames(s.slice(span{from, to})) > 0 {
-				each(strings.Join(strings.Fields(s.text[s.start(from):s.end(to-1)]), ""), s.lineIndex().At(s.start(from)))
+				words := strings.Fields(s.text[s.start(from):s.end(to-1)])
+				each(strings.Join(words, ""), s.lineIndex().At(s.start(from)))
 			}
 			from = to
 		}

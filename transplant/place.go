@@ -88,26 +88,25 @@ func (s *sourceFile) all() []span { return []span{{0, len(s.tokens) + 1}} }
 
 // inFile returns the edit's place in a file, its rival places, or none.
 func (e *edit) inFile(f *sourceFile) ([]*spot, error) {
-	own, copies := f.named(e.Function), e.exact(f, e.Before, e.After)
-	onLine := e.onItsLine(copies)
-	if s := onLine; s != nil {
-		if e.inBase && f.text == e.origin.text {
-			return []*spot{s}, nil
+	own, onLine := f.named(e.Function), e.onItsLine(f)
+	if len(onLine) == 1 {
+		if e.inBase && f.equals(e.origin) {
+			return onLine, nil
 		}
-		if name := s.function(); !e.inBase && (len(own) == 0 || name == e.Function || name == "") {
-			return []*spot{s}, e.unlessApplied(s)
+		if name := onLine[0].function(); !e.inBase && (len(own) == 0 || name == e.Function || name == "") {
+			return onLine, onLine[0].unlessApplied()
 		}
 	}
 	if e.cosmetic {
 		return e.cosmeticIn(f), nil
 	}
 	if len(own) > 0 {
-		if found, err := e.inSpans(f, copies, own, enoughInFunction, func(*spot) bool { return true }); len(found) > 0 {
+		if found, err := e.inSpans(f, own, enoughInFunction, func(*spot) bool { return true }); len(found) > 0 {
 			return found, err
 		}
 	}
-	found, err := e.inSpans(f, copies, f.all(), enoughInFile, func(s *spot) bool {
-		return s == onLine && !e.inBase || s.isNoLookAlike(own)
+	found, err := e.inSpans(f, f.all(), enoughInFile, func(s *spot) bool {
+		return !e.inBase && len(onLine) == 1 && s.byText && s.bytes == onLine[0].bytes || s.isNoLookAlike(own)
 	})
 	for _, s := range found {
 		if name := s.function(); name != "" && e.Function != "" && name != e.Function && s.method != Renamed {
@@ -140,84 +139,99 @@ func (s *spot) isNoLookAlike(own []span) bool {
 }
 
 // inSpans tries each method in turn, on the spots in the spans that are allowed.
-// The copies are the exact matches in the whole file.
-func (e *edit) inSpans(f *sourceFile, copies []*spot, spans []span, enough int, allowed func(*spot) bool) ([]*spot, error) {
-	exact := keep(copies, func(s *spot) bool {
-		return anyHolds(spans, s.at) && !s.commentedOut() && allowed(s)
-	})
-	if len(exact) > 1 && !e.inBase {
+// Where less than the whole block matches, it must have enough names and literals.
+func (e *edit) inSpans(f *sourceFile, spans []span, enough int, allowed func(*spot) bool) ([]*spot, error) {
+	exact := keep(e.exactIn(f, e.Before, e.After, spans), func(s *spot) bool { return !s.commentedOut() && allowed(s) })
+	if !e.inBase || !e.local {
 		exact = e.narrow(exact)
 	}
 	if !e.local || e.Before+e.Search+e.After == "" {
-		return e.narrow(exact), nil
+		return exact, nil
 	}
-	core, home := e.origin.slice(e.core), e.origin.all()
+	// With a base, a match counts only if the base had no other like it, in the same function or else at all.
+	rivals := e.origin.all()
 	if e.inBase && len(f.named(e.Function)) > 0 {
-		home = e.origin.named(e.Function)
+		rivals = e.origin.named(e.Function)
 	}
-	if len(exact) == 1 && (!e.inBase || exact[0].distinct(home)) {
-		return exact, e.unlessApplied(exact[0])
+	if len(exact) == 1 && (!e.inBase || exact[0].distinct(rivals)) {
+		return exact, exact[0].unlessApplied()
 	}
-	// The base has more context to tell copies apart by.
-	context := e.context
+	q := query{edit: e, file: f, spans: spans, want: e.origin.slice(e.core), widest: e.context}
 	if e.inBase {
-		const reach = 400
-		context = span{max(e.core.from-reach, 0), min(e.core.to+reach, len(e.origin.tokens))}
+		const reach = 400 // tokens of the base's own context, to tell copies apart by
+		q.widest.from = min(e.context.from, max(e.core.from-reach, 0))
+		q.widest.to = max(e.context.to, min(e.core.to+reach, len(e.origin.tokens)))
 	}
-	all := e.scan(f, spans, core, context, nil)
-	if whole := keep(all, func(s *spot) bool { return s.whole() && s.sameEdges() && allowed(s) }); len(whole) > 0 {
-		if len(whole) > 1 && e.inBase {
-			whole = bestOf(whole)
+	whole := keep(q.find(e.context), func(s *spot) bool { return s.sameEdges() && allowed(s) })
+	if e.inBase {
+		whole = bestOf(whole)
+	}
+	if len(whole) > 1 || len(whole) == 1 && (!e.inBase || whole[0].distinct(rivals)) {
+		sameText := keep(exact, func(s *spot) bool { return s.at == whole[0].at })
+		if len(whole) == 1 && len(sameText) > 0 {
+			return sameText[:1], nil
 		}
-		if len(whole) > 1 || !e.inBase || whole[0].distinct(home) {
-			if i := slices.IndexFunc(exact, func(s *spot) bool { return s.at == whole[0].at }); i >= 0 && len(whole) == 1 {
-				return exact[i : i+1], nil
-			}
-			return label(whole, Tokens), e.unlessApplied(whole[0])
-		}
+		return label(whole, Tokens), whole[0].unlessApplied()
 	}
 	if len(exact) > 1 {
 		return exact, nil
 	}
-	done := keep(e.scan(f, spans, e.added, context, nil), func(s *spot) bool { return s.left+s.right > 0 })
-	if whole := keep(done, func(s *spot) bool { return s.whole() && allowed(s) }); len(whole) > 0 && countNames(e.origin.slice(e.context)) > countNames(core) {
-		return whole, errApplied
-	}
-	sound := func(s *spot) bool {
-		return countNames(e.origin.slice(s.matched())) >= enough+len(s.renames)/2 && s.sameEdges() && s.distinct(home) && allowed(s)
-	}
-	fewer := label(bestOf(all), LessContext)
-	if len(fewer) != 1 || !sound(fewer[0]) {
-		renamed := bestOf(e.scan(f, spans, core, context, &renamer{edit: e, file: f}))
-		if len(renamed) > 0 && len(renamed[0].renames) > 0 && renamed[0].hasContext() {
-			fewer = label(renamed, Renamed)
-		}
-	}
-	switch {
-	case !slices.ContainsFunc(fewer, sound):
-		return nil, nil
-	case len(fewer) > 1:
-		return fewer, nil
-	}
-	s := fewer[0]
-	if done = keep(done, func(d *spot) bool {
-		return len(e.added) > 0 && (d.beats(s) || !s.beats(d) && len(e.added) > len(core) && d.left+d.right >= s.left+s.right)
-	}); len(done) > 0 {
-		return done, errApplied
-	}
-	return fewer, nil
+	return q.inPart(allowed, func(s *spot) bool {
+		names := countNames(e.origin.slice(s.matched()))
+		return names >= enough+len(s.renames)/2 && s.sameEdges() && s.distinct(rivals) && allowed(s)
+	})
 }
 
-// unlessApplied catches an addition that is there already, though the context matches, as it will at the end of a file.
-func (e *edit) unlessApplied(s *spot) error {
-	if len(e.added) <= e.core.len() || e.context.from < e.core.from && e.core.to < e.context.to || e.context == e.core {
+// inPart places an edit whose whole text is not there: by less context, or with
+// renames. First, and again at the end, it looks whether the edit has been made already.
+func (q query) inPart(allowed, sound func(*spot) bool) ([]*spot, error) {
+	made := q
+	made.want = q.added
+	inContext := func(s *spot) bool { return s.left+s.right > 0 }
+	if countNames(q.origin.slice(q.context)) > countNames(q.want) {
+		done := keep(made.find(q.context), func(s *spot) bool { return inContext(s) && allowed(s) })
+		if len(done) > 0 {
+			return done, errApplied
+		}
+	}
+	found := label(bestOf(q.contenders()), LessContext)
+	if len(found) != 1 || !sound(found[0]) {
+		q.renamer = &renamer{edit: q.edit, file: q.file}
+		renamed := bestOf(q.contenders())
+		if len(renamed) > 0 && len(renamed[0].renames) > 0 && renamed[0].hasContext() {
+			found = label(renamed, Renamed)
+		}
+	}
+	if !slices.ContainsFunc(found, sound) {
+		return nil, nil
+	}
+	if len(found) > 1 || len(q.added) == 0 {
+		return found, nil
+	}
+	s := found[0]
+	done := keep(made.contenders(), func(d *spot) bool {
+		asGood := !s.beats(d) && len(q.added) > len(q.want) && d.left+d.right >= s.left+s.right
+		return inContext(d) && (d.beats(s) || asGood)
+	})
+	if len(done) > 0 {
+		return done, errApplied
+	}
+	return found, nil
+}
+
+// unlessApplied catches an addition that is there already, though the context
+// matches. That can be when all the context is on one side, as at the end of a file.
+func (s *spot) unlessApplied() error {
+	oneSided := (s.context.from < s.core.from) != (s.core.to < s.context.to)
+	if len(s.added) <= s.core.len() || !oneSided || countNames(s.added) == 0 {
 		return nil
 	}
 	at := s.at
-	if e.context.from == e.core.from {
-		at -= len(e.added) - e.core.len()
+	if s.context.from == s.core.from {
+		at -= len(s.added) - s.core.len()
 	}
-	if at >= 0 && countNames(e.added) > 0 && slices.ContainsFunc(e.scan(s.file, []span{{at, at + 1}}, e.added, e.context, nil), (*spot).whole) {
+	q := query{edit: s.edit, file: s.file, spans: []span{{at, at + 1}}, want: s.added, widest: s.context}
+	if len(q.find(s.context)) > 0 {
 		return errApplied
 	}
 	return nil
@@ -225,33 +239,34 @@ func (e *edit) unlessApplied(s *spot) error {
 
 // commentedOut reports whether code was found as the text of a comment.
 func (s *spot) commentedOut() bool {
+	f := s.file
 	looksLikeCode := s.inBase || strings.ContainsAny(s.Search+s.Replace, ";{}=") || !s.wholeLines
-	inside := s.file.inComment(s.bytes.from) || s.bytes.len() > 0 && len(s.file.commentsIn(span{s.bytes.from, s.bytes.from + 1})) > 0 && s.file.within(s.bytes).len() < s.core.len()
+	startsComment := s.bytes.len() > 0 && anyHolds(f.comments, s.bytes.from) && f.within(s.bytes).len() < s.core.len()
+	inside := f.inComment(s.bytes.from) || startsComment
 	return inside && looksLikeCode && !s.origin.inComment(s.search.from) && s.core.len()+len(s.added) > 0
 }
 
 // cosmeticIn finds the very text that a change of layout or comments is for.
 func (e *edit) cosmeticIn(f *sourceFile) []*spot {
-	own := f.named(e.Function)
-	for i, context := range [][2]string{{e.Before, e.After}, {lastLines(e.Before, 2), firstLines(e.After, 2)}, {lastLines(e.Before, 1), firstLines(e.After, 1)}, {}} {
-		found := keep(e.exact(f, context[0], context[1]), func(s *spot) bool {
-			// What looks like layout in a fragment may not be, so a whole match is never dropped.
-			guessed := !e.inBase && i == 0
-			return guessed || (len(own) == 0 || anyHolds(own, s.at)) &&
-				f.rewrite(s.bytes, e.Replace).cosmetic
-		})
-		if i == 0 {
-			found = e.narrow(found)
-		} else if len(strings.Fields(context[0]+e.Search+context[1])) < enoughInFile {
-			break
-		} else {
-			label(found, LessContext)
-		}
-		if len(found) > 0 {
-			return found
-		}
+	spans := f.named(e.Function)
+	if len(spans) == 0 {
+		spans = f.all()
 	}
-	return nil
+	cosmetic := func(s *spot) bool { return f.rewrite(s.bytes, e.Replace).cosmetic }
+	var found []*spot
+	if e.inBase {
+		found = e.narrow(keep(e.exactIn(f, e.Before, e.After, spans), cosmetic))
+	} else { // what looks like layout in a fragment may not be, so a whole match is never dropped
+		found = e.narrow(e.exactIn(f, e.Before, e.After, f.all()))
+	}
+	for lines := 2; lines >= 0 && len(found) == 0; lines-- {
+		before, after := lastLines(e.Before, lines), firstLines(e.After, lines)
+		if len(strings.Fields(before+e.Search+after)) < enoughInFile {
+			break
+		}
+		found = label(keep(e.exactIn(f, before, after, spans), cosmetic), LessContext)
+	}
+	return found
 }
 
 func keep(spots []*spot, ok func(*spot) bool) []*spot {

@@ -54,7 +54,7 @@ func (r *renamer) learned() renames {
 // match reports whether want is at a token of the file. If not, it learns nothing.
 func (r *renamer) match(want source.Tokens, at int) bool {
 	for i, t := range want {
-		if t.Kind != r.file.tokens[at+i].Kind || t.Kind != source.Ident && t.Text != r.file.word(at+i) {
+		if t.Kind != r.file.tokens[at+i].kind || t.Kind != source.Ident && t.Text != r.file.word(at+i) {
 			return false
 		}
 	}
@@ -103,7 +103,7 @@ func (s *sourceFile) mentions(tokens span, name string) bool {
 	if names == nil {
 		names = map[string]bool{}
 		for i := tokens.from; i < tokens.to; i++ {
-			if s.tokens[i].Kind == source.Ident {
+			if s.tokens[i].kind == source.Ident {
 				names[s.key(i)] = true
 			}
 		}
@@ -163,8 +163,8 @@ func (s *spot) currentName(name string, here, there span) string {
 }
 
 func (s *spot) learn(more renames) {
-	all := maps.Clone(more)
-	if all != nil {
+	if len(more) > 0 {
+		all := maps.Clone(more)
 		maps.Copy(all, s.renames)
 		s.renames = all
 	}
@@ -172,15 +172,24 @@ func (s *spot) learn(more renames) {
 
 // shareRenames tells each spot what the others in its function have learned.
 func shareRenames(spots []*spot) {
-	for _, teacher := range spots {
-		if teacher == nil || len(teacher.renames) == 0 {
-			continue
+	type scope struct {
+		file *sourceFile
+		function
+	}
+	groups := map[scope][]*spot{}
+	for _, s := range spots {
+		if s != nil && s.function() != "" {
+			in := scope{s.file, s.file.functionAt(s.at)}
+			groups[in] = append(groups[in], s)
 		}
-		scope := teacher.file.functionAt(teacher.at)
-		for _, s := range spots {
-			if s != nil && s != teacher && s.file == teacher.file && scope.name != "" && scope.holds(s.at) {
-				s.learn(teacher.renames)
-			}
+	}
+	for _, group := range groups {
+		all := renames{}
+		for _, s := range slices.Backward(group) { // so that the first to learn a name wins
+			maps.Copy(all, s.renames)
+		}
+		for _, s := range group {
+			s.learn(all)
 		}
 	}
 }

@@ -22,7 +22,7 @@ func (s *spot) render() error {
 		// A block that is in the file byte for byte keeps its own line ends.
 		s.text = f.lineEnds(s.bytes.from)(text)
 		mayKeep := s.text != text && (s.wholeLines || !strings.Contains(text, "\n"))
-		if mayKeep && indexText(f.text, s.Before+s.Search+s.After) >= 0 {
+		if mayKeep && f.byText.contains(s.Before+s.Search+s.After) {
 			s.text = text
 		}
 		return nil

@@ -30,34 +30,60 @@ func anyHolds(spans []span, i int) bool {
 	return len(rest) > 0 && rest[0].holds(i)
 }
 
+// hull returns the least span that covers some that are in order.
+func hull(spans []span) span {
+	if len(spans) == 0 {
+		return span{}
+	}
+	return span{spans[0].from, spans[len(spans)-1].to}
+}
+
+// A packedToken is how a token is stored. At a fifth of the size of a source.Token
+// and with no pointer, a large file's cost little to allocate and nothing to collect.
+type packedToken struct {
+	start, end  int32
+	kind        source.Kind
+	inDirective bool
+	first       bool // on its line
+}
+
 // A sourceFile is a file or a fragment of one, split into tokens. Where the
 // language is unknown, so is what layout means: each line is then one token.
 type sourceFile struct {
 	path, text string
 	mode       fs.FileMode
 	lang       lang.Language
-	tokens     []source.Lexeme // without comments
-	comments   []span          // of bytes
+	tokens     []packedToken // without comments
+	comments   []span        // of bytes
 	functions  []function
 	byName     map[string][]span // the functions
 
-	lines source.Lines             // made on first use
-	names map[span]map[string]bool // the identifiers among some tokens; filled on demand
+	// These make the cost of placing a block independent of the size of the file.
+	byText   textIndex
+	byTokens map[bool]*textIndex      // without and with identifiers taken as alike; made on first use
+	lines    source.Lines             // made on first use
+	names    map[span]map[string]bool // the identifiers among some tokens; filled on demand
+	compared *sourceFile              // by equals, last
+	same     bool
 }
 
-func newSource(l lang.Language, text string) *sourceFile {
-	s := &sourceFile{lang: l, text: text, tokens: make([]source.Lexeme, 0, min(len(text)/3, 2048))}
+// newSource reads a fragment, which has no functions.
+func newSource(l lang.Language, text string) *sourceFile { return lex(l, text, nil) }
+
+func lex(l lang.Language, text string, finder *source.Finder) *sourceFile {
+	s := &sourceFile{lang: l, text: text, tokens: make([]packedToken, 0, min(len(text)/3, 2048))}
+	s.byText.text, s.byTokens = text, map[bool]*textIndex{}
 	s.names = map[span]map[string]bool{}
 	if l == "" {
 		start := 0
 		for line := range strings.Lines(text) {
 			end := start + len(strings.TrimRight(line, "\r\n"))
-			s.tokens = append(s.tokens, source.Lexeme{Start: start, End: end, Line: len(s.tokens), Kind: source.String})
+			s.tokens = append(s.tokens, packedToken{int32(start), int32(end), source.String, false, true})
 			start += len(line)
 		}
 		return s
 	}
-	tokens := s.tokens
+	tokens, line := s.tokens, 0
 	for t := range source.Scan(l, []byte(text)) {
 		if t.Kind == source.Comment && (l != lang.Go || !strings.HasPrefix(text[t.Start:], "//go:")) {
 			s.comments = append(s.comments, span{t.Start, t.End})
@@ -67,10 +93,24 @@ func newSource(l lang.Language, text string) *sourceFile {
 			// Expect the rest to be as dense: growing step by step costs more than lexing.
 			tokens = slices.Grow(tokens, 1+int(1.05*float64(n)*float64(len(text)-t.Start)/float64(t.End)))
 		}
-		tokens = append(tokens, t)
+		tokens = tokens[:len(tokens)+1]
+		next := &tokens[len(tokens)-1] // filled in place, to save a copy
+		next.start, next.end, next.kind, next.inDirective = int32(t.Start), int32(t.End), t.Kind, t.InDirective
+		next.first, line = t.Line != line, t.Line
+		if finder != nil {
+			finder.Read(t)
+		}
 	}
 	s.tokens = tokens
 	return s
+}
+
+// equals reports whether two files have the same text. It compares each pair once.
+func (s *sourceFile) equals(other *sourceFile) bool {
+	if s.compared != other {
+		s.compared, s.same = other, s.text == other.text
+	}
+	return s.same
 }
 
 // index returns the first token that starts at or after a byte.
@@ -81,12 +121,14 @@ func (s *sourceFile) index(offset int) int {
 // within returns the tokens that start in a span of bytes.
 func (s *sourceFile) within(bytes span) span { return span{s.index(bytes.from), s.index(bytes.to)} }
 
-func (s *sourceFile) start(i int) int { return s.tokens[i].Start }
-func (s *sourceFile) end(i int) int   { return s.tokens[i].End }
+func (s *sourceFile) start(i int) int { return int(s.tokens[i].start) }
+func (s *sourceFile) end(i int) int   { return int(s.tokens[i].end) }
 
 // token is spelled as in the text, splices and all.
 func (s *sourceFile) token(i int) source.Token {
-	return source.Token{Lexeme: s.tokens[i], Text: s.word(i)}
+	t := s.tokens[i]
+	lexeme := source.Lexeme{Start: int(t.start), End: int(t.end), Kind: t.kind, InDirective: t.inDirective}
+	return source.Token{Lexeme: lexeme, Text: s.word(i)}
 }
 
 // slice returns a copy of some tokens.
@@ -130,7 +172,7 @@ func (s *sourceFile) gap(i int) span {
 
 // startsLine reports whether no token is before token i on its line.
 func (s *sourceFile) startsLine(i int) bool {
-	return i <= 0 || i >= len(s.tokens) || s.tokens[i].Line != s.tokens[i-1].Line
+	return i <= 0 || i >= len(s.tokens) || s.tokens[i].first
 }
 
 // commentsIn returns the comments that share a byte with a span.
@@ -164,7 +206,7 @@ type rewrite struct {
 func (s *sourceFile) rewrite(bytes span, replacement string) rewrite {
 	// Read from the start of a logical line, through the next token.
 	first := s.index(bytes.from) - 1
-	for first > 0 && (!s.startsLine(first) || s.tokens[first].InDirective && s.tokens[first].Kind != source.Directive) {
+	for first > 0 && (!s.startsLine(first) || s.tokens[first].inDirective && s.tokens[first].kind != source.Directive) {
 		first--
 	}
 	start := 0
@@ -235,15 +277,17 @@ func (ss *sources) read(path, needed string) (*sourceFile, error) {
 			return nil, fmt.Errorf("cannot search %s: it is over 2 GiB", path)
 		}
 		s = &sourceFile{path: path, text: string(blob.Data), mode: blob.Mode}
+		s.byText.text = s.text
 		ss.files[path] = s
 	}
-	if s == nil || !strings.Contains(s.text, needed) {
+	if s == nil || !s.byText.contains(needed) {
 		return nil, nil
 	}
 	if s.tokens == nil {
-		lexed := newSource(lang.Of(path), s.text)
+		finder := source.NewFinder(lang.Of(path), s.text)
+		lexed := lex(lang.Of(path), s.text, finder)
+		lexed.setFunctions(finder.Definitions())
 		lexed.path, lexed.mode = path, s.mode
-		lexed.findFunctions()
 		*s = *lexed
 	}
 	return s, nil

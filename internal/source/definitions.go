@@ -2,6 +2,7 @@ package source
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
 )
@@ -39,8 +40,9 @@ type Finder struct {
 	position
 	header  Tokens // since the last declaration ended
 	older   Tokens // the header of f(a, b) int a; while its parameters are declared
-	last    Lexeme // the last token that is no comment
+	last    Lexeme // the last token that mattered
 	between bool
+	inBody  bool // in skipped braces, and not in a directive
 	found   []Definition
 
 	conditionals Conditionals
@@ -80,11 +82,11 @@ func NewFinder(l lang.Language, src string) *Finder {
 // of the file or of a namespace, class, module, trait or impl.
 func (f *Finder) Between() bool { return f.between }
 
-// Definitions returns the functions in what was read. One that is still open ends there.
+// Definitions returns the functions, once the whole file has been read.
 func (f *Finder) Definitions() []Definition {
 	f.endDirective()
 	for s := f.scope; s != nil; s = s.outer {
-		f.endFunction(s, f.last.End)
+		f.endFunction(s, len(strings.TrimRight(f.src, " \t\r\n")))
 	}
 	// The others with no end were opened in one branch of an #if, and again in another.
 	return slices.DeleteFunc(f.found, func(d Definition) bool { return d.End == 0 })
@@ -92,6 +94,15 @@ func (f *Finder) Definitions() []Definition {
 
 // Read takes the next token of the file.
 func (f *Finder) Read(t Lexeme) {
+	// Most tokens are in bodies, and this is small enough to be inlined.
+	if !f.inBody || mattersInBody[f.src[t.Start]] {
+		f.read(t)
+	}
+}
+
+var mattersInBody = [256]bool{'{': true, '}': true, '#': true, '%': true} // %: is a #
+
+func (f *Finder) read(t Lexeme) {
 	if t.Kind == Comment {
 		return
 	}
@@ -106,16 +117,16 @@ func (f *Finder) Read(t Lexeme) {
 		}
 		f.between = f.atTop()
 	case f.skipped == 0:
-		f.readOutside(t.Token(f.src))
+		f.readOutside(t)
 	case first == '{':
 		f.skipped++
 	case first == '}':
 		f.skipped--
 		if f.skipped == 0 {
-			f.closeBrace(t.Token(f.src))
+			f.closeBrace(t)
 		}
 	}
-	f.last = t
+	f.last, f.inBody = t, f.skipped > 0 && !t.InDirective
 }
 
 func (f *Finder) atTop() bool { return f.skipped == 0 && f.brackets == 0 && !f.scope.whole }
@@ -140,37 +151,45 @@ func (f *Finder) endDirective() {
 }
 
 // readOutside takes a token that is not in skipped braces.
-func (f *Finder) readOutside(t Token) {
-	if f.lang == lang.Go && f.between && t.Line > f.last.Line {
+func (f *Finder) readOutside(t Lexeme) {
+	if f.between && f.lang == lang.Go && t.Line > f.last.Line {
 		f.endHeader()
 	}
 	f.between = false
-	switch {
-	case t.Text == "{":
+	switch first := f.src[t.Start]; {
+	case first == '{':
 		f.openBrace(t)
-	case t.Text == "}":
+	case first == '}':
 		f.closeScope(t)
-	case t.Text == ";" && (f.brackets == 0 || f.lang.IsC()): // Rust has [u8; 4]
+	case first == ';' && (f.brackets == 0 || f.lang.IsC()): // Rust has [u8; 4]
 		f.semicolon()
-	case t.Text == ":" && f.lang.IsC() && f.header.At(len(f.header)-1).Is("public", "private", "protected"):
+	case first == ':' && t.End == t.Start+1 && f.lang.IsC() &&
+		f.header.At(len(f.header)-1).Is("public", "private", "protected"):
 		f.endHeader()
-	case t.Text == "]" && f.brackets == 1 && f.header.Reads(0, "#", "!"): // Rust's attribute of the whole file
+	case first == ']' && f.brackets == 1 && f.header.Reads(0, "#", "!"): // Rust's attribute of the whole file
 		f.header, f.brackets = f.header[:0], 0
 	default:
-		f.brackets = max(f.brackets+t.Nesting(), 0)
+		if first == '(' || first == '[' {
+			f.brackets++
+		} else if first == ')' || first == ']' {
+			f.brackets = max(f.brackets-1, 0)
+		}
 		f.addToHeader(t)
 	}
 }
 
-func (f *Finder) addToHeader(t Token) {
+func (f *Finder) addToHeader(t Lexeme) {
 	if len(f.header) == 2*maxHeader {
 		f.header = f.header[:maxHeader]
 	}
-	f.header = append(f.header, t)
+	// Filled in place, since copying tokens would be most of a Finder's work.
+	f.header = slices.Grow(f.header, 1)[:len(f.header)+1]
+	last := &f.header[len(f.header)-1]
+	last.Lexeme, last.Text, last.Pair = t, t.textIn(f.src), 0
 	if f.lang == lang.Go {
-		f.between = f.atTop() && t.EndsGoLine()
+		f.between = f.atTop() && last.EndsGoLine()
 		if len(f.header) == 2 && f.header[0].Text == "package" {
-			f.scope.prefix = t.Text + "."
+			f.scope.prefix = last.Text + "."
 		}
 	}
 }
@@ -191,7 +210,7 @@ func (f *Finder) semicolon() {
 	f.endHeader()
 }
 
-func (f *Finder) openBrace(t Token) {
+func (f *Finder) openBrace(t Lexeme) {
 	if len(f.header) == 0 {
 		f.header = append(f.header, f.older...)
 	}
@@ -200,13 +219,14 @@ func (f *Finder) openBrace(t Token) {
 		b = classify(f.lang, f.header.Paired())
 	}
 	if b.kind == inHeader {
-		f.header, f.skipped = append(f.header, t), 1
+		f.header, f.skipped = append(f.header, t.Token(f.src)), 1
 		return
 	}
 	inner := &scope{outer: f.scope, prefix: f.scope.prefix, class: f.scope.class || b.kind == classBody}
 	// The members of a C struct mean nothing apart from it.
 	inner.whole = f.scope.whole || b.kind != namespaceBody && (b.kind != classBody || f.lang == lang.C)
-	if b.name != "" {
+	skip := b.kind != namespaceBody && b.kind != classBody && f.lang != lang.Rust // only Rust has items in any block
+	if b.name != "" && !skip {
 		inner.prefix += b.name + "::"
 	}
 	if b.kind == functionBody {
@@ -216,8 +236,7 @@ func (f *Finder) openBrace(t Token) {
 		})
 		inner.function = len(f.found)
 	}
-	// Only Rust has definitions in any block.
-	if b.kind != namespaceBody && b.kind != classBody && f.lang != lang.Rust {
+	if skip {
 		f.skipped = 1
 	}
 	f.scope, f.older = inner, nil
@@ -225,15 +244,15 @@ func (f *Finder) openBrace(t Token) {
 }
 
 // closeBrace takes the brace that ends what was skipped.
-func (f *Finder) closeBrace(t Token) {
-	if f.header.At(len(f.header)-1).Text == "{" {
+func (f *Finder) closeBrace(t Lexeme) {
+	if f.header.Reads(len(f.header)-1, "{") {
 		f.addToHeader(t)
 	} else {
 		f.closeScope(t)
 	}
 }
 
-func (f *Finder) closeScope(t Token) {
+func (f *Finder) closeScope(t Lexeme) {
 	f.endFunction(f.scope, t.End)
 	if f.scope.outer != nil {
 		f.scope = f.scope.outer

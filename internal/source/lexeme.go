@@ -3,6 +3,7 @@ package source
 import (
 	"bytes"
 	"iter"
+	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
 )
@@ -78,13 +79,14 @@ func (t Lexeme) Text(src []byte) string {
 }
 
 // Token returns the lexeme with its spelling, which as a rule shares memory with src.
-func (t Lexeme) Token(src string) Token {
+func (t Lexeme) Token(src string) Token { return Token{Lexeme: t, Text: t.textIn(src)} }
+
+func (t Lexeme) textIn(src string) string {
 	text := src[t.Start:t.End]
-	mayBeDigraph := len(text) > 1 && (text[0] == '<' || text[0] == ':' || text[0] == '%')
-	if t.spliced || mayBeDigraph {
-		text = Lexeme{End: len(text), Kind: t.Kind, spliced: t.spliced}.Text([]byte(text))
+	if t.spliced || len(text) > 1 && (t.Kind == Operator || t.Kind == Directive) && strings.ContainsAny(text, ":%") {
+		return Lexeme{End: len(text), Kind: t.Kind, spliced: t.spliced}.Text([]byte(text))
 	}
-	return Token{Lexeme: t, Text: text}
+	return text
 }
 
 // Scan yields the tokens of src, comments included, one at a time.

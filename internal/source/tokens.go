@@ -120,23 +120,42 @@ func (ts Tokens) String() string { return strings.Join(ts.Texts(), " ") }
 // Paired sets Pair in place. It matches each shape of bracket apart, so that one
 // unbalanced by #if spoils no other.
 func (ts Tokens) Paired() Tokens {
-	open := [3][]int{make([]int, 0, 8), make([]int, 0, 8), make([]int, 0, 8)}
+	// Until it is closed, an opener's Pair holds the index of the one of its shape around it.
+	round, square, curly := -1, -1, -1
 	for i := range ts {
-		t := &ts[i]
-		t.Pair = 0
-		nesting := t.Nesting()
-		if nesting == 0 {
-			continue
+		switch t := &ts[i]; t.Text {
+		case "(":
+			t.Pair, round = round, i
+		case "[":
+			t.Pair, square = square, i
+		case "{":
+			t.Pair, curly = curly, i
+		case ")":
+			round = ts.close(round, i)
+		case "]":
+			square = ts.close(square, i)
+		case "}":
+			curly = ts.close(curly, i)
+		default:
+			t.Pair = 0
 		}
-		shape := strings.Index("()[]{}", t.Text) / 2
-		if nesting > 0 {
-			open[shape] = append(open[shape], i)
-		} else if last := len(open[shape]) - 1; last >= 0 {
-			opener := open[shape][last]
-			ts[opener].Pair, open[shape] = i-opener, open[shape][:last]
+	}
+	for _, unclosed := range [...]int{round, square, curly} {
+		for unclosed >= 0 {
+			unclosed = ts.close(unclosed, unclosed)
 		}
 	}
 	return ts
+}
+
+// close pairs an opener, unless it is -1, and returns the one around it.
+func (ts Tokens) close(opener, closer int) int {
+	if opener < 0 {
+		return -1
+	}
+	outer := ts[opener].Pair
+	ts[opener].Pair = closer - opener
+	return outer
 }
 
 // Unquoted returns the text between a literal's quotes, escapes and all.
