@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -158,6 +159,7 @@ func (b *Builder) stageIn(ctx context.Context, box Box, src Source, mode Mode) (
 	}
 	t := newTarget(box, recipe, env, b.workers)
 	t.observation.mode, t.observation.overlay = mode, src.Overlay
+	t.observation.cacheDir = filepath.Join(b.cacheRoot, "observe-"+b.toolchainKey)
 	t.observation.noteEdits(src.Edits)
 	return t, nil
 }

@@ -33,8 +33,9 @@ var ErrUnobserved = errors.New("the target cannot be observed")
 
 // An observation is what a target knows of its records. Views of the target share it.
 type observation struct {
-	mode    Mode
-	overlay fs.FS
+	mode     Mode
+	overlay  fs.FS
+	cacheDir string
 
 	mu         sync.Mutex
 	edited     []string
@@ -128,7 +129,7 @@ func (t *Target) workspace() observe.Workspace {
 	return observe.Workspace{
 		Language: t.recipe.Language, Build: t.recipe.Build, Run: t.recipe.Run,
 		Overlay: t.observation.overlay, Edited: slices.Clone(t.observation.edited),
-		Dir: t.box.Info().Scratch + "/observe", Shell: t.observerShell,
+		Dir: t.box.Info().Scratch + "/observe", CacheDir: t.observation.cacheDir, Shell: t.observerShell,
 	}
 }
 

@@ -138,14 +138,16 @@ func (c call) how() string {
 }
 
 // inferAcceptance marks c accepted if its result is a bare integer that the other run
-// shows to mean success: the other's is negative, or made the target stop early.
+// shows to mean success: the other's is negative, or is the other of 0 and 1 and failed,
+// or made the target stop early.
 func inferAcceptance(c, other *call, rest, otherRest []call) {
 	n, isInteger := c.integer()
 	m, otherIsInteger := other.integer()
 	if c.outcome != unknown || !isInteger || !otherIsInteger || n < 0 || n == m {
 		return
 	}
-	if m < 0 || n <= 1 && other.outcome != accepted && goesFurther(rest, otherRest) {
+	isFlag := n <= 1 && other.outcome != accepted
+	if m < 0 || isFlag && (m <= 1 && other.outcome == rejected || goesFurther(rest, otherRest)) {
 		c.outcome = accepted
 	}
 }

@@ -30,6 +30,8 @@ type Workspace struct {
 	// Dir is the absolute path of a folder outside the tree, for the observer's own files.
 	// It has no character that a shell would need quoted.
 	Dir string
+	// CacheDir, if not empty, is a folder of this machine for what other builds with the same toolchain can reuse.
+	CacheDir string
 	// Shell runs a script under sh -c in the root of the tree, with the build's variables, and
 	// returns what it printed. If the script fails, the error should be a [*Refusal].
 	Shell func(ctx context.Context, script string, stdin []byte) (stdout []byte, err error)
@@ -59,6 +61,8 @@ func (w Workspace) plan(ctx context.Context) (*plan, error) {
 		return w.planGo(ctx)
 	case "rust":
 		return w.planRust(ctx)
+	case "c", "cpp":
+		return w.planC(ctx)
 	default:
 		return nil, refuse("targets in %s cannot be observed", w.Language)
 	}

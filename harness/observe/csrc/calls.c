@@ -1,0 +1,254 @@
+// The calls that are under way, how each went, and its lines in the record.
+
+enum {
+	MAX_SITES = 1024,
+	MAX_OPEN = 32,
+	LISTED_CALLS = 16,   // from each site; later ones are folded into digests
+	LISTED_FAILURES = 4, // more, since a failure is what most often tells two runs apart
+	OPENED_HANDLES = 2,  // calls from each site after which private fields are read
+};
+
+struct site {
+	const char *name;
+	struct node *node;
+	uint64_t calls, folded, failures;
+	enum outcome outcome; // of the folded calls
+};
+
+static struct run {
+	int site_count, depth, begun, has_failed, skipped_private;
+	enum outcome last_outcome;
+	struct site *sites;
+	struct call open[MAX_OPEN];
+} *run;
+
+WEAK struct { void *caught; unsigned uncaught; } *__cxa_get_globals_fast(void);
+
+static int exceptions_in_flight(void) {
+	return __cxa_get_globals_fast && __cxa_get_globals_fast() ? __cxa_get_globals_fast()->uncaught : 0;
+}
+
+static void start_calls(void) {
+	unset = reserve(sizeof *unset);
+	if ((run = reserve(sizeof *run)))
+		run->sites = reserve(MAX_SITES * sizeof *run->sites);
+}
+
+static struct site *find_site(const char *name) {
+	for (int i = run->site_count - 1; i >= 0; i--)
+		if (run->sites[i].name == name)
+			return &run->sites[i];
+	struct node *n = run->site_count < MAX_SITES ? new_node(NULL, name) : NULL;
+	if (!n)
+		return NULL;
+	struct site *s = &run->sites[run->site_count++];
+	s->name = name, s->node = n;
+	return s;
+}
+
+// Returns the call's number, which is never 0.
+static int begin_call(const char *name, int flags) {
+	int is_callback = flags & PATCHBENCH_CALLBACK;
+	struct site *site = run->depth < MAX_OPEN && (run->depth > 0 || !is_callback) ? find_site(name) : NULL;
+	if (!site)
+		return 0;
+	struct call *c = &run->open[run->depth++];
+	c->site = site, c->node = site->node, c->flags = flags;
+	c->batch.first = c->batch.last = NULL;
+	c->is_muted = c->argument_count = 0, c->heard = c->last_shape = 0;
+	c->exceptions = exceptions_in_flight();
+	c->wants_private = site->calls < OPENED_HANDLES;
+	return c->number = run->begun++ % (1 << 30) + 1;
+}
+
+// Returns the call of that number, or null if it has been given up.
+static struct call *open_call(int number) {
+	for (int i = run->depth - 1; i >= 0; i--)
+		if (run->open[i].number == number)
+			return &run->open[i];
+	return NULL;
+}
+
+// A handle that was filled in a loop is read once more, as it is freed.
+static void note_released(struct call *c, int nth) {
+	if (c->wants_private && run->skipped_private && run->last_outcome != REJECTED && c->arguments[nth].role != BUFFER)
+		note_argument(c, nth, -1);
+}
+
+__attribute__((noinline)) static void add_argument(int number, const char *name, int flags, const char *value,
+                                                   const struct type *type, size_t extent) {
+	struct call *c = open_call(number);
+	if (!c || c->is_muted || c->argument_count == MAX_ARGUMENTS)
+		return;
+	if (flags & PATCHBENCH_RECEIVER && type->flags & STANDARD) { // a method of std::string is not the library's
+		c->is_muted = 1;
+		return;
+	}
+	struct argument *a = &c->arguments[c->argument_count++];
+	a->name = name, a->flags = flags, a->type = type, a->extent = extent, a->address = value;
+	a->garbage = NULL, a->before = a->version = 0, a->role = OBJECT;
+	values->batch = &c->batch;
+	if (!(c->flags & PATCHBENCH_CALLBACK))
+		prepare_argument(c, a, value);
+	else if (scalar(type))
+		copy(a->value, value, smaller(type->size, sizeof a->value));
+	if (c->flags & PATCHBENCH_RELEASES)
+		note_released(c, c->argument_count - 1);
+}
+
+static enum outcome outcome_of_field(const struct field *f, const char *object) {
+	if (!is_live(f, object) || !readable(object + f->offset, 1) || is_unset(f, object + f->offset))
+		return UNKNOWN;
+	if (f->flags & STATUS) {
+		const struct enumerator *e = enumerator(f, integer(f, object));
+		return e ? e->outcome : UNKNOWN;
+	}
+	return !integer(f, object) == !(f->flags & GOOD_IF_SET) ? ACCEPTED : REJECTED;
+}
+
+// Returns the field that says whether an object stands for success, or null.
+static const struct field *status_field(const struct type *t) {
+	for (uint32_t i = t->first_field; i < t->first_field + t->fields; i++)
+		if (table.fields[i].flags & (STATUS | GOOD_IF_SET | BAD_IF_SET))
+			return &table.fields[i];
+	return NULL;
+}
+
+static enum outcome outcome_of_result(const struct call *c, const char *result, const struct type *t) {
+	const struct field *f = scalar(t), *status = status_field(t);
+	if (status && (status->flags & STATUS || !(c->flags & PATCHBENCH_NEUTRAL)))
+		return outcome_of_field(status, result);
+	if (!f || c->flags & PATCHBENCH_NEUTRAL || !readable(result, 1))
+		return UNKNOWN;
+	if (f->kind == BOOLEAN || f->kind == POINTER)
+		return integer(f, result) ? ACCEPTED : REJECTED;
+	return (f->kind == SIGNED && integer(f, result) < 0) || (is_integer(f) && integer(f, result) == -1) ? REJECTED : UNKNOWN;
+}
+
+// Where the result does not tell, a status in an argument may, or a handle that the call was to make.
+static enum outcome outcome_of_argument(const struct argument *a, int64_t result) {
+	if (a->role != OBJECT || !holds_object(a->address, a->type->size))
+		return UNKNOWN;
+	const struct field *f = scalar(a->type), *status = status_field(a->type);
+	begin_argument_walk(a, 0);
+	if (status && status->flags & STATUS && !is_garbage(a->address + status->offset, status->size))
+		return outcome_of_field(status, a->address) == REJECTED ? REJECTED : UNKNOWN;
+	if (!is_pointer(f) || scalar(target_of(f)) || (a->flags & (PATCHBENCH_ONE | PATCHBENCH_NEUTRAL)) != PATCHBENCH_ONE)
+		return UNKNOWN;
+	const char *handle = readable(a->address, 8) ? load_pointer(a->address) : NULL;
+	if (handle && (uintptr_t)handle != a->before && result <= 0 && holds_object(handle, 1))
+		return ACCEPTED;
+	return UNKNOWN;
+}
+
+// Of a call that failed only the status is kept: the rest may be anything.
+static void note_result(struct call *c, const char *result, const struct type *t, enum outcome outcome) {
+	struct node *n = child(c->node, "result");
+	const struct field *status = scalar(t) ? NULL : status_field(t);
+	begin_walk(c->wants_private);
+	if (outcome != REJECTED || scalar(t))
+		visit_value(n, result, t, returned_length(c, -1), c->flags);
+	else if (n && status)
+		visit_field(n, status, result, 0);
+	end_walk(n);
+}
+
+static enum outcome note_return(struct call *c, const char *result, const struct type *t) {
+	if (exceptions_in_flight() > c->exceptions) {
+		note_word(child(c->node, "exception"), 0, "thrown", 0);
+		return REJECTED;
+	}
+	if (t && !holds_object(result, t->size))
+		t = NULL;
+	enum outcome outcome = t ? outcome_of_result(c, result, t) : UNKNOWN;
+	int64_t number = t && is_integer(scalar(t)) && readable(result, 1) ? integer(scalar(t), result) : -1;
+	int reads_arguments = !(c->flags & PATCHBENCH_RELEASES);
+	for (int i = 0; reads_arguments && i < c->argument_count && outcome == UNKNOWN && !(c->flags & PATCHBENCH_NEUTRAL); i++)
+		outcome = outcome_of_argument(&c->arguments[i], number);
+	if (t)
+		note_result(c, result, t, outcome);
+	for (int i = 0; reads_arguments && i < c->argument_count && outcome != REJECTED; i++)
+		note_argument(c, i, number);
+	run->skipped_private |= reads_arguments && !c->wants_private;
+	return outcome;
+}
+
+// Lists or folds the call's values. Calls that a callback makes are all folded: a correct fix may change their number.
+static void write_call(struct call *c, enum outcome outcome) {
+	struct site *site = c->site;
+	int is_listed = site->calls++ < LISTED_CALLS || (outcome == REJECTED && site->failures++ < LISTED_FAILURES);
+	for (struct call *outer = run->open; outer < c; outer++)
+		is_listed &= !outer->heard;
+	if (is_listed)
+		put_call("call ", site->name, outcome);
+	else if (site->folded++, site->outcome != REJECTED && outcome != UNKNOWN)
+		site->outcome = outcome;
+	for (struct node *n = c->batch.first; n; n = n->next_in_batch) {
+		n->batch = NULL;
+		if (is_listed) {
+			put_value(n);
+		} else if (!n->is_private) {
+			n->is_folded = 1, n->is_folded_masked |= n->is_masked;
+			n->folded += n->sum ? mix(site->folded, n->sum) : 0;
+		}
+	}
+	run->has_failed |= outcome == REJECTED;
+	if (outcome != UNKNOWN)
+		run->last_outcome = outcome;
+}
+
+// Ends the calls deeper than depth, whose own end was not seen.
+static void abandon_calls(int depth, enum outcome outcome) {
+	while (run->depth > depth) {
+		struct call *c = &run->open[--run->depth];
+		values->batch = &c->batch;
+		if (!c->is_muted && !(c->flags & PATCHBENCH_CALLBACK))
+			write_call(c, outcome);
+	}
+}
+
+static void note_silence(struct call *c) {
+	struct node *callbacks = c->flags & PATCHBENCH_LISTENS ? child(c->node, "callbacks") : NULL;
+	if (callbacks && !callbacks->batch)
+		note_word(callbacks, 0, "none", 1);
+}
+
+__attribute__((noinline)) static void end_call(int number, const char *result, const struct type *t) {
+	struct call *c = open_call(number);
+	if (!c)
+		return;
+	abandon_calls(c - run->open + 1, UNKNOWN);
+	run->depth--;
+	values->batch = &c->batch;
+	if (c->flags & PATCHBENCH_CALLBACK) {
+		if (!c[-1].is_muted)
+			note_callback(c - 1, c);
+	} else if (!c->is_muted) {
+		note_silence(c);
+		write_call(c, note_return(c, result, t));
+	}
+}
+
+static void write_folded(const struct site *site) {
+	put_call("later call ", site->name, site->outcome);
+	put("\tcalls = "), put_number(site->folded), put("\n");
+	for (const struct node *n = site->node; n < values->nodes + values->node_count; n++)
+		if (n->is_folded && !n->is_folded_masked && is_below(n, site->node))
+			put_name(n), put_digest(n->folded), put("\n");
+}
+
+__attribute__((noinline)) static void end_run(void) {
+	abandon_calls(0, REJECTED); // longjmp or exit has left them
+	for (int i = 0; i < run->site_count; i++)
+		if (run->sites[i].folded)
+			write_folded(&run->sites[i]);
+	struct call *c = sink_count && begin_call("the files written", 0) ? run->open : NULL;
+	if (c) {
+		values->batch = &c->batch;
+		note_sinks(c->node);
+		put_call("", c->site->name, run->has_failed ? REJECTED : UNKNOWN); // what a failure leaves may be anything
+		for (const struct node *n = c->batch.first; n; n = n->next_in_batch)
+			put_value(n);
+	}
+	flush_text();
+}

@@ -1,0 +1,96 @@
+#!/bin/sh
+# Stands in for a compiler while an observed build runs. It compiles the rewritten copy of a fuzz
+# target in place of the original, and links the runtime into programs that need it. So the tree
+# never changes. The folder above this one holds:
+#
+#   sources     a line "NUMBER PATH" for each file of the tree that has a rewritten copy
+#   tree/PATH   that copy
+#   runtime.o
+
+home=${0%/bin/*}
+compiler= path=
+set -f
+IFS=:
+for folder in $PATH; do
+	[ "$folder" = "$home/bin" ] && continue
+	path=$path${path:+:}$folder
+	[ -z "$compiler" ] && [ -x "$folder/${0##*/}" ] && compiler=$folder/${0##*/}
+done
+unset IFS
+PATH=$path # or a wrapper such as ccache would call this script again
+read -r root <"$home/root"
+
+# Sets number and copy if the file $1 has a rewritten copy.
+find_copy() {
+	case $1 in *.c | *.cc | *.cpp | *.cxx | *.c++ | *.C) ;; *) return 1 ;; esac
+	while read -r number name; do
+		copy=$home/tree/$name
+		[ "${name##*/}" = "${1##*/}" ] && { [ "$1" -ef "$root/$name" ] || cmp -s "$1" "$root/$name"; } && return
+	done <"$home/sources"
+	return 1
+}
+
+links=yes original= objects= before= output= depends=
+for word; do
+	case $before in -o) output=$word ;; -MF) depends=$word ;; esac
+	case $word in
+	-E | -M | -MM | -fsyntax-only) exec "$compiler" "$@" ;;
+	-c | -S) links= ;;
+	-Wp,-M*D,*) depends=${word##*,} ;;
+	*.o | *.a) [ "$before" = -o ] || objects="$objects $word" ;;
+	*) find_copy "$word" && original=$word ;;
+	esac
+	before=$word
+done
+runtime=${links:+-Wl,$home/runtime.o}
+
+if [ -z "$original" ]; then
+	if [ -n "$links" ] && [ -n "$objects" ] && grep -qs patchbench_begin $objects; then
+		"$compiler" "$@" "$runtime" 2>/dev/null && exit
+	fi
+	exec "$compiler" "$@"
+fi
+
+log=$home/log.$$
+trap 'rm -f "$log"' EXIT
+# The types that cross must be described in full, even those that the library defines.
+case $(readlink -f "$compiler") in
+*clang*) debug="-g -gdwarf-4 -fstandalone-debug" ;;
+*) debug="-g -gdwarf-4 -femit-class-debug-always" ;;
+esac
+
+observed() {
+	for word; do
+		shift
+		if find_copy "$word"; then
+			set -- "$@" "$copy" "-DPATCHBENCH_FILE_$number=\"$word\""
+			[ "$word" -ef "$root/$name" ] || set -- "$@" -iquote "$(dirname "$word")"
+		else
+			set -- "$@" "$word"
+		fi
+	done
+	"$compiler" "$@" $debug $runtime $concessions 2>"$log" || return
+	depends=${depends:-${output%.*}.d}
+	[ ! -f "$depends" ] || sed -i "s|$home/tree/|$root/|g" "$depends"
+}
+
+if observed "$@"; then
+	grep -qi patchbench "$log" || cat "$log" >&2
+	exit 0
+elif ! grep -qiE "patchbench|$home|${original##*/}:.*error" "$log"; then
+	cat "$log" >&2 # the fault lies elsewhere
+	exit 1
+fi
+
+# If the original compiles, give up the calls that the errors name: first their macros, then their whole lines.
+cp "$log" "$home/failure"
+"$compiler" "$@" || exit
+concessions=-w
+for lines in 'macro' '' ''; do
+	grep -q -- -Werror "$log" && observed "$@" && exit
+	for site in $(grep "$lines" "$log" | grep -oE 'PATCHBENCH_[0-9]+_[0-9]+' | sort -u); do
+		concessions="$concessions -D${site}_OFF"
+	done
+	observed "$@" && exit
+done
+"$compiler" "$@" 2>/dev/null

@@ -1,0 +1,83 @@
+package wrap
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/patchbench/patchbench/harness/observe/internal/names"
+	"github.com/patchbench/patchbench/internal/source"
+)
+
+// The inside of a handle is the weakest evidence, since a correct fix may rearrange it.
+// So it is read only where the target gives its content no other way out.
+
+// findOutlets notes the variables whose content comes out in another way: the target has them
+// printed, or they are a parser's or a decoder's state, which fills something else.
+func (r *rewriter) findOutlets() {
+	for n := range r.file.tree.Root.Preorder() {
+		if n.Kind == "assignment_expression" {
+			r.noteBuffer(n.Child("left"), withoutCasts(n.Child("right")))
+		}
+		c, ok := r.asCall(n)
+		if !ok || strings.Contains(n.Text(), "stderr") {
+			continue
+		}
+		passed := r.passed(c)
+		for _, v := range passed {
+			fillsOther := slices.ContainsFunc(passed, func(other *variable) bool { return other != v && other.isOutlet() })
+			isWorking := names.State.Ends(v.typeName) && (fillsOther || len(v.buffers) > 0 || len(r.callbacks) > 0)
+			v.isShown = v.isShown || names.Shows(c.name) || isWorking
+		}
+	}
+}
+
+// passed returns the variables that a call gets whole, or by their address.
+func (r *rewriter) passed(c call) []*variable {
+	var all []*variable
+	for _, argument := range append(slices.Clone(c.arguments), c.receiver.Child("argument")) {
+		if v := r.variables.find(withoutAddress(withoutCasts(argument))); v != nil {
+			all = append(all, v)
+		}
+	}
+	return all
+}
+
+// isOutlet reports whether a variable looks like a place for the library's output.
+func (v *variable) isOutlet() bool {
+	return v.isUnset && (v.isArray || !isBuiltIn.MatchString(v.typeName)) && !names.State.Ends(v.typeName) && !names.Error.In(v.name)
+}
+
+// noteBuffer notes an assignment such as stream.next_out = buffer.
+func (r *rewriter) noteBuffer(left, right *source.Node) {
+	if !isOneOf(left, "field_expression") || !names.Output.In(lastName(left)) {
+		return
+	}
+	owner, buffer := r.variables.find(left.Child("argument")), r.variables.in(right)
+	if owner == nil || buffer == nil || buffer.isInput || !(buffer.isArray || buffer.isPointer || buffer.isStandard()) {
+		return
+	}
+	isWhole := r.variables.find(right) != nil || right.Kind == "call_expression" || strings.HasSuffix(right.Text(), "[0]")
+	if isWhole && !slices.ContainsFunc(owner.buffers, func(n *source.Node) bool { return r.variables.in(n) == buffer }) {
+		owner.buffers = append(owner.buffers, right)
+	}
+}
+
+// bufferCaptures returns the buffers that a call at offset can reach through v's fields.
+func (r *rewriter) bufferCaptures(c call, v *variable, offset int) []capture {
+	var all []capture
+	for _, n := range v.buffers {
+		buffer := r.variables.in(n)
+		if one, ok := r.capture(c, buffer.name, n); ok && n.Start < offset && r.variables.at(buffer.name, offset) == buffer {
+			one.flags.add("INPUT", true)
+			all = append(all, one)
+		}
+	}
+	return all
+}
+
+// isSetup reports whether a call only makes an empty handle.
+func (r *rewriter) isSetup(c call) bool {
+	return names.Setup.In(c.name) && !slices.ContainsFunc(c.arguments, func(n *source.Node) bool {
+		return r.variables.in(n) != nil && withoutAddress(n) == n || contains(n, "call_expression")
+	}) && len(r.passed(c)) <= 1
+}

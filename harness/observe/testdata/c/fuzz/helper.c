@@ -1,0 +1,3 @@
+#include "../lib/lib.h"
+
+void helper(const char *text) { lib_total(text); }

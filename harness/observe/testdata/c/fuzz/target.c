@@ -1,0 +1,59 @@
+/* The first byte chooses the calls, and the library gets the rest. This is C89. */
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../lib/lib.h"
+
+void helper(const char *text);
+
+static void on_output(const char *text, size_t size, void *user) { (void)text, (void)size, (void)user; }
+
+static void use(char shape, char *text) {
+    int last, untouched, i;
+    unsigned char buffer[64], *bytes;
+    size_t length;
+    struct list list;
+    struct stream stream;
+    void *tree = NULL;
+    FILE *null;
+
+    switch (shape) {
+    case 'r': lib_total(text); break;
+    case 'e': lib_check(text); break;
+    case 's': free(lib_copy(text)); break;
+    case 'o': lib_last(text, &last, &untouched); break;
+    case 'b': lib_fill(text, buffer, sizeof buffer); break;
+    case 'B': stream.next_in = text, stream.next_out = buffer, lib_step(&stream); break;
+    case 'p': lib_bytes(text, &bytes, &length), free(bytes); break;
+    case 'l': lib_list(text, &list), lib_list_free(&list); break;
+    case 'u': lib_token(text); break;
+    case 'h': lib_handle_free(lib_open(text)); break;
+    case 'v': lib_tree(text, &tree), lib_tree_free(tree); break;
+    case 'z': lib_needed_size(text); break;
+    case 'c': lib_walk(text, on_output, NULL); break;
+    case 'f': null = fopen("/dev/" "null", "w"), lib_put(text, null), fclose(null); break;
+    case 'n': lib_store(text, "/dev/null"); break;
+    case 'F': lib_store(text, "stored.txt"); break;
+    case 'a': assert(lib_total(text) != 0); break;
+    case 'H': helper(text); break;
+    case 'm': for (i = 0; i < 5000; i++) lib_total(i < 4999 ? "" : text); break;
+    case 'M':
+        lib_ignore(text);
+        break;
+    case 'D': lib_dangling(text); break;
+    case 'W': lib_wild(text); break;
+    case 'L': lib_copy(text); break;
+    case 'X':
+        lib_total(text
+            + lib_overflow(text));
+    }
+}
+
+int LLVMFuzzerTestOneInput(const char *data, size_t size) {
+    char *text = calloc(1, size);
+    memcpy(text, data + 1, size - 1);
+    use(data[0], text);
+    free(text);
+    return 0;
+}
