@@ -76,7 +76,7 @@ func TestLocalConformsWithoutRoot(t *testing.T) {
 	}
 	// Another test's fork may still hold the new file open for writing; sh waits that out.
 	cmd := exec.Command("sh", "-c", `until "$0" -test.list=^$; do sleep 0.1; done; exec "$0" "$@"`,
-		program, "-test.run=^(TestLocalConforms|TestCloseRemovesLockedFolders)$", "-test.v")
+		program, "-test.run=^(TestLocalConforms|TestCloseRemovesLockedFolders|TestWorkersDoNotShareFiles)$", "-test.v")
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "TMPDIR="+dir, "HOME="+dir)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 4242, Gid: 4242}}
 	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "--- PASS: TestLocalConforms") {

@@ -410,11 +410,11 @@ int main(int argc, char **argv) {
 	if (has_driver)
 		make_memory_file(INPUT_FD, 0);
 	write_all(1, "", 1);
+	need_disk_space();
 
 	struct buffer in = {0};
 	for (struct request q; read_all(0, &q, sizeof q);) {
 		must(read_all(0, reserve(&in, q.name_size + q.data_size), q.name_size + q.data_size), "reading an input");
-		need_disk_space();
 		char path[PATH_MAX];
 		store_input(path, &q, in.data, has_driver);
 		if (has_driver && !q.fresh && !server.tried)
