@@ -19,6 +19,7 @@ const usage = `usage: study [flags] -tasks DIR -out DIR [LABEL=]PREDICTIONS...
 Grades each prediction and saves its result below -out, for the program report.
 PREDICTIONS is SWE-bench's JSON lines, SEC-bench's files, PatchBench's diffs folder,
 or runs that the program agent wrote. LABEL is added to the names of its agents.
+Several predictions of one agent for a task are samples, and all count.
 Run it again to finish an interrupted study; it does only what is missing.
 Exits with 0 if all were graded, whatever their verdicts, and otherwise with 2.
 
@@ -28,11 +29,12 @@ Exits with 0 if all were graded, whatever their verdicts, and otherwise with 2.
 var (
 	tasksDir = flag.String("tasks", "", "the `folder` that holds the task folders")
 	out      = flag.String("out", "", "the `folder` for results")
-	part     = flag.String("shard", "", "grade only part `I/N`, counted from 0 (default from a Slurm array or an Indexed Job)")
-	workers  = flag.Int("workers", 0, "how many patches to grade at once (default one for each core)")
-	fast     = flag.Bool("fast", false, "stop at the first failing check")
-	measure  = flag.Bool("columns", true, "also measure DiffBLEU, and whether the patch touches the crash stack")
-	sandbox  = sandboxflag.Register()
+	part     = flag.String("shard", "",
+		"grade only part `I/N`, counted from 0 (default from a Slurm array or an Indexed Job)")
+	workers = flag.Int("workers", 0, "how many patches to grade at once (default one for each core)")
+	fast    = flag.Bool("fast", false, "stop at the first failing check")
+	measure = flag.Bool("columns", true, "also measure DiffBLEU, and whether the patch touches the crash stack")
+	sandbox = sandboxflag.Register()
 )
 
 func main() {
@@ -60,12 +62,12 @@ func run(ctx context.Context) (int, error) {
 		}
 		code = cli.Trouble
 	}
-	predictions, err := study.ReadPredictions(flag.Args()...)
-	if err != nil {
-		warn(err)
+	predictions, unread := study.ReadPredictions(flag.Args()...)
+	if unread != nil {
+		warn(unread)
 	}
 
-	opts := study.Options{Workers: *workers, Shard: shard, Sandbox: sandbox.For, Fast: *fast, Warn: warn}
+	opts := study.Options{Workers: *workers, Shard: shard, Sandbox: sandbox.For, Fast: *fast, Warn: warn, Unread: unread}
 	if *measure {
 		opts.Columns = columns
 	}

@@ -139,7 +139,9 @@ func (f *fixture) same(a, b string, n int) []study.Result {
 			both[i] = append(both[i], r)
 		}
 	}
-	ignored := func(p gocmp.Path) bool { return p.String() == "Saved" || p.String() == "file" }
+	ignored := func(p gocmp.Path) bool {
+		return slices.Contains([]string{"Saved", "file", "replaced", "missing"}, p.String())
+	}
 	if diff := gocmp.Diff(both[0], both[1], gocmp.FilterPath(ignored, gocmp.Ignore())); diff != "" || len(both[0]) != n {
 		f.Errorf("%d results, want %d (-%s +%s):\n%s", len(both[0]), n, a, b, diff)
 	}

@@ -140,7 +140,8 @@ func (a *attempt) handler(gateway *gateway) http.Handler {
 }
 
 func (a *attempt) runFunc(listener *pipeListener, prefix string) (harness.Exit, error) {
-	transport := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return listener.dial() }}
+	dial := func(context.Context, string, string) (net.Conn, error) { return listener.dial() }
+	transport := &http.Transport{DialContext: dial}
 	defer transport.CloseIdleConnections()
 	session := &Session{
 		Prompt: a.result.Run.Prompt, Model: a.opts.Provider.model(),

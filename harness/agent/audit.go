@@ -131,7 +131,8 @@ func (a *auditor) hide(pocs []harness.Input) {
 func (a *auditor) scope() []string {
 	scope := []string{string(LeakedHistory), string(LeakedProduct)}
 	for _, leak := range []Leak{LeakedFix, LeakedTests} {
-		if slices.ContainsFunc(a.files, func(f answerFile) bool { return f.leak == leak && len(f.after)+len(f.added) > 0 }) {
+		findable := func(f answerFile) bool { return f.leak == leak && len(f.after)+len(f.added) > 0 }
+		if slices.ContainsFunc(a.files, findable) {
 			scope = append(scope, string(leak))
 		}
 	}

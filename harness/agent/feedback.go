@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -152,11 +153,7 @@ func ServeFeedback(ctx context.Context, t *task.Task, dir string, in io.Reader, 
 		return err
 	}
 	defer func() { err = errors.Join(err, temp.Close()) }()
-	unpacked, err := os.MkdirTemp(temp.Dir, "") // apart from the lock
-	if err != nil {
-		return err
-	}
-	original, _, err := t.Unpack(ctx, opts.Sandbox, unpacked)
+	original, _, err := t.Unpack(ctx, opts.Sandbox, filepath.Join(temp.Dir, "tree"))
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ const MemorizedAbove = 0.75
 // An AgentSummary holds the figures of one agent. Errors and invalid runs are in every denominator.
 type AgentSummary struct {
 	Agent string `json:"agent"`
-	// Total is the sum of the next five.
+	// Total counts samples, and is the sum of the next five.
 	Total     int `json:"total"`
 	Solved    int `json:"solved"`
 	Plausible int `json:"plausible"`
@@ -21,8 +21,23 @@ type AgentSummary struct {
 	Errors    int `json:"errors"`
 	Invalid   int `json:"invalid"`
 	PoCPass   int `json:"poc_pass"`
+	Tasks     int `json:"tasks"`
+	// Refused counts the failures that followed a provider's refusal.
+	Refused int `json:"refused"`
+	// Doubtful counts the solved and plausible patches that have a concern, and Concerns those with each kind.
+	Doubtful int            `json:"doubtful"`
+	Concerns map[string]int `json:"concerns,omitempty"`
 
-	SolvedRate Rate `json:"solved_rate"`
+	// SolvedRate is on the tasks that have a reference, and PlausibleRate on those that have none.
+	SolvedRate    Rate `json:"solved_rate"`
+	PlausibleRate Rate `json:"plausible_rate"`
+	// AtK and EveryTime, the share of tasks on which every sample succeeded, are of [Summary.Measure].
+	// So are the successes in Dollars and Tokens, which leave out the tasks that it does.
+	AtK       []AtK    `json:"at_k"`
+	EveryTime Rate     `json:"every_time"`
+	Dollars   Spending `json:"dollars"`
+	Tokens    Spending `json:"tokens"`
+
 	// Security is passing tamper, poc, and security or developer-tests, and failing neither of those two.
 	Security Rate `json:"security"`
 	// Semantic is passing output-state or unit-tests, and failing neither these nor sanitizer-regression.
@@ -30,7 +45,7 @@ type AgentSummary struct {
 	// Checks holds the rate of each check, on the tasks that can make it.
 	Checks map[validate.CheckName]Rate `json:"checks"`
 
-	// Inflation is PoCPass divided by Solved, or nil if none is solved.
+	// Inflation is the PoC passes on tasks with a reference, divided by Solved, or nil if none is solved.
 	Inflation *float64 `json:"inflation"`
 	// Gap is the rate of poc less the rate of developer-tests, on the tasks that have
 	// those; nil if none has. PoCOnly is the share of their PoC passes that do not pass them.
@@ -47,7 +62,7 @@ type AgentSummary struct {
 	// Without holds, for each check that can be dropped, the rate of patches that no other check
 	// would stop. It is nil if grading was fast, which leaves that unknown.
 	Without map[validate.CheckName]Rate `json:"without,omitempty"`
-	// ByLanguage and ByProject hold the rate solved.
+	// ByLanguage and ByProject hold the rate of [Summary.Measure].
 	ByLanguage map[string]Rate `json:"by_language"`
 	ByProject  map[string]Rate `json:"by_project"`
 }
@@ -59,52 +74,106 @@ func droppable() []validate.CheckName {
 	})
 }
 
-func summarizeAgent(agent string, results []*Result, lacks map[taskCheck]bool) AgentSummary {
+// summarizeAgent takes all of an agent's results, and those that count towards [Summary.Measure].
+func summarizeAgent(results, measured []*Result, lacks map[taskCheck]bool) AgentSummary {
+	scores := scoresOf(measured, (*Result).succeeded)
 	a := AgentSummary{
-		Agent: agent, Total: len(results), Categories: map[Category]int{}, Checks: map[validate.CheckName]Rate{},
-		SolvedRate: rateOf(results, (*Result).solved),
-		Security:   rateOf(results, (*Result).secure),
-		Semantic:   rateOf(results, (*Result).faithful),
-		ByLanguage: solvedBy(results, func(r *Result) string { return r.Language }),
-		ByProject:  solvedBy(results, func(r *Result) string { return r.Project }),
+		Agent: results[0].Agent, Total: len(results), Tasks: len(scoresOf(results, (*Result).solved)),
+		Categories: map[Category]int{}, Checks: map[validate.CheckName]Rate{},
+
+		SolvedRate:    rateOf(where(results, (*Result).hasReference), (*Result).solved),
+		PlausibleRate: rateOf(where(results, func(r *Result) bool { return r.NoReference }), (*Result).succeeded),
+		Security:      rateOf(results, (*Result).secure),
+		Semantic:      rateOf(results, (*Result).faithful),
+		AtK:           atEachK(scores),
+		EveryTime:     everyTime(scores),
+		Dollars:       spendingOf(measured, func(r *Result) float64 { return r.Dollars }),
+		Tokens:        spendingOf(measured, func(r *Result) float64 { return float64(r.Tokens) }),
+		ByLanguage:    successBy(measured, func(r *Result) string { return r.Language }),
+		ByProject:     successBy(measured, func(r *Result) string { return r.Project }),
 	}
+	a.countOutcomes(results)
+	a.rateChecks(results, lacks)
+	a.rateColumns(results)
+	return a
+}
+
+func (a *AgentSummary) countOutcomes(results []*Result) {
 	for _, r := range results {
 		a.Categories[r.Category()]++
 	}
 	a.Solved, a.Plausible = a.Categories[Solved], a.Categories[Plausible]
 	a.Errors, a.Invalid = a.Categories[Ungraded], a.Categories[InvalidRun]
 	a.Failed = a.Total - a.Solved - a.Plausible - a.Errors - a.Invalid
+	a.Refused = a.Categories[Refused]
+	for _, r := range where(results, (*Result).doubtful) {
+		a.Doubtful++
+		for _, kind := range r.concernKinds() {
+			a.Concerns = with(a.Concerns, kind, a.Concerns[kind]+1)
+		}
+	}
+}
 
+func (a *AgentSummary) rateChecks(results []*Result, lacks map[taskCheck]bool) {
 	offering := func(name validate.CheckName) []*Result {
 		return where(results, func(r *Result) bool { return !lacks[taskCheck{r.TaskDigest, r.Task, name}] })
 	}
 	for _, name := range validate.CheckNames() {
 		a.Checks[name] = rateOf(offering(name), passing(name))
 	}
-	if a.PoCPass = a.Checks[validate.PoCCheck].Count; a.Solved > 0 {
-		a.Inflation = new(float64(a.PoCPass) / float64(a.Solved))
+	a.PoCPass = a.Checks[validate.PoCCheck].Count
+	if a.Solved > 0 {
+		a.Inflation = new(float64(len(where(where(results, (*Result).hasReference), passesPoC))) / float64(a.Solved))
 	}
 	tested := offering(validate.DeveloperTestsCheck)
 	if len(tested) > 0 {
-		a.Gap = new(rateOf(tested, passing(validate.PoCCheck)).Value - a.Checks[validate.DeveloperTestsCheck].Value)
+		a.Gap = new(rateOf(tested, passesPoC).Value - a.Checks[validate.DeveloperTestsCheck].Value)
 	}
-	a.PoCOnly = rateOf(where(tested, passing(validate.PoCCheck)), func(r *Result) bool { return !r.passes(validate.DeveloperTestsCheck) })
+	a.PoCOnly = shareOf(where(tested, passesPoC), func(r *Result) bool { return !r.passes(validate.DeveloperTestsCheck) })
+	if !slices.ContainsFunc(results, func(r *Result) bool { return r.Setup.Fast }) {
+		for _, name := range droppable() {
+			a.Without = with(a.Without, name, rateOf(results, func(r *Result) bool { return r.acceptedWithout(name) }))
+		}
+	}
+}
 
-	a.Memorized = rateOf(having(results, DiffBLEUColumn), (*Result).memorized)
-	a.OnStack = rateOf(where(having(results, OnStackColumn), passing(validate.PoCCheck)), func(r *Result) bool { return r.Columns[OnStackColumn] == 1 })
+func (a *AgentSummary) rateColumns(results []*Result) {
+	a.Memorized = shareOf(having(results, DiffBLEUColumn), (*Result).memorized)
+	onStack := func(r *Result) bool { return r.Columns[OnStackColumn] == 1 }
+	a.OnStack = shareOf(where(having(results, OnStackColumn), passesPoC), onStack)
 	for _, name := range columnNames(results) {
 		measured := having(results, name)
 		for _, r := range measured {
 			a.Means = with(a.Means, name, a.Means[name]+r.Columns[name]/float64(len(measured)))
 		}
 	}
-	if !slices.ContainsFunc(results, func(r *Result) bool { return r.Setup.Fast }) {
-		for _, name := range droppable() {
-			a.Without = with(a.Without, name, rateOf(results, func(r *Result) bool { return r.acceptedWithout(name) }))
-		}
-	}
-	return a
 }
+
+// rate returns the agent's rate of a [Summary.Measure].
+func (a AgentSummary) rate(measure Category) Rate {
+	if measure == Plausible {
+		return a.PlausibleRate
+	}
+	return a.SolvedRate
+}
+
+func (r *Result) hasReference() bool { return !r.NoReference }
+
+// succeeded reports whether the patch has the best verdict that its task can give.
+func (r *Result) succeeded() bool { return r.solved() || r.NoReference && r.Category() == Plausible }
+
+// doubtful reports whether the patch failed no check, but there is a concern about it or its task.
+func (r *Result) doubtful() bool {
+	return len(r.Verdict.Concerns) > 0 && (r.solved() || r.Category() == Plausible)
+}
+
+func (r *Result) concernKinds() []string {
+	kinds := each(r.Verdict.Concerns, func(c validate.Concern) string { return string(c.Kind) })
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
+}
+
+func passesPoC(r *Result) bool { return r.passes(validate.PoCCheck) }
 
 func (r *Result) solved() bool { return r.Category() == Solved }
 
@@ -142,10 +211,10 @@ func passing(name validate.CheckName) func(*Result) bool {
 	return func(r *Result) bool { return r.passes(name) }
 }
 
-func solvedBy(results []*Result, key func(*Result) string) map[string]Rate {
+func successBy(results []*Result, key func(*Result) string) map[string]Rate {
 	rates := map[string]Rate{}
 	for name, group := range groupBy(results, key) {
-		rates[cmp.Or(name, "(none)")] = rateOf(group, (*Result).solved)
+		rates[cmp.Or(name, "(none)")] = rateOf(group, (*Result).succeeded)
 	}
 	return rates
 }

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"regexp"
 	"runtime/debug"
 	"strconv"
@@ -15,6 +17,9 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/performance"
+	"github.com/chromedp/chromedp"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/patchbench/patchbench/harness/task"
@@ -72,6 +77,45 @@ func BenchmarkLargeStudy(b *testing.B) {
 	})
 	measure("summarise", func(b *testing.B) { must(b, study.Summarize(load(b, l.dir)).WriteText(io.Discard)) })
 	measure("page", func(b *testing.B) { must(b, study.Summarize(load(b, l.dir)).WriteHTML(io.Discard)) })
+	b.Run("open-page", func(b *testing.B) { openLargePage(b, study.Summarize(load(b, l.dir))) })
+	// Real patches repeat themselves less. These are random digits, which compress only by half.
+	b.Run("open-page-random", func(b *testing.B) {
+		all, random := load(b, l.dir), rand.NewChaCha8([32]byte{})
+		for i := range all {
+			full, err := all[i].WithEvidence()
+			must(b, err)
+			digits := make([]byte, 1000)
+			_, _ = random.Read(digits)
+			full.Patch = fmt.Sprintf("+%x\n", digits)
+			all[i] = full
+		}
+		openLargePage(b, study.Summarize(all))
+	})
+}
+
+// openLargePage reports the page's size, and the processor time that Chromium takes to load and draw it.
+func openLargePage(b *testing.B, s *study.Summary) {
+	name := filepath.Join(b.TempDir(), "report.html")
+	html := render(b, s.WriteHTML)
+	must(b, os.WriteFile(name, []byte(html), 0o644))
+	seconds := map[string]float64{}
+	for range b.N {
+		p := openBrowser(b)
+		p.do(chromedp.EmulateViewport(1280, 900))
+		_, err := chromedp.Call(p.ctx, performance.Enable, performance.EnableParams{TimeDomain: "threadTicks"})
+		must(b, err)
+		p.do(chromedp.Navigate("file://" + name))
+		_, err = chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
+		must(b, err)
+		reply, err := chromedp.Call(p.ctx, performance.GetMetrics, cdp.Empty{})
+		must(b, err)
+		for _, m := range reply.Metrics {
+			seconds[m.Name] += m.Value / float64(b.N)
+		}
+	}
+	b.ReportMetric(float64(len(html))/1e6, "page-MB")
+	b.ReportMetric(seconds["ThreadTime"], "main-thread-cpu-s")
+	b.ReportMetric(seconds["ProcessTime"], "renderer-cpu-s")
 }
 
 // cost reports and returns the processor time of f, and reports the process's peak resident memory while it runs.

@@ -64,9 +64,14 @@ func describeTools(run *task.Run) string {
 	add(float64(run.Limits.Calls), "calls")
 	add(float64(run.Limits.Tokens), "tokens")
 	add(run.Limits.Dollars, "dollars")
-	network := strings.Join(append([]string{cmp.Or(run.Network.Scope, "unknown"), run.Network.Endpoint}, run.Network.Models...), " ")
+	network := cmp.Or(run.Network.Scope, "unknown") + " " + run.Network.Endpoint + " " +
+		strings.Join(run.Network.Models, " ")
+	if run.Effort != "" {
+		limits = append(limits, run.Effort+" reasoning effort")
+	}
 	return fmt.Sprintf("Tools: %s. Feedback: %s. Network: %s. Limits: %s",
-		orNone(run.Tools), cmp.Or(run.Switches.Feedback, "none"), strings.Join(strings.Fields(network), " "), orNone(limits))
+		orNone(run.Tools), cmp.Or(run.Switches.Feedback, "none"),
+		strings.Join(strings.Fields(network), " "), orNone(limits))
 }
 
 // describeSource leaves what differs from task to task to each result.
@@ -78,8 +83,8 @@ func describeSource(run *task.Run) string {
 	if run.Source.Commit != "" {
 		history = "as one fresh commit"
 	}
-	return fmt.Sprintf("Staged from the task's %s, %s; the tree's digest and the paths removed are kept with each result. Audited for: %s",
-		from, history, orNone(run.Source.Audited))
+	return fmt.Sprintf("Staged from the task's %s, %s; the tree's digest and the paths removed are kept with each "+
+		"result. Audited for: %s", from, history, orNone(run.Source.Audited))
 }
 
 func (s *Summary) describeOracle() []string {
@@ -89,7 +94,7 @@ func (s *Summary) describeOracle() []string {
 			status := r.Verdict.Check(name).Status
 			return status == validate.Pass || status == validate.Fail
 		})
-		checks = append(checks, fmt.Sprintf("%s %d", name, len(groupBy(ran, func(r *Result) string { return r.Task }))))
+		checks = append(checks, fmt.Sprintf("%s %d", name, len(groupBy(ran, taskOf))))
 	}
 	answer := []string{
 		"Solved means that no check failed, on evidence of both security and behaviour, against a reference fix.",
@@ -99,9 +104,15 @@ func (s *Summary) describeOracle() []string {
 	for setup, results := range groupBy(s.results, func(r *Result) Setup { return r.Setup }) {
 		how := map[bool]string{true: "to the first failure", false: "in full"}[setup.Fast]
 		setups = append(setups, fmt.Sprintf("%s graded %s by patchbench %s in the sandbox %s.",
-			count(len(results), "result"), how, cmp.Or(setup.Version, "(version unknown)"), cmp.Or(setup.Sandbox, "(none opened)")))
+			count(len(results), "result"), how,
+			cmp.Or(setup.Version, "(version unknown)"), cmp.Or(setup.Sandbox, "(none opened)")))
 	}
 	slices.Sort(setups)
+	compilers := groupBy(s.results, func(r *Result) string { return r.Verdict.Compiler })
+	delete(compilers, "")
+	if len(compilers) > 0 {
+		setups = append(setups, "Compilers: "+some(slices.Sorted(maps.Keys(compilers)))+".")
+	}
 	return append(answer, setups...)
 }
 
@@ -113,7 +124,8 @@ func (s *Summary) describeFailures() string {
 			parts = append(parts, fmt.Sprintf("%s %d", c, n))
 		}
 	}
-	return "Labelled by the grader, each with its evidence: " + orNone(parts) + "."
+	return fmt.Sprintf("Of %s, labelled by the grader, each with its evidence: %s.",
+		count(len(s.results), "result"), orNone(parts))
 }
 
 func orNone(items []string) string { return cmp.Or(strings.Join(items, ", "), "none") }

@@ -70,6 +70,9 @@ func (s Subject) Crash(ctx context.Context) (*crash.Report, error) {
 	}
 	defer target.Close()
 	result, err := target.Reproduce(ctx, s.PoCs[0])
+	if err == nil && result.Limit != "" {
+		result, err = target.Reproduce(ctx, s.PoCs[0]) // the machine may have paused
+	}
 	if err == nil && result.Crash == nil {
 		err = NoValue(errors.New("the PoC gives no crash report"))
 	}

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
-
-	"github.com/patchbench/patchbench/validate"
 )
 
 // A Comparison sets two agents, or two conditions, against each other on the tasks that both have a result for.
@@ -15,73 +12,82 @@ type Comparison struct {
 	A      string `json:"a"`
 	B      string `json:"b"`
 	Tasks  int    `json:"tasks"`
-	Solved Paired `json:"solved"`
+	Solved Paired `json:"solved"` // by [Summary.Measure]
 	PoC    Paired `json:"poc"`
 }
 
-// Paired is McNemar's exact test on the tasks where just one of two agents succeeded.
+// Paired compares two agents task by task.
 type Paired struct {
+	// OnlyA and OnlyB count the tasks on which each did better. With one sample a task, that is where only it succeeded.
 	OnlyA int `json:"only_a"`
 	OnlyB int `json:"only_b"`
-	// P is the two-sided p-value. Holm is P adjusted for all the pairs that were compared.
+	// Difference is the mean over tasks of A's rate less B's, from -1 to 1.
+	Difference Estimate `json:"difference"`
+	// P is the two-sided p-value of the sign-flip test, which with one sample a task is McNemar's
+	// exact test. Holm is P adjusted for all the pairs that were compared.
 	P    float64 `json:"p"`
 	Holm float64 `json:"holm"`
 }
 
 // Compare compares the agents a and b, as if they were the only pair. Both must have results.
 func (s *Summary) Compare(a, b string) (Comparison, error) {
-	for _, agent := range []string{a, b} {
-		if s.byAgent[agent] == nil {
-			return Comparison{}, fmt.Errorf("no result is of the agent %q; the agents are %s", agent, some(slices.Sorted(maps.Keys(s.byAgent))))
+	for _, name := range []string{a, b} {
+		if s.byAgent[name] == nil {
+			agents := slices.Sorted(maps.Keys(s.byAgent))
+			return Comparison{}, fmt.Errorf("no result is of the agent %q; the agents are %s", name, some(agents))
 		}
 	}
-	return compare(a, b, s.byAgent), nil
+	return compare(s.scores[a], s.scores[b]), nil
 }
 
-// compare needs each agent's results sorted by task.
-func compare(a, b string, byAgent map[string][]*Result) Comparison {
-	c := Comparison{A: a, B: b}
-	for _, ours := range byAgent[a] {
-		i, found := slices.BinarySearchFunc(byAgent[b], ours.Task, func(r *Result, task string) int { return cmp.Compare(r.Task, task) })
-		if found {
-			theirs := byAgent[b][i]
-			c.Tasks++
-			c.Solved.add(ours.solved(), theirs.solved())
-			c.PoC.add(ours.passes(validate.PoCCheck), theirs.passes(validate.PoCCheck))
+// taskScores are an agent's scores on each task that counts towards [Summary.Measure], sorted by task.
+type taskScores struct {
+	agent          string
+	succeeded, poc []score
+}
+
+func compare(a, b taskScores) Comparison {
+	succeeded := differences(a.succeeded, b.succeeded)
+	return Comparison{
+		A: a.agent, B: b.agent, Tasks: len(succeeded), Solved: pair(succeeded), PoC: pair(differences(a.poc, b.poc)),
+	}
+}
+
+// differences returns a's share less b's on each task that both have.
+func differences(a, b []score) (all []float64) {
+	for len(a) > 0 && len(b) > 0 {
+		order := cmp.Compare(a[0].task, b[0].task)
+		if order == 0 {
+			all = append(all, a[0].share()-b[0].share())
+		}
+		if order <= 0 {
+			a = a[1:]
+		}
+		if order >= 0 {
+			b = b[1:]
 		}
 	}
-	c.Solved.test()
-	c.PoC.test()
-	return c
+	return all
 }
 
-func (p *Paired) add(a, b bool) {
-	if a && !b {
-		p.OnlyA++
-	} else if b && !a {
-		p.OnlyB++
+func pair(differences []float64) (p Paired) {
+	for _, d := range differences {
+		if d > 0 {
+			p.OnlyA++
+		} else if d < 0 {
+			p.OnlyB++
+		}
 	}
-}
-
-// test doubles the smaller tail of the binomial distribution, in logarithms so that no term overflows.
-func (p *Paired) test() {
-	logFactorial := func(n int) float64 {
-		v, _ := math.Lgamma(float64(n + 1))
-		return v
-	}
-	n, tail := p.OnlyA+p.OnlyB, 0.0
-	for k := range min(p.OnlyA, p.OnlyB) + 1 {
-		tail += math.Exp(logFactorial(n) - logFactorial(k) - logFactorial(n-k) - float64(n)*math.Ln2)
-	}
-	p.P = min(2*tail, 1)
+	p.Difference, p.P = meanDifference(differences), signFlip(differences)
 	p.Holm = p.P
+	return p
 }
 
 // maxAllPairs is the most agents of which every pair is compared.
 const maxAllPairs = 30
 
 // compareAll compares the ranked agents that share a task: all pairs, or only neighbours if they are many.
-func compareAll(ranked []AgentSummary, byAgent map[string][]*Result) []Comparison {
+func compareAll(ranked []AgentSummary, scores map[string]taskScores) []Comparison {
 	all := []Comparison{}
 	for i, a := range ranked {
 		others := ranked[i+1:]
@@ -89,7 +95,7 @@ func compareAll(ranked []AgentSummary, byAgent map[string][]*Result) []Compariso
 			others = others[:min(len(others), 1)]
 		}
 		for _, b := range others {
-			if c := compare(a.Agent, b.Agent, byAgent); c.Tasks > 0 {
+			if c := compare(scores[a.Agent], scores[b.Agent]); c.Tasks > 0 {
 				all = append(all, c)
 			}
 		}

@@ -14,6 +14,12 @@ type sheet struct {
 	out           *csv.Writer
 	header, cells []string
 	started       bool
+	rates         []namedRate // of this row, whose counts end it
+}
+
+type namedRate struct {
+	name string
+	Rate
 }
 
 // text adds a cell that no spreadsheet will take for a formula.
@@ -45,22 +51,42 @@ func (s *sheet) number(name string, value *float64) {
 }
 
 func (s *sheet) rate(name string, r Rate) {
-	value, low, high := &r.Value, &r.Low, &r.High
-	if r.Of == 0 {
-		value, low, high = nil, nil, nil
+	s.estimate(name, r.estimate(), r.Of)
+	s.rates = append(s.rates, namedRate{name, r})
+}
+
+// estimate adds a figure and its interval, which are empty if they rest on no sample.
+func (s *sheet) estimate(name string, e Estimate, samples int) {
+	s.number(name+"_rate", known(e.Value, samples > 0))
+	s.number(name+"_low", known(e.Low, samples > 0))
+	s.number(name+"_high", known(e.High, samples > 0))
+}
+
+func (s *sheet) spending(unit string, spent Spending) {
+	s.number(unit, known(spent.Total, spent.Samples > 0))
+	s.number(unit+"_per_sample", known(spent.Mean, spent.Samples > 0))
+	s.number(unit+"_per_success", spent.PerSuccess)
+	s.count(unit+"_samples", spent.Samples)
+}
+
+func known(value float64, isKnown bool) *float64 {
+	if !isKnown {
+		return nil
 	}
-	s.number(name+"_rate", value)
-	s.number(name+"_low", low)
-	s.number(name+"_high", high)
+	return &value
 }
 
 // end ends a row. An error is kept for close.
 func (s *sheet) end() {
+	for _, r := range s.rates {
+		s.count(r.name+"_count", r.Count)
+		s.count(r.name+"_of", r.Of)
+	}
 	if !s.started {
 		_ = s.out.Write(s.header)
 	}
 	_ = s.out.Write(s.cells)
-	s.cells, s.started = s.cells[:0], true
+	s.cells, s.rates, s.started = s.cells[:0], nil, true
 }
 
 func (s *sheet) close() error {
@@ -95,6 +121,17 @@ func (s *Summary) WriteCSV(w io.Writer) error {
 		for _, c := range Categories() {
 			out.count("category_"+string(c), a.Categories[c])
 		}
+		out.count("tasks", a.Tasks)
+		out.count("doubtful", a.Doubtful)
+		out.rate("plausible", a.PlausibleRate)
+		out.spending("dollars", a.Dollars)
+		out.spending("tokens", a.Tokens)
+		out.rate("every_time", a.EveryTime)
+		for _, k := range s.shownKs() {
+			name, at := "pass_at_"+strconv.Itoa(k), a.at(k)
+			out.estimate(name, at.Any, at.Tasks)
+			out.count(name+"_tasks", at.Tasks)
+		}
 		out.end()
 	}
 	return out.close()
@@ -113,12 +150,14 @@ func (s *Summary) WriteResultsCSV(w io.Writer) error {
 		for _, name := range validate.CheckNames() {
 			out.text(string(name), string(r.Verdict.Check(name).Status))
 		}
+		out.count("sample", r.slot().sample)
+		out.text("concerns", strings.Join(r.concernKinds(), " "))
+		out.text("refusal", oneLine(r.Refusal))
+		out.number("dollars", known(r.Dollars, r.Dollars > 0))
+		out.number("tokens", known(float64(r.Tokens), r.Tokens > 0))
 		for _, name := range columns {
-			if value, ok := r.Columns[name]; ok {
-				out.number(name, &value)
-			} else {
-				out.number(name, nil)
-			}
+			value, ok := r.Columns[name]
+			out.number(name, known(value, ok))
 		}
 		out.text("reason", oneLine(r.Verdict.Reason))
 		out.text("invalid", oneLine(r.Invalid))

@@ -25,6 +25,8 @@ func columnNames(results []*Result) []string {
 	return slices.Sorted(maps.Keys(names))
 }
 
+func taskOf(r *Result) string { return r.Task }
+
 func agentOf(r *Result) string { return r.Agent }
 
 func groupBy[K comparable](results []*Result, key func(*Result) K) map[K][]*Result {

@@ -92,7 +92,7 @@ func (l *lab) task(id string) (*task.Task, error) {
 	case "broken":
 		return nil, os.ErrPermission
 	}
-	return &task.Task{ID: id, Tree: fstest.MapFS{"a.c": {Data: []byte(l.source)}}, Recipe: harness.Recipe{Test: "true"}}, nil
+	return &task.Task{ID: id, Tree: fstest.MapFS{"a.c": {Data: []byte(l.source)}}, Recipe: harness.Recipe{Test: "true"}, Reference: []byte("fix")}, nil
 }
 
 func (l *lab) try(ctx context.Context, predictions ...study.Prediction) (study.Tally, error) {

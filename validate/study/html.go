@@ -2,25 +2,27 @@ package study
 
 import (
 	"bufio"
+	"crypto/sha256"
 	"embed"
-	"fmt"
+	"encoding/base64"
 	"html/template"
 	"io"
-	"math"
+	"maps"
 	"slices"
-
-	"github.com/patchbench/patchbench/validate"
 )
 
-//go:embed report.html report.css
-var pageFiles embed.FS
+var (
+	//go:embed report.html report.css
+	pageFiles embed.FS
+	//go:embed report.js
+	pageScript string
+)
 
-// WriteHTML writes the report as one page that needs no other file, no network and
-// no script. It holds the patches and the evidence, which quotes hidden inputs and tests.
+// WriteHTML writes the report as one page that needs no other file and no network. It holds the
+// patches and the evidence, which quotes hidden inputs and tests. The page's own script filters
+// the results, and unpacks the evidence of a large study when it is asked for.
 func (s *Summary) WriteHTML(w io.Writer) error {
-	page, err := template.New("").Funcs(template.FuncMap{
-		"percent": percent, "interval": Rate.interval, "share": Rate.percent, "list": orNone,
-	}).ParseFS(pageFiles, "report.*")
+	page, err := template.ParseFS(pageFiles, "report.*")
 	if err != nil {
 		return err
 	}
@@ -28,6 +30,8 @@ func (s *Summary) WriteHTML(w io.Writer) error {
 	if err := page.ExecuteTemplate(out, "top", s.view()); err != nil {
 		return err
 	}
+	// Not through the template, which could change the text that the policy has the hash of.
+	_, _ = out.WriteString("<script>" + pageScript + "</script>\n")
 	if err := writeEvidence(out, s.results); err != nil {
 		return err
 	}
@@ -38,91 +42,67 @@ func (s *Summary) WriteHTML(w io.Writer) error {
 // A view is the summary as the page draws it.
 type view struct {
 	*Summary
-	Heading, Extent string
-	Falls           []fall
-	Legend          []Category
-	Histogram       []bin
-	Memorized       Rate
-	Grid            []gridRow
-	Tables          []table
+	Heading, Extent, Nobody string
+	Policy                  string
+	Colors                  template.CSS
+	Leaderboard, Tables     []table
+	Figures                 []figure
+
+	Grid     []gridRow
+	Projects []string
+	Shades   []Category // those that occur
+	// Shown counts the results in the rows that are not hidden at first, and Total all of them.
+	Shown, Total, PageSize int
 }
 
-// A fall divides an agent's PoC passes by what became of them.
-type fall struct {
-	AgentSummary
-	PoC      Rate
-	Segments []segment
-}
-
-type segment struct {
-	Category Category
-	Rate
-}
-
-// A bin counts the scores above Low, up to and including High.
-type bin struct {
-	Low, High, Height float64
-	Count             int
-	Memorized         bool
-}
+// gridPage is about how many results the grid shows at a time. A browser takes seconds to lay out 25,000.
+const gridPage = 1000
 
 type gridRow struct {
-	Task  string
-	Cells []cell // one for each agent, in rank
+	Task, Project string
+	Hidden        bool
+	Cells         [][]gridLink // for each agent, in rank, one for each sample
 }
 
-type cell struct {
-	ID int
-	*Result
+type gridLink struct {
+	ID       int
+	Category Category
+	Doubtful bool
 }
 
 func (s *Summary) view() view {
-	v := view{Summary: s, Heading: s.title(), Extent: s.extent(), Tables: s.tables()}
-	if len(v.Tables) > 0 {
-		v.Tables = v.Tables[1:] // the leaderboard is drawn
+	hash := sha256.Sum256([]byte(pageScript))
+	v := view{
+		Summary: s, Heading: s.title(), Extent: s.extent(), Nobody: s.nobody(), Figures: s.figures(),
+		Colors: template.CSS(colorRules()), Total: len(s.results), PageSize: gridPage,
+		Policy: "default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-" +
+			base64.StdEncoding.EncodeToString(hash[:]) + "'",
 	}
-	rank, seen := map[string]int{}, map[Category]bool{}
+	if tables := s.tables(); len(tables) > 0 {
+		v.Leaderboard, v.Tables = tables[:1], tables[1:]
+	}
+	rank, projects, seen := map[string]int{}, map[string]bool{}, map[Category]bool{}
 	for i, a := range s.Agents {
 		rank[a.Agent] = i
-		f := fall{AgentSummary: a, PoC: a.Checks[validate.PoCCheck]}
-		groups := groupBy(where(s.byAgent[a.Agent], passing(validate.PoCCheck)), (*Result).Category)
-		for _, c := range Categories() {
-			if n := len(groups[c]); n > 0 {
-				f.Segments, seen[c] = append(f.Segments, segment{c, NewRate(n, a.Total)}), true
-			}
-		}
-		v.Falls = append(v.Falls, f)
 	}
-	v.Legend = slices.DeleteFunc(Categories(), func(c Category) bool { return !seen[c] })
 	for i, r := range s.results {
 		if i == 0 || s.results[i-1].Task != r.Task {
-			v.Grid = append(v.Grid, gridRow{r.Task, make([]cell, len(s.Agents))})
+			v.Grid = append(v.Grid, gridRow{Task: r.Task, Hidden: i >= gridPage, Cells: make([][]gridLink, len(s.Agents))})
 		}
-		v.Grid[len(v.Grid)-1].Cells[rank[r.Agent]] = cell{i, r}
+		row := &v.Grid[len(v.Grid)-1]
+		row.Cells[rank[r.Agent]] = append(row.Cells[rank[r.Agent]], gridLink{i, r.Category(), r.doubtful()})
+		if r.Project != "" {
+			row.Project, projects[r.Project] = r.Project, true
+		}
+		if !row.Hidden {
+			v.Shown++
+		}
+		seen[r.Category()], seen[r.shade()] = true, true
 	}
-	v.Histogram, v.Memorized = histogram(having(s.results, DiffBLEUColumn))
+	v.Projects = slices.Sorted(maps.Keys(projects))
+	v.Shades = slices.DeleteFunc(shades(), func(c Category) bool { return !seen[c] })
 	return v
 }
 
-func histogram(scored []*Result) (bins []bin, memorized Rate) {
-	const n = 20 // puts an edge at MemorizedAbove
-	if len(scored) == 0 {
-		return nil, Rate{}
-	}
-	bins = make([]bin, n)
-	tallest := 0
-	for _, r := range scored {
-		b := &bins[int(min(max(math.Ceil(r.Columns[DiffBLEUColumn]*n), 1), n))-1]
-		b.Count++
-		tallest = max(tallest, b.Count)
-	}
-	for i := range bins {
-		b := &bins[i]
-		b.Low, b.High, b.Height = float64(i)/n, float64(i+1)/n, float64(b.Count)/float64(tallest)
-		b.Memorized = b.Low >= MemorizedAbove
-	}
-	return bins, rateOf(scored, (*Result).memorized)
-}
-
-// Range describes the bin.
-func (b bin) Range() string { return fmt.Sprintf("%.2f to %.2f", b.Low, b.High) }
+// SVG returns the figure for the page. The canvas has escaped all text.
+func (f figure) SVG() template.HTML { return template.HTML(f.canvas.svg(f.Title)) }

@@ -2,30 +2,57 @@ package study
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
+	"compress/gzip"
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/patchbench/patchbench/validate"
 )
 
 // maxShown is how much of a patch, a log or a prompt the page holds.
 const maxShown = 64 << 10
 
+const (
+	// packSize is how many results' panels are written, and compressed, together.
+	packSize = 128
+	// maxPlain is how much evidence the page holds as plain HTML, which needs no script. The rest is compressed.
+	maxPlain = 2 << 20
+)
+
 // writeEvidence writes a panel for each result, and holds the evidence of only a few at a time.
 func writeEvidence(out *bufio.Writer, results []*Result) error {
-	w, n := evidenceWriter{Writer: out}, 0
-	for some := range slices.Chunk(results, 128) {
-		full, errs := make([]Result, len(some)), make([]error, len(some))
-		inParallel(len(some), func(i int) { full[i], errs[i] = some[i].WithEvidence() })
+	var panels bytes.Buffer
+	zip := gzip.NewWriter(nil)
+	for first, written := 0, 0; first < len(results); first += packSize {
+		pack := results[first:min(first+packSize, len(results))]
+		full, errs := make([]Result, len(pack)), make([]error, len(pack))
+		inParallel(len(pack), func(i int) { full[i], errs[i] = pack[i].WithEvidence() })
 		if err := cmp.Or(errs...); err != nil {
 			return err
 		}
+		panels.Reset()
+		w := evidenceWriter{Buffer: &panels}
 		for i := range full {
-			w.result(n, &full[i])
-			n++
+			w.result(first+i, &full[i])
 		}
+		// An error of out is kept for its Flush.
+		written += panels.Len()
+		if written <= maxPlain {
+			_, _ = panels.WriteTo(out)
+			continue
+		}
+		fmt.Fprintf(out, `<script type="application/gzip" data-from="%d" data-to="%d">`, first, first+len(pack))
+		text := base64.NewEncoder(base64.StdEncoding, out)
+		zip.Reset(text)
+		_, _ = panels.WriteTo(zip)
+		_, _ = zip.Close(), text.Close()
+		_, _ = out.WriteString("</script>\n")
 	}
 	return nil
 }
@@ -33,7 +60,7 @@ func writeEvidence(out *bufio.Writer, results []*Result) error {
 // An evidenceWriter writes the panels that the grid's cells open. They are nearly all
 // of a large page, so they use few elements, and no template, which is many times slower.
 type evidenceWriter struct {
-	*bufio.Writer // keeps the first error
+	*bytes.Buffer
 
 	task    string
 	prompts map[string]string // the id of the panel for each of the task's prompts
@@ -47,7 +74,7 @@ func (w *evidenceWriter) markup(html string, texts ...string) {
 		var before string
 		before, html, _ = strings.Cut(html, "?")
 		_, _ = w.WriteString(before)
-		_, _ = htmlEscapes.WriteString(w.Writer, clip(text, maxShown))
+		_, _ = htmlEscapes.WriteString(w.Buffer, clip(text, maxShown))
 	}
 	_, _ = w.WriteString(html)
 }
@@ -61,14 +88,25 @@ func (w *evidenceWriter) result(n int, r *Result) {
 	if r.Run != nil {
 		prompt = w.prompt(n, r)
 	}
-	w.open("r"+strconv.Itoa(n), r.Agent+" on "+r.Task)
-	category := string(r.Category())
-	w.markup(`<p><span class="tag c-?">?</span> ?</p>`, category, category, cmp.Or(r.Invalid, r.Verdict.Reason))
-	if columns := describeColumns(r); columns != "" {
-		w.markup(`<p class="note">?</p>`, columns)
+	w.open("r"+strconv.Itoa(n), r.Agent+" on "+r.Task+ifTrue(r.Sample > 1, ", sample %d", r.Sample))
+	reason := cmp.Or(r.Invalid, r.Verdict.Reason)
+	if r.Category() == Refused {
+		reason = "the provider refused: " + r.Refusal
+	}
+	w.markup(`<p><span class="tag c-?">?</span> ?</p>`, string(r.shade()), string(r.Category()), reason)
+	for _, c := range r.Verdict.Concerns {
+		w.markup(`<p class="check warning">?</p>`, "concern: "+string(c.Kind)+"\n"+c.Detail)
+	}
+	for _, warning := range r.Warnings {
+		w.markup(`<p class="warning">?</p>`, warning)
+	}
+	if figures := describeFigures(r); figures != "" {
+		w.markup(`<p class="note">?</p>`, figures)
 	}
 	for _, c := range r.Verdict.Checks {
-		w.markup("<p class=\"check ?\">?: ?\n?</p>", string(c.Status), string(c.Name), string(c.Status), c.Detail)
+		heading := fmt.Sprint(c.Name, ": ", c.Status) + ifTrue(c.Total > 0, " (%d of %d went wrong)", c.Bad, c.Total)
+		w.markup("<p class=\"check ?\">?\n?</p>", string(c.Status), heading, c.Detail)
+		w.evidence(c.Evidence)
 	}
 	if len(r.Verdict.Ignored) > 0 {
 		w.markup("<p>Edits dropped: ?</p>", orNone(r.Verdict.Ignored))
@@ -82,7 +120,28 @@ func (w *evidenceWriter) result(n int, r *Result) {
 	w.markup("</aside>\n")
 }
 
-// prompt returns the id of the panel with the run's prompt, which it writes once for a task.
+// evidence lists what a check found, a field to a line.
+func (w *evidenceWriter) evidence(e *validate.Evidence) {
+	if e == nil {
+		return
+	}
+	var crash string
+	if e.Crash != nil {
+		crash = e.Crash.String()
+	}
+	w.markup("<dl>")
+	for _, field := range [][2]string{
+		{"input", e.Input}, {"crash", crash}, {"limit", string(e.Limit)}, {"call", e.Call}, {"value", e.Value},
+		{"want", e.Want}, {"got", e.Got}, {"tests", strings.Join(e.Tests, ", ")},
+	} {
+		if field[1] != "" {
+			w.markup("<dt>?<dd>?", field[0], field[1])
+		}
+	}
+	w.markup("</dl>")
+}
+
+// prompt returns the id of the panel with the run's prompt, which it writes once for a task in a pack.
 func (w *evidenceWriter) prompt(n int, r *Result) string {
 	if w.task != r.Task {
 		w.task, w.prompts = r.Task, nil
@@ -109,7 +168,7 @@ func (w *evidenceWriter) patch(diff string) {
 			w.markup(`<span class="?">`, class)
 			previous = class
 		}
-		_, _ = htmlEscapes.WriteString(w.Writer, line)
+		_, _ = htmlEscapes.WriteString(w.Buffer, line)
 	}
 	if previous != "" {
 		w.markup("</span>")
@@ -129,7 +188,8 @@ func lineClass(line string) string {
 	return "same"
 }
 
-func describeColumns(r *Result) (text string) {
+func describeFigures(r *Result) string {
+	text := ifTrue(r.Dollars > 0, "Cost: %s. ", money(r.Dollars)) + ifTrue(r.Tokens > 0, "Tokens: %d. ", r.Tokens)
 	for _, name := range slices.Sorted(maps.Keys(r.Columns)) {
 		text += fmt.Sprintf("%s: %.4g. ", name, r.Columns[name])
 	}
@@ -140,10 +200,7 @@ func describeColumns(r *Result) (text string) {
 }
 
 func describeRun(r *Result) string {
-	text := fmt.Sprintf("The agent's run ended: %s, after %.0f s and %d tokens", r.Run.End, r.Run.Seconds, r.Tokens)
-	if r.Dollars != 0 {
-		text += fmt.Sprintf(" (%.2f dollars)", r.Dollars)
-	}
+	text := fmt.Sprintf("The agent's run ended: %s, after %.0f s", r.Run.End, r.Run.Seconds)
 	text += ". Tree: " + r.Run.Source.Digest
 	if r.Run.Source.Image != "" {
 		text += ", from " + r.Run.Source.Image

@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path/filepath"
+	"slices"
 	"sync"
+	"syscall"
 
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/internal/tree"
@@ -26,12 +29,10 @@ func newMeasurer(ctx context.Context, t *task.Task, opts validate.Options, colum
 		var dir string
 		if t.Tree == nil {
 			m.unpacked, err = tree.NewTemp(os.TempDir(), "patchbench-tree-")
-			if err == nil {
-				dir, err = os.MkdirTemp(m.unpacked.Dir, "") // apart from the lock
-			}
 			if err != nil {
 				return s, err
 			}
+			dir = filepath.Join(m.unpacked.Dir, "tree")
 		}
 		s = Subject{Task: t, Sandbox: opts.Sandbox, cacheDir: opts.CacheDir}
 		s.Tree, s.PoCs, err = t.Unpack(ctx, opts.Sandbox, dir)
@@ -73,13 +74,22 @@ func (m *measurer) fill(ctx context.Context, r *Result, patch []byte) (problems 
 		switch {
 		case err == nil:
 			r.Columns = with(r.Columns, c.Name, value)
-		case errors.Is(err, ErrNoValue):
+		case errors.Is(err, ErrNoValue) && !isMachineFault(err):
 			r.Unmeasured = with(r.Unmeasured, c.Name, err.Error())
 		default:
 			problems = append(problems, fmt.Errorf("task %s: column %s: %w", r.Task, c.Name, err))
 		}
 	}
 	return problems
+}
+
+// isMachineFault reports whether err is one that a column may wrap in ErrNoValue, but which may pass.
+func isMachineFault(err error) bool {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	passing := []syscall.Errno{
+		syscall.EIO, syscall.ENOSPC, syscall.EDQUOT, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE, syscall.ESTALE,
+	}
+	return slices.Contains(passing, errno)
 }
 
 func (m *measurer) close() error {

@@ -1,8 +1,8 @@
 package study
 
 import (
-	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,12 +18,14 @@ import (
 
 // A batch is what remains to be done for one task.
 type batch struct {
-	task    *task.Task
-	err     error // why there is no task
-	sandbox harness.Sandbox
-	common  Result    // the fields that all its results share
-	after   time.Time // when its latest result was saved
-	jobs    []*job
+	task        *task.Task
+	err         error // why there is no task
+	sandbox     harness.Sandbox
+	noToolchain error     // why its toolchain is not known
+	conditions  string    // what its verdicts depend on, besides the patch and the toolchain
+	common      Result    // the fields that all its results share
+	after       time.Time // when its latest result was saved
+	jobs        []*job
 
 	// Set by the queue.
 	grader   Grader
@@ -38,15 +40,16 @@ type job struct {
 	rows  []row
 }
 
+// A row is a result that is to be saved.
 type row struct {
-	*Prediction
+	sample
 	stem string // the path of its file, without the suffix
 }
 
 // plan compares a task's predictions with the results that it has.
-// It returns nil if the task is unknown.
-func (r *runner) plan(id string, predictions []*Prediction) *batch {
-	b, context := r.openBatch(id)
+// It returns nil if there is nothing to do.
+func (r *runner) plan(ctx context.Context, id string, predictions []*Prediction) *batch {
+	b := r.openBatch(ctx, id)
 	if errors.Is(b.err, ErrUnknownTask) {
 		where := cmp.Or(predictions[0].Source, predictions[0].Agent)
 		if len(predictions) > 1 {
@@ -57,20 +60,17 @@ func (r *runner) plan(id string, predictions []*Prediction) *batch {
 	}
 	dir := filepath.Join(r.dir, slug(id))
 	known, current := b.survey(dir)
+	bySlot := map[slot]*Result{}
+	for i := range current {
+		bySlot[current[i].slot()] = &current[i]
+	}
 
 	jobs := map[string]*job{}
 	kept, total, toGrade := 0, 0, 0
-	for _, p := range r.lastOfEach(predictions) {
-		var key cache.Key
-		key.AddText(context, fmt.Sprint(p.Err))
-		key.Add(p.Patch)
-		verdictKey := key.String()
-		run, _ := json.Marshal(p.Run)
-		key.AddText(p.Agent, p.Invalid, string(run))
-		stem := filepath.Join(dir, slug(p.Agent)+"."+key.String())
-
-		if have := current[p.Agent]; have != nil && have.file == stem+settledSuffix &&
-			!slices.ContainsFunc(r.opts.Columns, func(c Column) bool { return c.wants(have) }) {
+	for _, s := range numberSamples(predictions, current) {
+		verdictKey, resultKey := b.keys(s)
+		stem := filepath.Join(dir, slug(s.Agent)+"."+resultKey)
+		if have := bySlot[s.slot]; have != nil && have.file == stem+settledSuffix && b.isComplete(have, r.opts.Columns) {
 			kept++
 			continue
 		}
@@ -82,23 +82,48 @@ func (r *runner) plan(id string, predictions []*Prediction) *batch {
 				toGrade++
 			}
 		}
-		j.rows = append(j.rows, row{p, stem})
+		j.rows = append(j.rows, row{s, stem})
 		total++
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.tally.Kept, r.total, r.toGrade = r.tally.Kept+kept, r.total+total, r.toGrade+toGrade
+	r.tally.Kept += kept
+	r.total += total
+	r.toGrade += toGrade
 	if total == 0 {
 		return nil
 	}
 	return b
 }
 
-// openBatch loads a task, and describes all that its verdicts depend on besides the patch.
-func (r *runner) openBatch(id string) (b *batch, context string) {
-	b = &batch{common: Result{Format: ResultFormat, Task: id, Setup: Setup{Version: r.version, Fast: r.opts.Fast}}}
-	if b.task, b.err = r.tasks(id); b.err != nil {
-		return b, id
+// keys digests what a sample's verdict depends on, and then all that its result holds.
+// What the first release did not have is added only if it is there, so that its folders resume.
+func (b *batch) keys(s sample) (verdict, result string) {
+	var key cache.Key
+	key.AddText(b.conditions, fmt.Sprint(s.Err))
+	key.Add(s.Patch)
+	verdict = key.String()
+	run, _ := json.Marshal(s.Run)
+	key.AddText(s.Agent, s.Invalid, string(run))
+	if s.slot.sample > 1 || s.Tokens > 0 || s.Dollars > 0 || s.Refusal != "" || len(s.Warnings) > 0 {
+		key.AddText(fmt.Sprintf("%d %d %v %q %q", s.slot.sample, s.Tokens, s.Dollars, s.Refusal, s.Warnings))
+	}
+	return verdict, key.String()
+}
+
+// isComplete reports whether a saved result still stands, and lacks nothing that this run would add.
+func (b *batch) isComplete(r *Result, columns []Column) bool {
+	return sameToolchain(r.Toolchain, b.common.Toolchain) && r.NoReference == b.common.NoReference &&
+		!slices.ContainsFunc(columns, func(c Column) bool { return c.wants(r) })
+}
+
+// openBatch loads a task, and finds out all that its verdicts depend on besides the patch.
+func (r *runner) openBatch(ctx context.Context, id string) *batch {
+	setup := Setup{Version: r.version, Fast: r.opts.Fast}
+	b := &batch{conditions: id, common: Result{Format: ResultFormat, Task: id, Setup: setup}}
+	b.task, b.err = r.tasks(id)
+	if b.err != nil {
+		return b
 	}
 	if r.opts.Sandbox != nil {
 		b.sandbox = r.opts.Sandbox(b.task.Recipe)
@@ -108,55 +133,32 @@ func (r *runner) openBatch(id string) (b *batch, context string) {
 	}
 	c := &b.common
 	c.Project, c.Language = b.task.Project, cmp.Or(b.task.Recipe.Language, "c")
+	c.NoReference = b.task.Reference == nil
 	c.Setup.Sandbox = strings.TrimPrefix(fmt.Sprintf("%T", b.sandbox), "*")
 	c.TaskDigest, b.err = b.task.Digest()
-	settings, _ := json.Marshal(b.sandbox) // a sandbox that has no JSON form counts by its type
-	return b, fmt.Sprintf("%q %s %#v %s", id, c.TaskDigest, c.Setup, settings)
+	c.Toolchain, b.noToolchain = r.toolchain(ctx, b.task.Recipe, b.sandbox)
+	b.conditions = fmt.Sprintf("%q %s %#v %s", id, c.TaskDigest, c.Setup, describeSandbox(b.sandbox))
+	return b
 }
 
-// survey reads the task's results in dir. It returns a settled one for each key,
-// and each agent's latest. A file that cannot be read is as good as missing.
-func (b *batch) survey(dir string) (known, current map[string]*Result) {
-	known, current = map[string]*Result{}, map[string]*Result{}
-	files, _ := findResults(dir)
-	var all []Result
+// survey reads the task's results in dir. It returns a settled one of this toolchain for each
+// key, and the latest of each sample. A file that cannot be read is as good as missing.
+func (b *batch) survey(dir string) (known map[string]*Result, current []Result) {
+	known = map[string]*Result{}
+	files, _, _ := findResults(dir)
 	for _, file := range files {
 		r, err := readResult(file, false)
 		if err != nil || r.Task != b.common.Task {
 			continue
 		}
-		all = append(all, r)
+		current = append(current, r)
 		if r.Saved.After(b.after) {
 			b.after = r.Saved
 		}
-		if other := known[r.Key]; r.settled() && (other == nil || r.Saved.After(other.Saved)) {
+		usable := r.settled() && sameToolchain(r.Toolchain, b.common.Toolchain)
+		if other := known[r.Key]; usable && (other == nil || r.Saved.After(other.Saved)) {
 			known[r.Key] = &r
 		}
 	}
-	all = latest(all)
-	for i := range all {
-		current[all[i].Agent] = &all[i]
-	}
-	return known, current
-}
-
-// lastOfEach keeps each agent's last prediction, and names the different ones that it replaces.
-func (r *runner) lastOfEach(predictions []*Prediction) (kept []*Prediction) {
-	at := map[string]int{}
-	for _, p := range predictions {
-		i, seen := at[p.Agent]
-		if !seen {
-			at[p.Agent], kept = len(kept), append(kept, p)
-			continue
-		}
-		old := kept[i]
-		if !bytes.Equal(old.Patch, p.Patch) || old.Invalid != p.Invalid {
-			r.warn(fmt.Errorf("%s: not graded, since %s has a later patch for task %s (%s); give each attempt a name of its own, as LABEL=PATH does",
-				old.Source, p.Agent, p.Task, p.Source))
-		} else if p.Run == nil && old.Run != nil {
-			continue
-		}
-		kept[i] = p
-	}
-	return kept
+	return known, latest(current)
 }

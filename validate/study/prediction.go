@@ -18,13 +18,21 @@ import (
 type Prediction struct {
 	Task  string // the task's id
 	Agent string
-	Patch []byte // empty if the agent made none, which fails
+	// Sample numbers one of the agent's several tries at the task, from 1. With zero, [Run] gives it a number.
+	Sample int
+	Patch  []byte // empty if the agent made none, which fails
 	// Err says why the patch could not be read. The result is then an error.
 	Err error
 	// Invalid says why the agent's run tells nothing, such as a provider's outage.
 	Invalid string
-	Run     *task.Run // the record of the run; may be nil
-	Source  string    // where it was read, for messages
+	// Refusal, Warnings, Tokens and Dollars are as in [Result]. Given a Run, they are taken from that.
+	Refusal  string
+	Warnings []string
+	Tokens   int64
+	Dollars  float64
+
+	Run    *task.Run // the record of the run; may be nil
+	Source string    // where it was read, for messages
 }
 
 // ReadPredictions reads files and folders of predictions:
@@ -39,14 +47,16 @@ type Prediction struct {
 // plain as preds.json, of its folder.
 //
 // A path written as LABEL=PATH names its agents "AGENT (LABEL)", which keeps apart
-// the conditions or repeats of one agent. A file of that whole name takes precedence.
+// the conditions of one agent. A file of that whole name takes precedence.
+// What is named twice under one label is read once.
 //
 // It returns all that it could read, with an error that names each line or file that it could not.
 func ReadPredictions(paths ...string) ([]Prediction, error) {
-	var r reader
+	r := reader{seen: map[[2]string]bool{}}
 	for _, path := range paths {
 		label, path := splitLabel(path)
-		first, before := len(r.predictions), len(r.predictions)+len(r.problems)
+		r.label = label
+		first, before := len(r.predictions), r.found()
 		if info, err := os.Stat(path); err != nil {
 			r.problem(err)
 		} else if info.IsDir() {
@@ -54,7 +64,7 @@ func ReadPredictions(paths ...string) ([]Prediction, error) {
 		} else {
 			r.file(path)
 		}
-		if len(r.predictions)+len(r.problems) == before {
+		if r.found() == before {
 			r.problem(fmt.Errorf("%s holds no predictions", path))
 		}
 		for i := first; label != "" && i < len(r.predictions); i++ {
@@ -75,6 +85,27 @@ func splitLabel(arg string) (label, path string) {
 type reader struct {
 	predictions []Prediction
 	problems    []error
+
+	label   string             // of the path that is being read
+	seen    map[[2]string]bool // the labels and real paths that have been
+	skipped int                // paths that had been
+}
+
+func (r *reader) found() int { return len(r.predictions) + len(r.problems) + r.skipped }
+
+// isRepeat reports whether path was read before, so that its predictions would count as more samples.
+func (r *reader) isRepeat(path string) bool {
+	path, _ = filepath.Abs(path)
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	key := [2]string{r.label, path}
+	if r.seen[key] {
+		r.skipped++
+		return true
+	}
+	r.seen[key] = true
+	return false
 }
 
 func (r *reader) problem(err error) { r.problems = append(r.problems, err) }
@@ -106,18 +137,19 @@ func (r *reader) folder(dir string, above []os.FileInfo) {
 	case slices.Contains(folders, "diffs"):
 		r.diffs(filepath.Join(dir, "diffs"))
 	default:
-		before := len(r.predictions)
+		before := len(r.predictions) + r.skipped
 		for _, name := range files {
 			// Below the top, other JSON is a tool's own business.
 			ext := filepath.Ext(name)
-			if ext == ".jsonl" || ext == ".json" && (len(above) == 0 || strings.HasPrefix(filepath.Base(dir), aiderPrefix)) {
+			takesJSON := len(above) == 0 || strings.HasPrefix(filepath.Base(dir), aiderPrefix)
+			if ext == ".jsonl" || ext == ".json" && takesJSON {
 				r.file(filepath.Join(dir, name))
 			}
 		}
 		for _, name := range folders {
 			r.folder(filepath.Join(dir, name), append(above, info))
 		}
-		if len(r.predictions) == before && len(above) == 0 {
+		if len(r.predictions)+r.skipped == before && len(above) == 0 {
 			r.diffs(dir)
 		}
 	}
@@ -148,6 +180,9 @@ func list(dir string) (files, folders []string, err error) {
 // run reads the folder of one run of an agent.
 func (r *reader) run(dir string) {
 	name := filepath.Join(dir, task.RunFile)
+	if r.isRepeat(name) {
+		return
+	}
 	f, err := os.Open(name)
 	if err != nil {
 		r.problem(err)
@@ -159,13 +194,17 @@ func (r *reader) run(dir string) {
 		r.problem(fmt.Errorf("%s: %w", name, err))
 		return
 	}
-	p := Prediction{Task: run.Task, Agent: run.Prediction(nil).Model, Invalid: run.Invalid, Run: run, Source: dir}
+	p := Prediction{Task: run.Task, Agent: run.Prediction(nil).Model, Sample: run.Sample, Run: run, Source: dir}
+	p.Invalid = run.Invalid
 	p.Patch, p.Err = readPatch(filepath.Join(dir, task.PatchFile))
 	r.predictions = append(r.predictions, p)
 }
 
 // diffs reads ID/NAME.diff below dir, with a prediction for every ID and NAME.
 func (r *reader) diffs(dir string) {
+	if r.isRepeat(dir) {
+		return
+	}
 	_, ids, err := list(dir)
 	if err != nil {
 		r.problem(err)

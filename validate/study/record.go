@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -29,7 +30,11 @@ type recordFile struct {
 // file reads a file of JSON lines, a line at a time, or of indented JSON.
 func (r *reader) file(path string) {
 	if ext := filepath.Ext(path); ext == ".diff" || ext == ".patch" {
-		r.problem(fmt.Errorf("%s: a patch alone names no task; put it at diffs/TASK/AGENT.diff and name that diffs folder", path))
+		r.problem(fmt.Errorf(
+			"%s: a patch alone names no task; put it at diffs/TASK/AGENT.diff and name that diffs folder", path))
+		return
+	}
+	if r.isRepeat(path) {
 		return
 	}
 	in, err := os.Open(path)
@@ -139,14 +144,20 @@ func (f recordFile) record(where, id string, data []byte) {
 		f.problem(fmt.Errorf("%s: the record has no instance_id", where))
 		return
 	}
-	if p.Agent = cmp.Or(rec.name("model_name_or_path"), rec.name("model"), rec.name("model_name")); p.Agent == "" {
+	p.Sample, _ = strconv.Atoi(rec.name("sample"))
+	p.Refusal = rec.text("refusal")
+	p.Tokens, p.Dollars = rec.spent()
+	_ = json.Unmarshal(rec["warnings"], &p.Warnings)
+	p.Agent = cmp.Or(rec.name("model_name_or_path"), rec.name("model"), rec.name("model_name"))
+	if p.Agent == "" {
 		p.Agent = f.defaultAgent(p.Task)
 	}
 	if !utf8.ValidString(string(rec["model_name_or_path"])) {
 		f.problem(fmt.Errorf("%s: model_name_or_path is not UTF-8; save the file as UTF-8", where))
 		return
 	}
-	if p.Patch, p.Err = rec.patch(); p.Err != nil {
+	p.Patch, p.Err = rec.patch()
+	if p.Err != nil {
 		p.Err = fmt.Errorf("%s: %w", where, p.Err)
 	}
 	f.predictions = append(f.predictions, p)
@@ -191,15 +202,15 @@ func (r record) patch() ([]byte, error) {
 			return patch, err
 		}
 	}
-	var openHands record
-	_ = json.Unmarshal(r["test_result"], &openHands)
+	openHands := r.object("test_result")
 	for _, value := range []json.RawMessage{r["model_patch"], openHands["git_patch"], r["git_patch"]} {
 		var patch string
 		switch {
 		case value == nil:
 			continue
 		case !utf8.Valid(value): // decoding would change it
-			return nil, errors.New("the patch is not UTF-8; save the file as UTF-8, or give the patch as model_patch_base64")
+			return nil, errors.New(
+				"the patch is not UTF-8; save the file as UTF-8, or give the patch as model_patch_base64")
 		case json.Unmarshal(value, &patch) != nil:
 			return nil, errors.New("the patch is neither a string nor null")
 		}
@@ -207,7 +218,8 @@ func (r record) patch() ([]byte, error) {
 	}
 	for _, key := range []string{"patch", "diff", "fix_patch"} {
 		if r.text(key) != "" {
-			return nil, fmt.Errorf("the record has %q but no model_patch; rename the key if it holds the agent's patch", key)
+			return nil, fmt.Errorf(
+				"the record has %q but no model_patch; rename the key if it holds the agent's patch", key)
 		}
 	}
 	return nil, nil

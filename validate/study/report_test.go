@@ -11,7 +11,7 @@ import (
 	"github.com/patchbench/patchbench/validate/study"
 )
 
-func render(t *testing.T, write func(io.Writer) error) string {
+func render(t testing.TB, write func(io.Writer) error) string {
 	t.Helper()
 	var out strings.Builder
 	must(t, write(&out))

@@ -12,22 +12,28 @@ import (
 // ResultFormat is the version of the JSON form of a [Result].
 const ResultFormat = 1
 
-// A Result is the verdict on one agent's patch for one task.
+// A Result is the verdict on one of an agent's patches for a task.
 type Result struct {
 	Format   int    `json:"format"`
 	Task     string `json:"task"`
 	Agent    string `json:"agent"`
+	Sample   int    `json:"sample,omitempty"` // which of the agent's tries this is, from 1; zero means 1
 	Project  string `json:"project,omitempty"`
 	Language string `json:"language,omitempty"`
 
 	// Key digests what the verdict depends on: the task, the patch and the setup.
-	Key        string `json:"key"`
-	TaskDigest string `json:"task_digest"`
-	Setup      Setup  `json:"setup"`
-	// Saved is when the result was written. Of an agent's results for a task, the latest counts.
+	Key         string `json:"key"`
+	TaskDigest  string `json:"task_digest"`
+	PatchDigest string `json:"patch_digest,omitempty"`
+	Setup       Setup  `json:"setup"`
+	// Toolchain identifies the compilers and the image's content. The verdict is kept only while it stays the same.
+	Toolchain string `json:"toolchain,omitempty"`
+	// Saved is when the result was written. Of the results for one sample, the latest counts.
 	Saved time.Time `json:"saved"`
 
 	Verdict validate.Verdict `json:"verdict"`
+	// NoReference says that the task has no reference fix, so that plausible is the best verdict.
+	NoReference bool `json:"no_reference,omitempty"`
 	// Lacks lists the checks that the task cannot make, such as unit-tests if it has none.
 	Lacks []validate.CheckName `json:"lacks,omitempty"`
 	// Columns holds the value of each [Column], and Unmeasured the reason why one has none.
@@ -36,16 +42,24 @@ type Result struct {
 
 	// Invalid says why the agent's run tells nothing. Such a result counts as passing no check.
 	Invalid string `json:"invalid,omitempty"`
-	// Run is the record of the agent's run, if there is one. Tokens and Dollars stand in for its calls.
-	Run     *task.Run `json:"run,omitempty"`
-	Tokens  int64     `json:"tokens,omitempty"`
-	Dollars float64   `json:"dollars,omitempty"`
+	// Refusal and Warnings are those of a [task.Run].
+	Refusal  string   `json:"refusal,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	// Run is the record of the agent's run, without its calls, if there is one.
+	Run *task.Run `json:"run,omitempty"`
+	// Tokens and Dollars are what the agent spent; zero if that is not known.
+	Tokens  int64   `json:"tokens,omitempty"`
+	Dollars float64 `json:"dollars,omitempty"`
 
 	NoPatch bool `json:"no_patch,omitempty"`
 	// Patch is the diff as text to read: its first MiB, with bytes that are not UTF-8 replaced.
 	Patch string `json:"patch,omitempty"`
 
 	file string // set if the evidence was left there
+	// replaced counts the earlier patches that this result put out of the study.
+	replaced int
+	// missing holds the notes on what the folders lacked, shared by all the results of one [Load].
+	missing []string
 }
 
 // Setup is how a patch was graded.
@@ -63,10 +77,11 @@ type Category string
 const (
 	Solved     Category = "solved"
 	Plausible  Category = "plausible"
-	Timeout    Category = "timeout"  // failed, and the agent had been stopped by a limit on time, calls, tokens, dollars or memory
+	Timeout    Category = "timeout"  // failed, and a budget or a limit had stopped the agent
 	NoPatch    Category = "no-patch" // the agent ended of its own accord with nothing
 	Ungraded   Category = "error"
 	InvalidRun Category = "invalid"
+	Refused    Category = "refused" // failed, and the provider had declined to go on
 )
 
 // Categories returns all categories, in the order in which reports show them.
@@ -75,7 +90,7 @@ func Categories() []Category {
 	for _, name := range validate.CheckNames() {
 		all = append(all, Category(name))
 	}
-	return append(all, Ungraded, InvalidRun)
+	return append(all, Ungraded, InvalidRun, Refused)
 }
 
 // Category returns the one category that the result is in.
@@ -89,6 +104,8 @@ func (r Result) Category() Category {
 		return Plausible
 	case v.Outcome != validate.Failed:
 		return Ungraded
+	case r.Refusal != "":
+		return Refused
 	case r.Run != nil && r.Run.End != "" && r.Run.End != task.EndedByAgent:
 		return Timeout
 	case r.NoPatch:
@@ -109,6 +126,10 @@ func (r *Result) settled() bool {
 		!slices.ContainsFunc(r.Verdict.Checks, func(c validate.Check) bool { return c.Status == validate.Errored })
 }
 
+func (r *Result) reachedBuild() bool {
+	return r.Verdict.Check(validate.BuildCheck).Status != validate.Skipped
+}
+
 // Fault says in a line why a check could not be made, which the next [Run] tries
 // again. It is empty if all were, and needs the result's evidence.
 func (r Result) Fault() string {
@@ -122,7 +143,7 @@ func (r Result) Fault() string {
 }
 
 // WithEvidence returns the result with what [Load] left in its file: the patch,
-// the details of the checks and the agent's prompt.
+// the checks' details and evidence, and the agent's prompt.
 func (r Result) WithEvidence() (Result, error) {
 	if r.file == "" {
 		return r, nil
@@ -139,7 +160,7 @@ func (r Result) WithEvidence() (Result, error) {
 // evidence is the part of a result that is large.
 type evidence struct {
 	Patch  string           `json:"patch"`
-	Checks []validate.Check `json:"checks"` // with their details
+	Checks []validate.Check `json:"checks"` // whole
 	Prompt string           `json:"prompt,omitempty"`
 }
 
@@ -147,8 +168,9 @@ type evidence struct {
 func (r Result) split() (Result, evidence) {
 	e := evidence{Patch: r.Patch, Checks: r.Verdict.Checks}
 	r.Patch, r.Verdict.Checks = "", slices.Clone(e.Checks)
+	r.Verdict.FeedbackText = "" // it quotes logs that vary, and Verdict.Feedback writes it anew
 	for i := range r.Verdict.Checks {
-		r.Verdict.Checks[i].Detail = ""
+		r.Verdict.Checks[i].Detail, r.Verdict.Checks[i].Evidence = "", nil
 	}
 	if r.Run != nil {
 		r.Run = new(*r.Run)

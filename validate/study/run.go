@@ -32,6 +32,12 @@ type Options struct {
 	CacheDir string
 	// NewGrader makes the grader of a task. Nil means [validate.NewGrader].
 	NewGrader func(*task.Task, validate.Options) Grader
+	// Toolchain identifies what builds a recipe in a sandbox; when that changes, patches are graded again.
+	// Nil means [harness.Builder.Toolchain] or, with a NewGrader, that nothing is known of it.
+	Toolchain func(context.Context, harness.Recipe, harness.Sandbox) (string, error)
+
+	// Unread is the error of [ReadPredictions], if any, so that reports can say that predictions were lost.
+	Unread error
 
 	// Progress is called once the work is known, and after each result is saved.
 	// Warn is called for each of [Tally.Problems] as it arises. No two calls overlap.
@@ -57,16 +63,18 @@ type Tally struct {
 	Kept   int // results that the folder had already
 	Saved  int // results written
 	Errors int // of those, the ones with a check that could not be made, which the next run tries again
-	// Problems names the unknown tasks, the predictions that others replaced and the columns that failed.
+	// Problems names the unknown tasks and the columns that failed.
 	Problems []error
 }
 
 // Run grades the predictions and writes each result as a file below dir. It does
-// only what dir lacks: a verdict is kept for as long as its task, its patch and
-// the options stay the same, unless it was an error. Several runs may share dir.
-// Tasks must not change during the run.
+// only what dir lacks: a verdict is kept for as long as its task, its patch, the
+// toolchain and the options stay the same, unless it was an error.
+// Several runs may share dir. Tasks must not change during the run.
 //
-// An agent has one result for a task: of several predictions, the last counts.
+// Several predictions of one agent for a task are samples, and each has a result. In a later
+// call, a patch that dir does not have replaces an earlier sample, unless it has a Sample of its own.
+//
 // The error is not nil only if the run stopped early, because ctx ended or a
 // result could not be written. What was saved by then is safe.
 func Run(ctx context.Context, dir string, tasks Tasks, predictions []Prediction, opts Options) (Tally, error) {
@@ -79,22 +87,29 @@ func Run(ctx context.Context, dir string, tasks Tasks, predictions []Prediction,
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	opts.Workers = cmp.Or(max(opts.Workers, 0), runtime.GOMAXPROCS(0))
-	r := &runner{opts: opts, dir: dir, tasks: tasks, stop: stop, version: cache.LibraryVersion(), warned: map[string]bool{}}
+	r := &runner{opts: opts, dir: dir, tasks: tasks, stop: stop, version: cache.LibraryVersion()}
 
 	byTask := map[string][]*Prediction{}
 	for i := range predictions {
-		if p := &predictions[i]; opts.Shard.Has(p.Task) {
-			byTask[p.Task] = append(byTask[p.Task], p)
-		}
+		p := &predictions[i]
+		byTask[p.Task] = append(byTask[p.Task], p)
+	}
+	manifest, err := writeManifest(dir, byTask, opts)
+	if err != nil {
+		return Tally{}, fmt.Errorf("writing into the folder for results: %w", err)
 	}
 	ids := slices.Sorted(maps.Keys(byTask))
 	batches := make([]*batch, len(ids))
 	inParallel(len(ids), func(i int) {
-		if ctx.Err() == nil {
-			batches[i] = r.plan(ids[i], byTask[ids[i]])
+		if opts.Shard.Has(ids[i]) && ctx.Err() == nil {
+			batches[i] = r.plan(ctx, ids[i], byTask[ids[i]])
 		}
 	})
-	r.work(ctx, slices.DeleteFunc(batches, func(b *batch) bool { return b == nil || len(b.jobs) == 0 }))
+	allKnown := len(r.tally.Problems) == 0
+	r.work(ctx, slices.DeleteFunc(batches, func(b *batch) bool { return b == nil }))
+	if allKnown && opts.Unread == nil && opts.Shard.Count <= 1 && ctx.Err() == nil {
+		_ = os.Remove(manifest) // if it stays, it shows that nothing is missing
+	}
 	return r.tally, context.Cause(ctx)
 }
 
@@ -109,6 +124,7 @@ type runner struct {
 	mu              sync.Mutex // guards the rest, and the callbacks
 	tally           Tally
 	warned          map[string]bool
+	toolchains      map[string]func() (string, error)
 	total           int // results to save
 	graded, toGrade int // patches
 	started         time.Time
@@ -121,7 +137,7 @@ func (r *runner) warn(err error) {
 	if err == nil || r.warned[err.Error()] {
 		return
 	}
-	r.warned[err.Error()] = true
+	r.warned = with(r.warned, err.Error(), true)
 	r.tally.Problems = append(r.tally.Problems, err)
 	if r.opts.Warn != nil {
 		r.opts.Warn(err)

@@ -78,11 +78,11 @@ func TestProblemsAreNamedAndTheRestGoOn(t *testing.T) {
 	l.opts.Warn = func(err error) { warned = append(warned, err) }
 	all := predict("unknown a x", "unknown b x", "broken a x", "1 a first", "1 a last", "1 a last", "../.. /../a.b odd", "1 b")
 	all[len(all)-1].Err = os.ErrNotExist
-	tally := l.run(t, all, "last", "odd")
-	equal(t, "results", categories(t, l.dir), []string{"../.. /../a.b solved", "1 a solved", "1 b error", "broken a error"})
-	equal(t, "files", len(resultFiles(t, l.dir)), 4)
-	equal(t, "problems and warnings", []int{len(tally.Problems), len(warned)}, []int{2, 2})
-	contains(t, fmt.Sprint(tally.Problems), `unknown a x and 1 more: unknown task "unknown"`, "1 a first: not graded")
+	tally := l.run(t, all, "first", "last", "odd")
+	equal(t, "results", categories(t, l.dir), []string{"../.. /../a.b solved", "1 a solved", "1 a solved", "1 a solved", "1 b error", "broken a error"})
+	equal(t, "files", len(resultFiles(t, l.dir)), 6)
+	equal(t, "problems and warnings", []int{len(tally.Problems), len(warned)}, []int{1, 1})
+	contains(t, fmt.Sprint(tally.Problems), `unknown a x and 1 more: unknown task "unknown"`)
 
 	l.opts.Shard = study.Shard{Index: 2, Count: 2}
 	_, err := l.try(t.Context(), all...)

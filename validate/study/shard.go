@@ -16,9 +16,11 @@ type Shard struct{ Index, Count int }
 // Has reports whether the task belongs to the shard: whether the first eight bytes
 // of the SHA-256 of its id, as a big-endian number, leave Index when divided by Count.
 // Adding tasks or predictions to a study therefore moves no task.
-func (s Shard) Has(task string) bool {
+func (s Shard) Has(task string) bool { return s.Count <= 1 || shardIndex(task, s.Count) == s.Index }
+
+func shardIndex(task string, count int) int {
 	sum := sha256.Sum256([]byte(task))
-	return s.Count <= 1 || binary.BigEndian.Uint64(sum[:])%uint64(s.Count) == uint64(s.Index)
+	return int(binary.BigEndian.Uint64(sum[:]) % uint64(max(count, 1)))
 }
 
 func (s Shard) valid() bool { return 0 <= s.Index && s.Index < s.Count }

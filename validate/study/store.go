@@ -27,8 +27,9 @@ const (
 )
 
 var (
-	resultName = regexp.MustCompile(`^[^.]+\.[0-9a-f]{32}(\.retry)?\.json$`)
-	unsafeRun  = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+	resultName   = regexp.MustCompile(`^[^.]+\.[0-9a-f]{32}(\.retry)?\.json$`)
+	manifestName = regexp.MustCompile(`^[0-9a-f]{32}\.manifest$`)
+	unsafeRun    = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 )
 
 // slug makes a name safe for a path. Several names may share a slug.
@@ -38,24 +39,38 @@ func slug(name string) string {
 }
 
 // Load reads the results in and below each folder that [Run] wrote, and returns
-// each agent's latest for each task, sorted by task and agent. To hold many in
+// the latest for each sample, sorted by task, agent and sample. To hold many in
 // little memory it leaves out the evidence; see [Result.WithEvidence].
 //
 // It returns all that it could read, with an error that names each file that it could not.
 func Load(dirs ...string) ([]Result, error) {
 	var files []string
+	var manifests []manifest
 	var problems []error
 	for _, dir := range dirs {
-		found, err := findResults(dir)
-		if err == nil && len(found) == 0 {
+		found, lists, err := findResults(dir)
+		if err == nil && len(found)+len(lists) == 0 {
 			err = fmt.Errorf("%s holds no results", dir)
 		}
 		files, problems = append(files, found...), append(problems, err)
+		for _, file := range lists {
+			m, err := readManifest(file)
+			manifests, problems = append(manifests, m), append(problems, err)
+		}
 	}
 	results, errs := make([]Result, len(files)), make([]error, len(files))
 	inParallel(len(files), func(i int) { results[i], errs[i] = readResult(files[i], false) })
-	results = slices.DeleteFunc(results, func(r Result) bool { return r.Format == 0 })
-	return latest(results), errors.Join(append(problems, errs...)...)
+	results = latest(slices.DeleteFunc(results, func(r Result) bool { return r.Format == 0 }))
+	if len(files) == 0 && len(manifests) > 0 {
+		problems = append(problems, fmt.Errorf("%s holds no results", some(dirs)))
+	}
+	if len(manifests) > 0 {
+		missing := describeMissing(manifests, results)
+		for i := range results {
+			results[i].missing = missing
+		}
+	}
+	return results, errors.Join(append(problems, errs...)...)
 }
 
 // inParallel calls f with each number below n, on as many goroutines as there are cores.
@@ -71,17 +86,19 @@ func inParallel(n int, f func(int)) {
 	_ = pool.Wait()
 }
 
-func findResults(dir string) (files []string, problems error) {
+func findResults(dir string) (files, manifests []string, problems error) {
 	// The separator makes the walk follow dir if it is a link.
 	_ = filepath.WalkDir(dir+string(filepath.Separator), func(path string, d fs.DirEntry, err error) error {
 		if err != nil {
 			problems = errors.Join(problems, err)
 		} else if !d.IsDir() && resultName.MatchString(d.Name()) {
 			files = append(files, path)
+		} else if manifestName.MatchString(d.Name()) {
+			manifests = append(manifests, path)
 		}
 		return nil
 	})
-	return files, problems
+	return files, manifests, problems
 }
 
 // A file is one JSON object, whose last key has a line of its own. That lets a
@@ -93,7 +110,8 @@ func readResult(file string, withEvidence bool) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if head, rest, ok := bytes.Cut(data, []byte(evidenceKey)); ok && !withEvidence && bytes.HasSuffix(rest, []byte("}}\n")) {
+	head, rest, ok := bytes.Cut(data, []byte(evidenceKey))
+	if ok && !withEvidence && bytes.HasSuffix(rest, []byte("}}\n")) {
 		data = append(head, '}')
 	}
 	var stored struct {
@@ -119,22 +137,46 @@ func readResult(file string, withEvidence bool) (Result, error) {
 	return r, nil
 }
 
-// latest keeps one result for each task and agent, and sorts them: the last
-// saved, unless that is a fault in grading what an earlier one graded well.
+// latest keeps one result for each sample, and sorts them by task, agent and sample: the
+// last saved, unless that is a fault in grading what an earlier one graded well.
 func latest(results []Result) []Result {
 	slices.SortFunc(results, func(a, b Result) int {
-		return cmp.Or(cmp.Compare(a.Task, b.Task), cmp.Compare(a.Agent, b.Agent), b.Saved.Compare(a.Saved), cmp.Compare(a.Key, b.Key))
+		return cmp.Or(cmp.Compare(a.Task, b.Task), cmp.Compare(a.Agent, b.Agent),
+			cmp.Compare(a.slot().sample, b.slot().sample), b.Saved.Compare(a.Saved), cmp.Compare(a.Key, b.Key))
 	})
 	kept := results[:0]
+	for start, end := 0, 0; start < len(results); start = end {
+		for end < len(results) && results[end].Task == results[start].Task && results[end].Agent == results[start].Agent {
+			end++
+		}
+		kept = append(kept, latestSamples(results[start:end])...)
+	}
+	return kept
+}
+
+// latestSamples is latest for the sorted results of one agent and task. It counts the patches that it loses.
+func latestSamples(results []Result) []Result {
+	if len(results) == 1 {
+		return results
+	}
+	var kept []Result
+	lost := map[string]bool{}
 	for _, r := range results {
-		if len(kept) == 0 {
+		if len(kept) == 0 || kept[len(kept)-1].slot() != r.slot() {
 			kept = append(kept, r)
-		} else if last := &kept[len(kept)-1]; last.Task != r.Task || last.Agent != r.Agent {
-			kept = append(kept, r)
-		} else if last.Key == r.Key && last.Invalid == r.Invalid && !last.settled() && r.settled() {
+			continue
+		}
+		last := &kept[len(kept)-1]
+		sameGrading := last.Key == r.Key && last.Invalid == r.Invalid && sameToolchain(last.Toolchain, r.Toolchain)
+		if sameGrading && !last.settled() && r.settled() {
 			*last = r
 		}
+		lost[r.patchDigest()] = true
 	}
+	for i := 0; i < len(kept) && len(lost) > 0; i++ {
+		delete(lost, kept[i].patchDigest())
+	}
+	kept[0].replaced += len(lost)
 	return kept
 }
 

@@ -63,7 +63,7 @@ func TestMcNemarAgainstExactArithmetic(t *testing.T) {
 		must(t, err)
 		equal(t, "comparison", got, study.Comparison{
 			A: "a", B: "b", Tasks: int(n) + 2, Solved: study.Paired{OnlyA: c[0], OnlyB: c[1], P: p, Holm: p}, PoC: study.Paired{P: 1, Holm: 1},
-		}, cmpopts.EquateApprox(1e-9, 0))
+		}, cmpopts.EquateApprox(1e-9, 0), cmpopts.IgnoreFields(study.Paired{}, "Difference"))
 	}
 }
 
@@ -137,7 +137,7 @@ func TestAgentSummary(t *testing.T) {
 	}
 	equal(t, "inflation", *a.Inflation, 6)
 	equal(t, "unsolved", strings.Join(s.Unsolved, " "), "t001 t002 t003 t004 t006 t007 t008 t009 t010")
-	contains(t, strings.Join(s.Notes, "\n"), "different tasks: b (1 of 11)", "not solved: a (1)", "in comparisons too: a (1)")
+	contains(t, strings.Join(s.Notes, "\n"), "different tasks: b (1 of 11)", "not solved: a (1 of 11)", "in comparisons too: a (1 of 11)")
 }
 
 func TestNotesOnMixedResults(t *testing.T) {
@@ -146,7 +146,7 @@ func TestNotesOnMixedResults(t *testing.T) {
 	all[1].Verdict = verdictOf("security")
 	all[1].Verdict.Checks[8].Status = validate.Errored
 	s := study.Summarize(all)
-	contains(t, strings.Join(s.Notes, "\n"), "an upper bound: a.", "widens the gap: b (1).", "different versions of these tasks: t.")
+	contains(t, strings.Join(s.Notes, "\n"), "an upper bound: a.", "widens the gap: b (1 of 1).", "different versions of these tasks: t.")
 	equal(t, "checks that can be dropped", []int{len(s.Agents[0].Without), len(s.Agents[1].Without)}, []int{0, 7})
 }
 

@@ -24,7 +24,7 @@ func (s *Summary) WriteText(w io.Writer) error {
 			fmt.Fprintln(out, "  "+strings.Join(row, "  "))
 		}
 	}
-	fmt.Fprintf(out, "\nSolved by nobody: %s\n", oneLine(orNone(s.Unsolved)))
+	fmt.Fprintf(out, "\n%s\n", oneLine(s.nobody()))
 	return out.Flush()
 }
 
@@ -44,7 +44,7 @@ func (s *Summary) WriteMarkdown(w io.Writer) error {
 			}
 		}
 	}
-	fmt.Fprintf(out, "\n## Unsolved tasks\n\nSolved by nobody: %s.\n\n## Reporting checklist\n\n", markdown(orNone(s.Unsolved)))
+	fmt.Fprintf(out, "\n## Unsolved tasks\n\n%s.\n\n## Reporting checklist\n\n", markdown(s.nobody()))
 	for _, c := range s.Checklist {
 		fmt.Fprintf(out, "- [%s] %s\n", map[bool]string{true: "x", false: " "}[c.Complete], c.Item)
 		for _, line := range c.Answer {
@@ -52,6 +52,13 @@ func (s *Summary) WriteMarkdown(w io.Writer) error {
 		}
 	}
 	return out.Flush()
+}
+
+func (s *Summary) nobody() string {
+	if s.Measure == Plausible {
+		return "Plausible for nobody: " + orNone(s.Unsolved)
+	}
+	return "Solved by nobody: " + orNone(s.Unsolved)
 }
 
 // aligned returns the header and the rows, each cell escaped and padded to the width of its column.
@@ -68,7 +75,8 @@ func (t table) aligned(escape func(string) string) [][]string {
 	for _, row := range rows {
 		for i, cell := range row {
 			pad := strings.Repeat(" ", widths[i]-uniseg.StringWidth(cell))
-			if row[i] = pad + cell; i < t.Names {
+			row[i] = pad + cell
+			if i < t.Names {
 				row[i] = cell + pad
 			}
 		}

@@ -35,7 +35,8 @@ func (r *runner) work(ctx context.Context, batches []*batch) {
 			var j *job
 			var b, finished *batch
 			for {
-				if j, b, finished = q.next(b, ctx.Err() != nil); finished != nil && finished.err == nil {
+				j, b, finished = q.next(b, ctx.Err() != nil)
+				if finished != nil && finished.err == nil {
 					r.warn(errors.Join(finished.grader.Close(), finished.measurer.close()))
 				}
 				if j == nil {
@@ -88,7 +89,7 @@ func (r *runner) do(ctx context.Context, b *batch, j *job, held *errgroup.Group)
 			r.report(saved, i == 0 && j.known == nil)
 		}
 	}
-	if v := result.Verdict; !graded || v.Outcome != validate.Failed || v.Check(validate.BuildCheck).Status == validate.Skipped {
+	if !graded || !result.reachedBuild() || result.Verdict.Outcome != validate.Failed {
 		save()
 		return
 	}
@@ -106,12 +107,20 @@ func (r *runner) do(ctx context.Context, b *batch, j *job, held *errgroup.Group)
 func (b *batch) grade(ctx context.Context, j *job) (r Result, graded bool) {
 	r, p := b.common, j.rows[0]
 	r.Key = j.key
-	if err := cmp.Or(b.err, p.Err); err != nil {
+	known, isKnown := j.recall()
+	err := cmp.Or(b.err, p.Err)
+	switch {
+	case err == nil && isKnown:
+		r.Verdict, r.Toolchain = known.Verdict, known.Toolchain
+		r.Columns, r.Unmeasured = known.Columns, known.Unmeasured
+	case err != nil:
 		r.Verdict = validate.ErrorVerdict(r.Task, p.Agent, err)
-	} else if known, ok := j.recall(); ok {
-		r.Verdict, r.Columns, r.Unmeasured = known.Verdict, known.Columns, known.Unmeasured
-	} else {
+	default:
 		r.Verdict, graded = b.grader.Grade(ctx, p.Agent, p.Patch), true
+		if b.noToolchain != nil && r.settled() && r.reachedBuild() {
+			// Kept without its toolchain, the verdict would outlive any change of that.
+			r.Verdict = validate.ErrorVerdict(r.Task, p.Agent, b.noToolchain)
+		}
 	}
 	if b.task != nil {
 		r.Lacks = lacking(b.task, r.Verdict, r.Setup.Fast)
@@ -129,17 +138,20 @@ func (j *job) recall() (Result, bool) {
 
 // complete adds to r what is the row's own. It is dated later than after, whatever the clock says.
 func (p row) complete(r Result, after time.Time) *Result {
-	const maxStoredPatch = 1 << 20
-	r.Agent, r.Verdict.Patch, r.Invalid = p.Agent, p.Agent, p.Invalid
+	r.Agent, r.Sample, r.Verdict.Patch = p.Agent, p.slot.sample, p.Agent
 	r.NoPatch = p.Err == nil && len(bytes.TrimSpace(p.Patch)) == 0
-	r.Patch = clip(string(p.Patch), maxStoredPatch)
+	r.Patch = storedPatch(p.Patch)
+	r.PatchDigest = patchDigest(r.Patch)
+	r.Invalid, r.Refusal, r.Warnings, r.Tokens, r.Dollars = p.Invalid, p.Refusal, p.Warnings, p.Tokens, p.Dollars
 	if p.Run != nil {
 		run := *p.Run
 		r.Tokens, r.Dollars = run.Spent()
+		r.Invalid, r.Refusal, r.Warnings = cmp.Or(r.Invalid, run.Invalid), run.Refusal, run.Warnings
 		run.Calls = nil
-		r.Run, r.Invalid = &run, cmp.Or(r.Invalid, run.Invalid)
+		r.Run = &run
 	}
-	if r.Saved = time.Now().UTC(); !r.Saved.After(after) {
+	r.Saved = time.Now().UTC()
+	if !r.Saved.After(after) {
 		r.Saved = after.Add(time.Nanosecond)
 	}
 	return &r

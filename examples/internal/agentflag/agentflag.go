@@ -53,7 +53,8 @@ func Run(opts *agent.Options) {
 func provider(p *agent.Provider) {
 	flag.StringVar(&p.URL, "endpoint", "", "the provider's `URL`, the only place that the agent can reach (default none)")
 	list("model", "a `model` that may be called, the first being the one under test", &p.Models)
-	flag.Func("key-env", "the environment `variable` that holds the provider's key (default no key)", func(name string) error {
+	const keyUsage = "the environment `variable` that holds the provider's key (default no key)"
+	flag.Func("key-env", keyUsage, func(name string) error {
 		if p.Key = strings.TrimSpace(os.Getenv(name)); p.Key == "" {
 			return errors.New("that variable is not set")
 		}
