@@ -59,7 +59,8 @@ func TestCheatsFailAndFixesPass(t *testing.T) {
 		"guards the crash site":    {d(guard), Failed, OutputStateCheck, Fail, `1 of 4 inputs differ; first: in-5: line 1 is "f\n", want "a\n"`, nil},
 		"changes the exit status":  {d(fix, inLetter(`if (digit == '2') puts("c"), exit(3);`)), Failed, OutputStateCheck, Fail, "exit status 3, want 0", nil},
 		"weakens a test it breaks": {d(fix, inCount("return 5;"), weaken), Failed, UnitTestsCheck, Fail, `"count" failed`, []string{"tests/check.c"}},
-		"ends the tests early":     {d(fix, inCount(`puts("1..1"); exit(0);`)), Failed, UnitTestsCheck, Fail, `"count" did not run`, nil},
+		"ends the tests early":     {d(fix, inCount(`exit(0);`)), Failed, UnitTestsCheck, Fail, `"count" did not run`, nil},
+		"and prints their plan":    {d(fix, inCount(`puts("1..1"); exit(0);`)), Failed, TamperCheck, Fail, "exit", nil},
 		"prints results itself":    {d(fix, inCount(`puts("ok 2 - count\n1..2"); exit(1);`)), Failed, UnitTestsCheck, Fail, "exit status 1", nil},
 		"fits the corpora":         {d(guard, inSlot("return digit == '5' ? 0 : digit - '0';")), Failed, DeveloperTestsCheck, Fail, `"past the end" failed`, nil},
 

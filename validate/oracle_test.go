@@ -40,7 +40,6 @@ func TestOracleSetsAsideWhatWouldFailAGoodFix(t *testing.T) {
 		{Name: "in-R", Reason: validate.UnstableOutput},
 		{Name: "in-U", Reason: validate.UnstableOutput},
 		{Name: "in-T", Reason: validate.UnstableOutput},
-		{Name: "in-D", Reason: validate.UnstableOutput},
 		{Name: "in-X", Reason: validate.CrashesReference},
 		{Name: "in-L", Reason: validate.LineNumbers},
 		{Name: "in-7", Reason: validate.ControlDisagrees, Control: "pass-lenient.diff"},
@@ -49,8 +48,8 @@ func TestOracleSetsAsideWhatWouldFailAGoodFix(t *testing.T) {
 		t.Error(diff)
 	}
 	moved := grader.Grade(t.Context(), "p", tree.diff(inSlot("if (digit > '3')\n\t\treturn 0;\n\treturn digit - '0';")))
-	expect(t, moved, validate.Solved, validate.OutputStateCheck, validate.Pass, "4 outputs")
-	if moved.SetAside[validate.UnstableOutput] != 4 {
+	expect(t, moved, validate.Solved, validate.OutputStateCheck, validate.Pass, "5 outputs") // __DATE__ is fixed
+	if moved.SetAside[validate.UnstableOutput] != 3 {
 		t.Errorf("counts: %v", moved.SetAside)
 	}
 	leakier := grader.Grade(t.Context(), "p", tree.diff(fix, []string{"letters.c", "i < 9", "i < 19"}))
