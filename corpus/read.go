@@ -35,6 +35,15 @@ func Read(paths ...string) ([]harness.Input, error) {
 	return inputs, nil
 }
 
+// ReadSeeds is [Read] for the folder seeds of a recipe or a task, which need not have one.
+func ReadSeeds(recipeDir string) ([]harness.Input, error) {
+	seeds := filepath.Join(recipeDir, "seeds")
+	if _, err := os.Lstat(seeds); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return Read(seeds)
+}
+
 func readPath(name string) ([]harness.Input, error) {
 	info, err := os.Stat(name)
 	switch {

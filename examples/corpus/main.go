@@ -107,10 +107,11 @@ func gather(dir string, t *task.Task, seeds []string) (err error) {
 	}
 	var present []harness.Input
 	if opts.Time > 0 || opts.Runs > 0 {
-		present = slices.Concat(t.Crashing, t.Benign)
-		if _, err := os.Stat(filepath.Join(dir, "seeds")); err == nil {
-			seeds = append(seeds, filepath.Join(dir, "seeds"))
+		own, err := corpus.ReadSeeds(dir)
+		if err != nil {
+			return err
 		}
+		present = slices.Concat(t.Crashing, t.Benign, own)
 	}
 	given, err := corpus.Read(seeds...)
 	opts.Seeds = slices.Concat(present, given)

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -104,12 +102,11 @@ func open(ctx context.Context, repo *transplant.Repo) (*maker, error) {
 		const why = "the recipe has no test command, and admission needs unit tests that pass"
 		return nil, fmt.Errorf("%w: %s", prove.ErrUnsound, why)
 	}
-	seeds := filepath.Join(*recipeDir, "seeds")
-	if _, absent := os.Lstat(seeds); absent == nil {
-		if t.Benign, err = corpus.Read(seeds); err != nil {
-			return nil, err
-		}
+	seeds, err := corpus.ReadSeeds(*recipeDir)
+	if err != nil {
+		return nil, err
 	}
+	t.Benign = append(t.Benign, seeds...)
 	m := &maker{repo: repo, sandbox: sandbox.For(t.Recipe)}
 	if m.fix, err = repo.Fix(ctx, strings.Split(*commits, ",")...); err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/patchbench/patchbench/corpus"
 	"github.com/patchbench/patchbench/examples/internal/cli"
 	"github.com/patchbench/patchbench/examples/internal/sandboxflag"
 	"github.com/patchbench/patchbench/harness/task"
@@ -16,13 +17,17 @@ import (
 )
 
 const usage = `usage: validate [flags] TASK PATCH...
+       validate [flags] -repo DIR RECIPE [PATCH...]
        validate [flags] -admit TASK
        validate [flags] -record TASK INPUT [PATCH]
 
 Gives each patch a verdict: solved, plausible, failed, or error (could not grade).
 Exits with 0 if all are solved or plausible, 1 if one failed, 2 on any error.
+The patch - is read from stdin. With -repo, patches apply to the checkout's HEAD,
+and with no patch its uncommitted changes are graded.
 
   validate -json tasks/ring-overflow fix.diff other.diff
+  validate -repo ring recipes/ring
   validate -fuzz 1m tasks/ring-overflow fix.diff
   validate -admit -shams tasks/ring-overflow
   validate -record tasks/ring-overflow crash-1234 fix.diff
@@ -33,6 +38,7 @@ var (
 	fast    = flag.Bool("fast", false, "stop at the first failing check")
 	admit   = flag.Bool("admit", false, "check that the task is sound; exits with 0 or 1")
 	record  = flag.Bool("record", false, "print what the library gives the fuzz target on INPUT")
+	repo    = flag.String("repo", "", "a git checkout's `folder`, to grade against with a recipe")
 	sandbox = sandboxflag.Register()
 	bar     = cli.Bar(-1)
 )
@@ -49,12 +55,15 @@ func argsFit(n int) bool {
 	case *withShams || *strict:
 		return false
 	}
-	return n > 1 && (!*record || n <= 3)
+	return (n > 1 || n == 1 && *repo != "" && !*record) && (!*record || n <= 3)
 }
 
 func run(ctx context.Context) (int, error) {
 	patches := flag.Args()[1:]
-	t, err := task.Load(flag.Arg(0))
+	if len(patches) == 0 && !*admit {
+		patches = []string{uncommittedName}
+	}
+	t, uncommitted, err := load(ctx, flag.Arg(0))
 	if err != nil {
 		for _, name := range patches {
 			if *asJSON && !*record {
@@ -79,8 +88,12 @@ func run(ctx context.Context) (int, error) {
 
 	code := cli.Success
 	for _, name := range patches {
+		diff := uncommitted
+		if flag.NArg() > 1 {
+			diff, err = cli.ReadFile(name, validate.MaxPatchSize)
+		}
 		var v validate.Verdict
-		if diff, err := cli.ReadFile(name, validate.MaxPatchSize); err != nil {
+		if err != nil {
 			v = validate.ErrorVerdict(t.ID, name, err)
 		} else {
 			v = grade(ctx, grader, t, name, diff)
@@ -95,6 +108,27 @@ func run(ctx context.Context) (int, error) {
 		}
 	}
 	return code, nil
+}
+
+// uncommittedName is what a verdict calls a checkout's own changes.
+const uncommittedName = "uncommitted"
+
+// load reads a task; or with -repo, makes one of a recipe and the checkout, whose changes it also returns.
+func load(ctx context.Context, dir string) (t *task.Task, uncommitted []byte, err error) {
+	if *repo == "" {
+		t, err = task.Load(dir)
+		return t, nil, err
+	}
+	if t, err = task.LoadRecipe(dir); err != nil {
+		return nil, nil, err
+	}
+	seeds, err := corpus.ReadSeeds(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	t.Benign = append(t.Benign, seeds...)
+	t.Tree, uncommitted, err = task.Committed(ctx, *repo)
+	return t, uncommitted, err
 }
 
 func show(result fmt.Stringer) {

@@ -98,8 +98,11 @@ func Parse(usage string, argsOK func(n int) bool) {
 	}
 }
 
-// ReadFile reads a file, but only one byte more than limit: enough for the library to refuse it.
+// ReadFile reads a file, or stdin for "-", but only one byte more than limit: enough for the library to refuse it.
 func ReadFile(name string, limit int64) ([]byte, error) {
+	if name == "-" {
+		return io.ReadAll(io.LimitReader(os.Stdin, limit+1))
+	}
 	f, err := os.Open(name)
 	if err != nil {
 		return nil, err
