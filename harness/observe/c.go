@@ -19,13 +19,19 @@ import (
 // copy of the target. Once the program is linked, its debug information tells the runtime the types.
 func (w Workspace) planC(ctx context.Context) (*plan, error) {
 	root, files, err := w.findCTarget(ctx)
-	if err != nil {
+	// A patched tree may start from a built one, whose build files name the script. So that stays in place.
+	refusal, isRefused := errors.AsType[*Refusal](err)
+	if err != nil && (!isRefused || len(w.Edited) == 0) {
 		return nil, err
 	}
-	p := &plan{files: wrap.Rewrite(files, root, w.Dir), finish: w.writeTypeTable, signs: []string{"patchbench_", w.Dir}}
-	p.files["root"] = []byte(root + "\n")
+	p := &plan{files: wrap.Rewrite(files, root, w.Dir), finish: w.writeTypeTable, signs: []string{"patchbench_"}}
+	if isRefused {
+		p.finish = func(context.Context) error { return refusal }
+	}
+	p.files["root"], p.files["sources"] = []byte(root+"\n"), nil
 	for i, f := range files {
 		p.files["sources"] = fmt.Appendf(p.files["sources"], "%d %s\n", i, f.Path)
+		p.files["seen/"+f.Path] = f.Source
 	}
 	for _, name := range []string{"target.h", "cc.sh"} {
 		if p.files[name], err = sources.ReadFile("csrc/" + name); err != nil {
@@ -93,7 +99,8 @@ func (w Workspace) writeTypeTable(ctx context.Context) error {
 	case err != nil:
 		return err
 	case len(program) == 0:
-		return refuse("the program that is run holds no observed source; the build must find its compiler on the PATH")
+		return refuse("the program that is run holds no observed source; the build must find its compiler on the PATH, " +
+			"and not change the target's source")
 	case program[0] != '\x7f':
 		return refuse("the target does not compile when observed:\n%.1000s", program)
 	}

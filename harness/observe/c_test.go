@@ -73,6 +73,8 @@ type shape struct{ letter, name, other, refused string }
 var shapesInC = []shape{
 	{"r", "an ignored result", "result decisive ??", "result decisive +-"},
 	{"e", "a status", "", "result decisive +-"},
+	{"t", "a number that the target tests", "", "result decisive +-"},
+	{"T", "a failure after many calls", "", "outcome decisive +-; result decisive ++"},
 	{"s", "a string", "result decisive ++", "result decisive +-"},
 	{"o", "an out-parameter", "argument 2 decisive ??", ""},
 	{"b", "a filled buffer", "argument 2 decisive ??", ""},
@@ -80,6 +82,7 @@ var shapesInC = []shape{
 	{"p", "a pointer and a length", "argument 2 decisive ??", ""},
 	{"l", "a public struct", "argument 2.first->code decisive ??", ""},
 	{"u", "a tagged union", "result.as.word.text[:length] decisive ??", ""},
+	{"U", "a union with a plain number for a tag", "result->as (bits) mild ++", ""},
 	{"h", "an opaque handle", "result->body mild ++", ""},
 	{"v", "a pointer to void", "argument 2->(strings) mild ++", ""},
 	{"z", "a reported size", "result mild ??", ""},
@@ -96,7 +99,7 @@ var shapesInC = []shape{
 }
 
 var shapesInCPP = []shape{
-	{"s", "a string", "result decisive ??", "outcome decisive ?-"},
+	{"s", "a string", "result decisive ??", "outcome decisive +-"},
 	{"r", "a status object", "result.words[] decisive ++", "result.status decisive +-"},
 	{"v", "a vector by reference", "argument 2[] decisive ??", ""},
 	{"m", "a map", "result[].value decisive ??", ""},
@@ -107,8 +110,9 @@ var shapesInCPP = []shape{
 	{"c", "a virtual method", "callback text at main.cpp:9: argument 1 decisive ??", ""},
 	{"f", "a lambda", "callback lambda at main.cpp:26: argument 1 decisive ??", ""},
 	{"h", "private fields", "receiver.root->content mild ++", "result decisive +-"},
-	{"C", "a constructor", "result.root->content mild ??", "outcome decisive ?-"},
-	{"M", "an object that cannot move", "result.root->content mild ??", "outcome decisive ?-"},
+	{"R", "a reader that keeps what it reads", "receiver.kept mild ??", ""},
+	{"C", "a constructor", "result.root->content mild ??", "outcome decisive +-"},
+	{"M", "an object that cannot move", "result.root->content mild ??", "outcome decisive +-"},
 }
 
 var addressLike = regexp.MustCompile(`[ -]\d{13,}\b|-1094795586|\\xbe`)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -65,10 +66,18 @@ func (r Record) Diff(got Record) []Difference {
 		inferAcceptance(&want, &have, wants[i+1:], gots[i+1:])
 		inferAcceptance(&have, &want, gots[i+1:], wants[i+1:])
 		if d, found := strongest(want, have); found {
+			// The call may have worked on what a failure left, or be in a loop that was to fail anyway.
+			if failed && !opposed(want, have) || failsLater(want, wants[i+1:]) {
+				d.Want.Accepted, d.Got.Accepted = false, false
+			}
 			differences = append(differences, d)
 		}
 	}
 	return differences
+}
+
+func failsLater(c call, rest []call) bool {
+	return slices.ContainsFunc(rest, func(later call) bool { return later.outcome == rejected && strings.HasSuffix(later.name, c.name) })
 }
 
 // describesError matches the names of functions that tell more of a failure.
@@ -139,9 +148,12 @@ func (c call) how() string {
 
 // inferAcceptance marks c accepted if its result is a bare integer that the other run
 // shows to mean success: the other's is negative, or is the other of 0 and 1 and failed,
-// or made the target stop early.
+// or made the target stop early. So it does if c returned something else where the other threw.
 func inferAcceptance(c, other *call, rest, otherRest []call) {
 	n, isInteger := c.integer()
+	if other.threw() && !isInteger && c.outcome == unknown {
+		c.outcome = accepted
+	}
 	m, otherIsInteger := other.integer()
 	if c.outcome != unknown || !isInteger || !otherIsInteger || n < 0 || n == m {
 		return
@@ -151,6 +163,8 @@ func inferAcceptance(c, other *call, rest, otherRest []call) {
 		c.outcome = accepted
 	}
 }
+
+func (c call) threw() bool { return len(c.values) > 0 && c.values[len(c.values)-1].name == "exception" }
 
 func (c call) integer() (n int64, ok bool) {
 	for _, v := range c.values {

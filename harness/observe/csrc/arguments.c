@@ -26,7 +26,8 @@ struct call {
 	struct site *site;
 	struct node *node;
 	struct batch batch;
-	int number, flags, is_muted, wants_private, argument_count, exceptions;
+	int number, flags, is_muted, wants_private, wants_buffers, has_filled, argument_count, exceptions;
+	uint64_t bytes_before; // values->public_bytes as the call began
 	uint64_t heard, last_shape; // of callbacks
 	struct argument arguments[MAX_ARGUMENTS];
 };
@@ -51,6 +52,8 @@ static const char *first_content(const char *address, size_t size) {
 	return unset->variables[unset->count++].garbage = garbage;
 }
 
+static int is_struct(const struct argument *a) { return a->role == OBJECT && !(a->type->flags & (SCALAR | STANDARD)); }
+
 static size_t size_of(const struct argument *a) { return a->role == BUFFER ? a->extent : a->type->size; }
 
 static void begin_argument_walk(const struct argument *a, int wants_private) {
@@ -68,11 +71,11 @@ static uint64_t digest_of(struct call *c, const struct argument *a) {
 		note_bytes(n, 0, a->address, used_length(a->address, a->extent ? a->extent : MAX_WORK));
 	else if (a->role == OBJECT && scalar(a->type))
 		values->digest = readable(a->address, 1) ? load(a->address, a->type->size) : 0;
-	else if (a->role == OBJECT && a->type->flags & STANDARD && n)
-		visit_object(n, a->address, a->type, 0);
+	else if (a->role == OBJECT && n)
+		n->family = a->type->family, push(n, a->address, a->type, 1, 0, 0);
 	end_walk(n);
 	values->batch = &c->batch;
-	return values->digest;
+	return walk->gave_up ? 0 : values->digest;
 }
 
 static uint64_t shallow_digest(const struct argument *a) {
@@ -114,11 +117,12 @@ static void prepare_argument(struct call *c, struct argument *a, const char *val
 		a->version = file_version(a->address);
 	if (a->role == STREAM)
 		watch_stream((FILE *)a->address);
-	if (a->role == PASSED || c->flags & PATCHBENCH_RELEASES)
+	if (a->role == PASSED || c->flags & PATCHBENCH_RELEASES || (a->role == BUFFER && !c->wants_buffers))
 		return;
 	if (a->flags & PATCHBENCH_UNSET && !(a->type->flags & STANDARD))
 		a->garbage = first_content(a->address, size_of(a));
-	a->before = digest_of(c, a);
+	if (!is_struct(a) || !(a->flags & PATCHBENCH_SHOWN))
+		a->before = digest_of(c, a);
 	if (a->flags & PATCHBENCH_SHOWING)
 		a->shallow = shallow_digest(a);
 }
@@ -185,6 +189,33 @@ static void visit_buffer(struct node *n, const struct argument *a, int64_t lengt
 		visit_elements(incidental(child(n, " (the rest)"), 1), a->address + count * size, a->type, used > count ? used - count : 0, 0);
 }
 
+// Reads a struct or a handle. What is public in it is left out if the call has not changed that.
+static void visit_handle(struct call *c, struct node *n, const struct argument *a, int is_unchanged) {
+	if (a->flags & PATCHBENCH_SHOWN)
+		return;
+	if (a->role == HANDLE) {
+		push_unknown(n, a->address);
+		return;
+	}
+	if (a->before && !a->garbage && !(c->flags & PATCHBENCH_RELEASES)) {
+		struct node *change = child(n, " (as a whole)");
+		note_word(change, 0, is_unchanged ? "unchanged" : "changed", 0);
+		if (change)
+			change->is_incidental = is_unchanged; // a new field may change
+	}
+	values->skips_public = is_unchanged || c->flags & PATCHBENCH_RELEASES;
+	if (n && (c->wants_private || !is_unchanged))
+		visit_value(n, a->address, a->type, -1, 0);
+}
+
+// Reports whether the argument is as it was before the call. A number or a pointer that was 0 may have been set to that.
+static int is_as_before(struct call *c, const struct argument *a) {
+	if (a->role == OBJECT && scalar(a->type) && a->flags & PATCHBENCH_UNSET)
+		return 0;
+	int is_variable = a->role == OBJECT && scalar(a->type) && !(a->flags & PATCHBENCH_ONE);
+	return (a->before || is_variable) && digest_of(c, a) == a->before;
+}
+
 // Result is the call's own, if that is an integer, and otherwise -1.
 static void note_argument(struct call *c, int nth, int64_t result) {
 	struct argument *a = &c->arguments[nth];
@@ -192,31 +223,35 @@ static void note_argument(struct call *c, int nth, int64_t result) {
 		note_named_file(child(child(c->node, a->name), " (file)"), a->address);
 	if (a->role == PASSED || !holds_object(a->address, a->role == STREAM ? sizeof(FILE) : size_of(a)))
 		return;
+	if (a->role == BUFFER && !c->wants_buffers && !(a->flags & PATCHBENCH_INPUT && result > 0))
+		return;
 	if (a->flags & PATCHBENCH_SHOWING && shallow_digest(a) != a->shallow)
-		a->flags &= ~PATCHBENCH_SHOWN; // it is what the call writes to
+		a->flags &= ~(PATCHBENCH_SHOWN | PATCHBENCH_SHOWING); // it is what the call writes to
 	struct node *n = child(c->node, a->name);
-	int is_unchanged = a->before && !(a->flags & PATCHBENCH_UNSET && scalar(a->type) && a->role == OBJECT) && digest_of(c, a) == a->before;
-	int is_variable = a->role == OBJECT && scalar(a->type) && !(a->flags & (PATCHBENCH_ONE | PATCHBENCH_UNSET));
-	int64_t length = returned_length(c, nth);
+	int is_unchanged = is_as_before(c, a);
+	int64_t given = returned_length(c, nth), length = given < 0 && result > 1 ? result : given;
+	uint64_t digest = values->digest;
 	const char *start;
 	begin_argument_walk(a, c->wants_private);
-	if (is_unchanged && a->garbage) {
+	if (a->role == HANDLE && given >= 0) {
+		note_bytes(n, 0, a->address, given);
+	} else if (a->role == HANDLE || is_struct(a)) {
+		visit_handle(c, n, a, is_unchanged);
+	} else if (a->role == OBJECT && is_pointer(scalar(a->type))) {
+		visit_value(n, a->address, a->type, target_of(scalar(a->type))->flags & BYTE ? length : given, a->flags);
+	} else if (is_unchanged && a->garbage) {
 		mask(n);
-	} else if (is_pointer(scalar(a->type)) && a->role == OBJECT) {
-		visit_value(n, a->address, a->type, length < 0 && result > 1 && target_of(scalar(a->type))->flags & BYTE ? result : length, a->flags);
-	} else if (is_unchanged || (is_variable && !a->before && !digest_of(c, a))) {
+	} else if (is_unchanged) {
 		note_word(incidental(n, a->flags & PATCHBENCH_SIZE), 0, "unchanged", 0);
 	} else if (a->role == OBJECT) {
-		visit_value(n, a->address, a->type, length, a->flags);
+		visit_value(n, a->address, a->type, given, a->flags);
 	} else if (a->role == BUFFER) {
-		visit_buffer(n, a, a->flags & PATCHBENCH_INPUT ? -1 : length < 0 && result > 1 ? result : length);
-	} else if (a->role == HANDLE && length >= 0) {
-		note_bytes(n, 0, a->address, length);
-	} else if (a->role == HANDLE && !(a->flags & PATCHBENCH_SHOWN)) {
-		push_unknown(n, a->address);
-	} else if (a->role == STREAM && fileno_unlocked((FILE *)a->address) < 0) { // a stream in memory
+		visit_buffer(n, a, a->flags & PATCHBENCH_INPUT ? -1 : length);
+	} else if (fileno_unlocked((FILE *)a->address) < 0) { // a stream in memory
 		size_t size = pending((FILE *)a->address, &start);
 		note_bytes(n, 0, start, size);
 	}
 	end_walk(n);
+	values->skips_public = 0;
+	c->has_filled |= !is_unchanged && !(a->role == OBJECT && scalar(a->type)) && values->digest != digest;
 }

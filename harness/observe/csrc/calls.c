@@ -4,19 +4,20 @@ enum {
 	MAX_SITES = 1024,
 	MAX_OPEN = 32,
 	LISTED_CALLS = 16,   // from each site; later ones are folded into digests
-	LISTED_FAILURES = 4, // more, since a failure is what most often tells two runs apart
+	READ_BUFFERS = 256,  // calls from each site after which buffers are read; then ever fewer
 	OPENED_HANDLES = 2,  // calls from each site after which private fields are read
 };
 
 struct site {
 	const char *name;
 	struct node *node;
-	uint64_t calls, folded, failures;
-	enum outcome outcome; // of the folded calls
+	uint64_t calls, folded;
+	enum outcome outcome, last_outcome; // of the folded calls: whether any succeeded, and how the last went
 };
 
 static struct run {
 	int site_count, depth, begun, has_failed, skipped_private;
+	int has_outlet; // a parser's or a decoder's work has come out through an argument or a callback
 	enum outcome last_outcome;
 	struct site *sites;
 	struct call open[MAX_OPEN];
@@ -58,6 +59,8 @@ static int begin_call(const char *name, int flags) {
 	c->is_muted = c->argument_count = 0, c->heard = c->last_shape = 0;
 	c->exceptions = exceptions_in_flight();
 	c->wants_private = site->calls < OPENED_HANDLES;
+	c->wants_buffers = site->calls < READ_BUFFERS || (site->calls & (site->calls - 1)) == 0;
+	c->has_filled = 0, c->bytes_before = values->public_bytes;
 	return c->number = run->begun++ % (1 << 30) + 1;
 }
 
@@ -71,7 +74,10 @@ static struct call *open_call(int number) {
 
 // A handle that was filled in a loop is read once more, as it is freed.
 static void note_released(struct call *c, int nth) {
-	if (c->wants_private && run->skipped_private && run->last_outcome != REJECTED && c->arguments[nth].role != BUFFER)
+	const struct argument *a = &c->arguments[nth];
+	if (a->role == BUFFER || (a->flags & PATCHBENCH_WORKING && run->has_outlet))
+		return;
+	if (c->wants_private && run->skipped_private && run->last_outcome != REJECTED)
 		note_argument(c, nth, -1);
 }
 
@@ -122,7 +128,16 @@ static enum outcome outcome_of_result(const struct call *c, const char *result, 
 		return UNKNOWN;
 	if (f->kind == BOOLEAN || f->kind == POINTER)
 		return integer(f, result) ? ACCEPTED : REJECTED;
-	return (f->kind == SIGNED && integer(f, result) < 0) || (is_integer(f) && integer(f, result) == -1) ? REJECTED : UNKNOWN;
+	if (!is_integer(f))
+		return UNKNOWN;
+	int64_t number = integer(f, result);
+	if (number == -1 || (f->kind == SIGNED && number < 0))
+		return REJECTED;
+	if (c->flags & (number ? PATCHBENCH_NONZERO_FAILS : PATCHBENCH_ZERO_FAILS))
+		return REJECTED;
+	if (c->flags & PATCHBENCH_NEGATIVE_FAILS || c->flags & (number ? PATCHBENCH_ZERO_FAILS : PATCHBENCH_NONZERO_FAILS))
+		return ACCEPTED;
+	return UNKNOWN;
 }
 
 // Where the result does not tell, a status in an argument may, or a handle that the call was to make.
@@ -153,6 +168,28 @@ static void note_result(struct call *c, const char *result, const struct type *t
 	end_walk(n);
 }
 
+// The inside of a handle comes last, and only if its content has not come out in another way.
+static void note_arguments(struct call *c, int64_t result) {
+	int has_stream = 0;
+	for (int i = 0; i < c->argument_count; i++) {
+		const struct argument *a = &c->arguments[i];
+		has_stream |= a->role == STREAM || (sink_count > 0 && a->type->flags & STANDARD && a->type->fields == 0);
+		if (!(a->flags & PATCHBENCH_WORKING))
+			note_argument(c, i, result);
+	}
+	int gave_bytes = has_stream || values->public_bytes != c->bytes_before;
+	for (int i = 0; i < c->argument_count; i++) {
+		struct argument *a = &c->arguments[i];
+		int showed_nothing = a->flags & PATCHBENCH_SHOWING && !gave_bytes && (a->role == HANDLE || is_struct(a));
+		if (showed_nothing)
+			a->flags &= ~PATCHBENCH_SHOWN;
+		if (a->flags & PATCHBENCH_WORKING && (run->has_outlet |= gave_bytes || c->has_filled || c->last_shape))
+			c->wants_private = 0;
+		if (showed_nothing || a->flags & PATCHBENCH_WORKING)
+			note_argument(c, i, result);
+	}
+}
+
 static enum outcome note_return(struct call *c, const char *result, const struct type *t) {
 	if (exceptions_in_flight() > c->exceptions) {
 		note_word(child(c->node, "exception"), 0, "thrown", 0);
@@ -165,10 +202,13 @@ static enum outcome note_return(struct call *c, const char *result, const struct
 	int reads_arguments = !(c->flags & PATCHBENCH_RELEASES);
 	for (int i = 0; reads_arguments && i < c->argument_count && outcome == UNKNOWN && !(c->flags & PATCHBENCH_NEUTRAL); i++)
 		outcome = outcome_of_argument(&c->arguments[i], number);
+	int may_be_status = t && scalar(t) && scalar(t)->kind != REAL;
+	if (outcome == UNKNOWN && !may_be_status && (c->flags & (PATCHBENCH_CAUGHT | PATCHBENCH_NEUTRAL)) == PATCHBENCH_CAUGHT)
+		outcome = ACCEPTED;
 	if (t)
 		note_result(c, result, t, outcome);
-	for (int i = 0; reads_arguments && i < c->argument_count && outcome != REJECTED; i++)
-		note_argument(c, i, number);
+	if (reads_arguments && outcome != REJECTED)
+		note_arguments(c, number);
 	run->skipped_private |= reads_arguments && !c->wants_private;
 	return outcome;
 }
@@ -176,18 +216,20 @@ static enum outcome note_return(struct call *c, const char *result, const struct
 // Lists or folds the call's values. Calls that a callback makes are all folded: a correct fix may change their number.
 static void write_call(struct call *c, enum outcome outcome) {
 	struct site *site = c->site;
-	int is_listed = site->calls++ < LISTED_CALLS || (outcome == REJECTED && site->failures++ < LISTED_FAILURES);
+	int is_listed = site->calls++ < LISTED_CALLS;
 	for (struct call *outer = run->open; outer < c; outer++)
 		is_listed &= !outer->heard;
-	if (is_listed)
+	if (is_listed) {
 		put_call("call ", site->name, outcome);
-	else if (site->folded++, site->outcome != REJECTED && outcome != UNKNOWN)
-		site->outcome = outcome;
+	} else {
+		site->folded++, site->last_outcome = outcome;
+		site->outcome = outcome == ACCEPTED ? ACCEPTED : site->outcome;
+	}
 	for (struct node *n = c->batch.first; n; n = n->next_in_batch) {
 		n->batch = NULL;
 		if (is_listed) {
 			put_value(n);
-		} else if (!n->is_private) {
+		} else if (!n->is_private && outcome != REJECTED) {
 			n->is_folded = 1, n->is_folded_masked |= n->is_masked;
 			n->folded += n->sum ? mix(site->folded, n->sum) : 0;
 		}
@@ -229,7 +271,9 @@ __attribute__((noinline)) static void end_call(int number, const char *result, c
 	}
 }
 
+// A loop most often ends in its one failure, so the last call has a line of its own.
 static void write_folded(const struct site *site) {
+	put_call("last call ", site->name, site->last_outcome);
 	put_call("later call ", site->name, site->outcome);
 	put("\tcalls = "), put_number(site->folded), put("\n");
 	for (const struct node *n = site->node; n < values->nodes + values->node_count; n++)

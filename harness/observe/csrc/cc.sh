@@ -5,6 +5,7 @@
 #
 #   sources     a line "NUMBER PATH" for each file of the tree that has a rewritten copy
 #   tree/PATH   that copy
+#   seen/PATH   the original that it was made from
 #   runtime.o
 
 home=${0%/bin/*}
@@ -20,14 +21,20 @@ unset IFS
 PATH=$path # or a wrapper such as ccache would call this script again
 read -r root <"$home/root"
 
-# Sets number and copy if the file $1 has a rewritten copy.
+# Sets number and copy if the file $1 has a rewritten copy. A build may have changed the file since.
 find_copy() {
 	case $1 in *.c | *.cc | *.cpp | *.cxx | *.c++ | *.C) ;; *) return 1 ;; esac
 	while read -r number name; do
 		copy=$home/tree/$name
-		[ "${name##*/}" = "${1##*/}" ] && { [ "$1" -ef "$root/$name" ] || cmp -s "$1" "$root/$name"; } && return
+		[ "${name##*/}" = "${1##*/}" ] && cmp -s "$1" "$home/seen/$name" && headers_are_as_seen && return
 	done <"$home/sources"
 	return 1
+}
+
+headers_are_as_seen() {
+	while read -r _ header; do
+		case $header in *.h*) cmp -s "$root/$header" "$home/seen/$header" || return ;; esac
+	done <"$home/sources"
 }
 
 links=yes original= objects= before= output= depends=
@@ -37,6 +44,7 @@ for word; do
 	-E | -M | -MM | -fsyntax-only) exec "$compiler" "$@" ;;
 	-c | -S) links= ;;
 	-Wp,-M*D,*) depends=${word##*,} ;;
+	-*) ;;
 	*.o | *.a) [ "$before" = -o ] || objects="$objects $word" ;;
 	*) find_copy "$word" && original=$word ;;
 	esac

@@ -125,9 +125,12 @@ static size_t text_length(const char *p, size_t limit) {
 static size_t used_length(const char *p, size_t limit) {
 	size_t n = 0, used = 0;
 	for (size_t end; n < limit && n - used < PAGE && (end = n + readable(p + n, smaller(PAGE, limit - n))) > n;)
-		for (; n < end; n++)
-			if (!is_blank(p[n]))
+		for (; n < end; n++) {
+			if (n + 8 <= end && (load(p + n, 8) == 0 || load(p + n, 8) == ASAN_FILL * 0x0101010101010101u))
+				n += 7;
+			else if (!is_blank(p[n]))
 				used = n + 1;
+		}
 	return used;
 }
 

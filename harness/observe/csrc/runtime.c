@@ -69,6 +69,8 @@ void patchbench_start(const char *table_path) {
 		start_values(), start_text(write_record), start_walks(), start_calls();
 		main_thread = pthread_self();
 		is_on = !is_out_of_memory;
+		if (is_on) // at once, so that a run which ends abruptly does not pass for one that is not observed
+			write_record("# record\n", sizeof "# record\n" - 1);
 	}
 	errno = saved;
 }
@@ -78,7 +80,7 @@ static int may_record(void) { return is_on && !is_busy && pthread_self() == main
 
 // An address that the runtime left on the stack would make LeakSanitizer miss the block's leak.
 __attribute__((noinline)) static void wipe_stack(void) {
-	volatile uint64_t words[192];
+	volatile uint64_t words[256];
 	for (size_t i = 0; i < sizeof words / sizeof *words; i++)
 		words[i] = 0;
 }

@@ -21,7 +21,12 @@ enum {
 	PATCHBENCH_RECEIVER = 1 << 11, /* the object whose method is called */
 	PATCHBENCH_INPUT = 1 << 12,    /* the call cannot assign to it, and gives no length for it */
 	PATCHBENCH_REFERENCE = 1 << 13, /* a C++ variable, which the call may have taken by reference */
-	PATCHBENCH_SHOWING = 1 << 14   /* this is the call that prints it, unless it changes it */
+	PATCHBENCH_SHOWING = 1 << 14,  /* this is the call that prints it, unless it changes it */
+	PATCHBENCH_CAUGHT = 1 << 15,   /* the target expects failure to come as an exception */
+	PATCHBENCH_ZERO_FAILS = 1 << 16, /* the results on which the target gives up */
+	PATCHBENCH_NONZERO_FAILS = 1 << 17,
+	PATCHBENCH_NEGATIVE_FAILS = 1 << 18,
+	PATCHBENCH_WORKING = 1 << 19 /* a parser's or a decoder's state, which adds nothing if it fills something else */
 };
 
 #ifdef __cplusplus

@@ -26,7 +26,7 @@ static void put(const char *s) {
 
 static void start_text(void (*write)(const char *, size_t)) {
 	if ((text = reserve(sizeof *text)))
-		text->write = write, put("# record\n");
+		text->write = write;
 }
 
 static void put_digits(uint64_t n, unsigned base, int width) {

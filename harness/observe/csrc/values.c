@@ -37,7 +37,8 @@ struct batch {
 
 static struct values {
 	struct batch *batch; // null while values are only summed into digest
-	uint64_t digest;
+	uint64_t digest, public_bytes; // of all that is not private
+	int skips_public;
 	size_t node_count;
 	struct node nodes[MAX_NODES];
 } *values;
@@ -85,16 +86,19 @@ static int touch(struct node *n) {
 }
 
 static void mask(struct node *n) {
-	if (n && values->batch)
+	if (n && values->batch && (n->is_private || !values->skips_public))
 		touch(n), n->is_masked = 1;
 }
 
 // Adds a value, which is zero if its hash is. Position tells the elements of an array apart.
 static void note(struct node *n, uint64_t position, const struct sample *s) {
 	uint64_t hash = s->hash ? mix(position, s->hash) : 0;
-	values->digest += hash;
-	if (!n || !values->batch)
+	if (n && !n->is_private)
+		values->digest += hash * ((uintptr_t)n | 1);
+	if (!n || !values->batch || (values->skips_public && !n->is_private))
 		return;
+	if (s->form == BYTES && !n->is_incidental)
+		values->public_bytes += s->number;
 	if (touch(n) || s->hash > n->sample.hash)
 		copy((char *)&n->sample, (const char *)s, sizeof *s);
 	if (hash)
@@ -145,5 +149,6 @@ static void append_bytes(struct node *n, const char *p, size_t size) {
 	if (touch(n) || n->sample.form != BYTES)
 		clear_bytes(&n->sample);
 	add_bytes(&n->sample, p, size);
+	values->public_bytes += n->is_incidental ? 0 : size;
 	n->count = 1, n->sum = n->sample.hash;
 }

@@ -4,7 +4,7 @@
 enum {
 	MAX_ITEMS = 1 << 15,
 	MAX_PRIVATE_ITEMS = 1 << 10,
-	MAX_WORK = 64 << 20, // in one run; a byte is 1
+	MAX_WORK = 32 << 20, // in one run; a byte is 1
 	FIELD_WORK = 16,
 	MAX_SCANNED = 4096, // the largest block of unknown type that is searched for pointers
 };
@@ -51,16 +51,20 @@ static int is_garbage(const char *p, size_t size) {
 	       load(p, size) == load(walk->garbage + at, size);
 }
 
+static int holds_address(const char *p, size_t size) {
+	for (size_t i = -(uintptr_t)p % 8; i < size; i += 8)
+		if (i + 8 <= size || readable(p + i, 8) == 8)
+			if (is_heap_or_stack(load(p + i, 8)) && is_mapped(load_pointer(p + i)))
+				return 1;
+	return 0;
+}
+
 // Reports whether bytes hold more than data: garbage, or the addresses that a private pool would.
 static int holds_noise(const struct node *n, const char *p, size_t size) {
 	for (size_t i = 0; i < size && (size_t)(p - walk->unset) < walk->unset_size; i += 8)
 		if (is_garbage(p + i, smaller(8, size - i)))
 			return 1;
-	for (size_t i = -(uintptr_t)p % 8; n && n->is_private && i < size; i += 8)
-		if (i + 8 <= size || readable(p + i, 8) == 8)
-			if (is_heap_or_stack(load(p + i, 8)) && is_mapped(load_pointer(p + i)))
-				return 1;
-	return 0;
+	return n && n->is_private && holds_address(p, size);
 }
 
 // Blanks at the end are left out, since the size may be a capacity.
@@ -214,7 +218,9 @@ static void visit_pointer(struct node *n, const struct field *f, const char *obj
 		visit_elements(n, p, t, count, position);
 	} else if (f->flags & UNTAGGED) { // it is the union's live member only if the block fits
 		size_t size = block_size(p);
-		if (size && (t->flags & BYTE ? text_in_block(p, size) > 0 : size == t->size))
+		if (size && t->flags & BYTE && !holds_address(p, readable(p, size)))
+			note_bytes(n, position, p, size);
+		else if (size && !(t->flags & BYTE) && size == t->size)
 			visit_target(n, p, t, position);
 	} else if (f->flags & LINK) {
 		if (f->flags & RING && walk->item_count < MAX_ITEMS) // the list's own head is no element
@@ -253,6 +259,13 @@ static void visit_real(struct node *n, const char *p, size_t size, uint64_t posi
 	note_number(n, position, DECIMAL, u.real != u.real ? 0x7ff8ull << 48 : u.bits);
 }
 
+// A union's narrow member leaves the other bytes as they were allocated.
+static uint64_t without_filling(uint64_t value) {
+	for (int shift = 56; shift >= 0 && (value >> shift == ASAN_FILL || value >> shift == 0); shift -= 8)
+		value &= ~(0xffull << shift);
+	return value;
+}
+
 static void visit_number(struct node *n, const struct field *f, const char *object, uint64_t position) {
 	int64_t value = integer(f, object);
 	const struct enumerator *named = f->kind == ENUMERATION ? enumerator(f, value) : NULL;
@@ -260,6 +273,8 @@ static void visit_number(struct node *n, const struct field *f, const char *obje
 		visit_real(n, object + f->offset, f->size, position);
 	else if (named) // its number may change with the enumeration
 		note_word(n, position, table.names + named->name, value == 0);
+	else if (f->flags & UNTAGGED)
+		note_number(n, position, NUMBER, looks_like_address(value) ? 0 : without_filling(value));
 	else if (f->size == 8 && looks_like_address(value))
 		mask(n);
 	else
@@ -271,7 +286,7 @@ static int is_unset(const struct field *f, const char *p) {
 	if (f->kind == ARRAY)
 		return 0;
 	if (__msan_test_shadow)
-		return readable(p, f->kind == SHORT_STRING ? 1 : size) == 0;
+		return f->bits || f->kind == SHORT_STRING ? !readable(p, 1) : readable(p, size) < size;
 	return (size > 1 || f->kind == BOOLEAN) && load(p, size) == ASAN_FILL * 0x0101010101010101u >> (64 - 8 * size);
 }
 

@@ -269,9 +269,10 @@ func lengthNames(member string, element resolved) []string {
 }
 
 // unionFields lists the members that an enumeration beside the union names, each under its tag.
-// Of the others only pointers are listed: the bytes of a number may be left from another member.
+// The others may not be live, so they count as private: the pointers, and the first bytes for any number.
 func (t *table) unionFields(r resolved, here place, siblings []*entry, outer place) []field {
 	var fields []field
+	hasNumber := false
 	for _, m := range r.childrenOf(dwarf.TagMember) {
 		at, held := t.memberPlace(r.entry, m, here), t.typeOf(m)
 		tagged := false
@@ -288,6 +289,12 @@ func (t *table) unionFields(r resolved, here place, siblings []*entry, outer pla
 			at.Flags |= untagged | private
 			fields = append(fields, t.fieldsOf(held, at)...)
 		}
+		hasNumber = hasNumber || !tagged && held.is(dwarf.TagBaseType)
+	}
+	if hasNumber {
+		here.path += " (bits)"
+		here.Flags |= untagged | private
+		fields = append(fields, t.leaf(here, unsigned, min(t.sizeOf(r.entry), 8)))
 	}
 	return fields
 }

@@ -83,8 +83,9 @@ func (r *rewriter) capture(c call, name string, n *source.Node) (capture, bool) 
 	one.flags.add("NEUTRAL", names.Error.In(word))
 	one.flags.add("PATH", names.Path.In(word))
 	one.flags.add("INPUT", v != nil && v.isInput)
-	one.flags.add("SHOWN", v != nil && v.isShown || r.isSetup(c))
-	one.flags.add("SHOWING", v != nil && v.isShown && names.Shows(c.name))
+	if v != nil {
+		one.flags = append(one.flags, r.handleFlags(c, v)...)
+	}
 	return one, ok
 }
 

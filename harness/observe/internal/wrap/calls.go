@@ -79,7 +79,7 @@ func (r *rewriter) watch(n *source.Node, text string) string {
 	if c, ok := r.asConstruction(n); ok {
 		name := declaredName(n.Child("declarator"))
 		begin := fmt.Sprintf("::patchbench::Call patchbench_call(%s, %s); patchbench_call%s;",
-			r.site(c.name, n), r.flags(c, r.variables.at(name, n.End-1)), cppArguments(r.captures(c)))
+			r.site(c.name, n), r.flags(c, n, r.variables.at(name, n.End-1)), cppArguments(r.captures(c)))
 		return r.wrap(text, macro{cpp: begin}, macro{cpp: "patchbench_call.end(" + name + ");"})
 	}
 	c, ok := r.asCall(n)
@@ -89,7 +89,9 @@ func (r *rewriter) watch(n *source.Node, text string) string {
 	if _, declares := r.asConstruction(n.Parent.Parent); declares && n.Field == "value" {
 		return text
 	}
-	site, flags, captures := r.site(c.name, n), r.flags(c, r.receiving(n)), r.captures(c)
+	site, flags, captures := r.site(c.name, n), r.flags(c, n, r.receiving(n)), r.captures(c)
+	failing := r.failingResult(n)
+	flags.add(failing, failing != "")
 	begin := macro{cpp: fmt.Sprintf("(::patchbench::Call(%s, %s)%s.%s(),", site, flags, cppArguments(captures), resultUse(n))}
 	end := macro{cpp: ")"}
 
@@ -173,9 +175,10 @@ func (f *flagList) add(name string, holds bool) {
 
 func (f flagList) String() string { return strings.Join(append(f, "0"), " | ") }
 
-func (r *rewriter) flags(c call, result *variable) flagList {
+func (r *rewriter) flags(c call, n *source.Node, result *variable) flagList {
 	var f flagList
-	f.add("NEUTRAL", names.Query.In(c.name) && !names.Action.In(c.name))
+	f.add("NEUTRAL", names.Query.In(c.name) && !names.Action.In(c.name) || r.isSetup(c))
+	f.add("CAUGHT", enclosing(n, "try_statement") != nil && enclosing(n, "catch_clause") == nil)
 	f.add("SIZE", names.Measure.In(c.name) && !names.Action.Ends(c.name))
 	f.add("RELEASES", names.Release.Ends(c.name) || names.Release.In(c.name) && len(c.arguments) == 1)
 	f.add("SHOWN", result != nil && result.isShown || r.isSetup(c))

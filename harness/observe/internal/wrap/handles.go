@@ -11,24 +11,27 @@ import (
 // The inside of a handle is the weakest evidence, since a correct fix may rearrange it.
 // So it is read only where the target gives its content no other way out.
 
-// findOutlets notes the variables whose content comes out in another way: the target has them
-// printed, or they are a parser's or a decoder's state, which fills something else.
+// findOutlets notes the variables that the target has printed, and the buffers that it hangs on them.
 func (r *rewriter) findOutlets() {
 	for n := range r.file.tree.Root.Preorder() {
 		if n.Kind == "assignment_expression" {
 			r.noteBuffer(n.Child("left"), withoutCasts(n.Child("right")))
 		}
-		c, ok := r.asCall(n)
-		if !ok || strings.Contains(n.Text(), "stderr") {
-			continue
-		}
-		passed := r.passed(c)
-		for _, v := range passed {
-			fillsOther := slices.ContainsFunc(passed, func(other *variable) bool { return other != v && other.isOutlet() })
-			isWorking := names.State.Ends(v.typeName) && (fillsOther || len(v.buffers) > 0 || len(r.callbacks) > 0)
-			v.isShown = v.isShown || names.Shows(c.name) || isWorking
+		if c, ok := r.asCall(n); ok && names.Shows(c.name) && !strings.Contains(n.Text(), "stderr") {
+			for _, v := range r.passed(c) {
+				v.isShown = true
+			}
 		}
 	}
+}
+
+// handleFlags says whether a call should leave the inside of v alone.
+func (r *rewriter) handleFlags(c call, v *variable) (f flagList) {
+	isWorking := names.State.Ends(v.typeName) || len(v.buffers) > 0
+	f.add("SHOWN", v.isShown || r.isSetup(c) || isWorking && slices.Contains(names.Words(c.name), "set"))
+	f.add("SHOWING", v.isShown && names.Shows(c.name))
+	f.add("WORKING", isWorking)
+	return f
 }
 
 // passed returns the variables that a call gets whole, or by their address.
@@ -40,11 +43,6 @@ func (r *rewriter) passed(c call) []*variable {
 		}
 	}
 	return all
-}
-
-// isOutlet reports whether a variable looks like a place for the library's output.
-func (v *variable) isOutlet() bool {
-	return v.isUnset && (v.isArray || !isBuiltIn.MatchString(v.typeName)) && !names.State.Ends(v.typeName) && !names.Error.In(v.name)
 }
 
 // noteBuffer notes an assignment such as stream.next_out = buffer.

@@ -16,7 +16,7 @@ type variable struct {
 	isUnset        bool // local, with no initial value
 	isLambda       bool
 	isInput        bool           // a parameter of the fuzz target
-	isShown        bool           // what it holds comes out in another way
+	isShown        bool           // the target has the library print it
 	buffers        []*source.Node // what the target assigns to its fields, as in stream.next_out = buffer
 }
 

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
@@ -18,14 +19,15 @@ const Entry = "LLVMFuzzerTestOneInput"
 
 // A File is one source file of a fuzz target.
 type File struct {
-	Path string // from the root of the tree
-	tree *source.Tree
+	Path   string // from the root of the tree
+	Source []byte
+	tree   *source.Tree
 }
 
 // Parse reads a file.
 func Parse(name string, l lang.Language, src []byte) (*File, error) {
 	tree, err := source.Parse(l, bytes.TrimPrefix(src, []byte("\xef\xbb\xbf")))
-	return &File{Path: name, tree: tree}, err
+	return &File{Path: name, Source: src, tree: tree}, err
 }
 
 // Defines reports whether the file defines the function.
@@ -59,10 +61,14 @@ func quotedInclude(n *source.Node) (name string, ok bool) {
 // Rewrite returns, by their paths below the folder home, the copy of each file at tree/PATH, and
 // the header that it includes. Root is the tree's folder. Both are absolute.
 func Rewrite(files []*File, root, home string) map[string][]byte {
-	t := survey(files)
+	helpers := slices.DeleteFunc(slices.Clone(files), func(f *File) bool { return f.Defines(Entry) || f.Defines("main") })
 	out := map[string][]byte{}
 	for i, f := range files {
-		r := &rewriter{target: t, file: f, number: i, root: root, variables: variablesOf(f.tree)}
+		together := files
+		if !slices.Contains(helpers, f) { // one program's names say nothing of another's
+			together = append(slices.Clone(helpers), f)
+		}
+		r := &rewriter{target: survey(together), file: f, number: i, root: root, variables: variablesOf(f.tree)}
 		r.findOutlets()
 		body := r.text(f.tree.Root)
 		header := fmt.Sprintf("sites/%d.h", i)
@@ -81,7 +87,7 @@ const headerFormat = `#pragma GCC system_header
 #include "%[3]s/target.h"
 %[4]s`
 
-// A target is what all the files together define.
+// A target is what the files of one program define.
 type target struct {
 	paths     map[string]bool
 	own       map[string]bool // its functions, classes and macros
@@ -154,7 +160,7 @@ func (r *rewriter) text(n *source.Node) string {
 func isLeftAlone(n *source.Node) bool {
 	switch n.Kind {
 	case "sizeof_expression", "alignof_expression", "decltype", "static_assert_declaration", "template_argument_list",
-		"noexcept", "attribute_specifier", "enumerator_list", "requires_clause", "gnu_asm_expression", "ERROR":
+		"noexcept", "attribute_specifier", "enumerator_list", "requires_clause", "gnu_asm_expression":
 		return true
 	case "function_definition", "declaration":
 		// What a target does once, at start-up, says nothing of an input.

@@ -43,6 +43,18 @@ private:
     std::unique_ptr<Node> root;
 };
 
+struct Options {
+    int depth = 3;
+};
+
+class Reader {
+public:
+    void read(const std::string &text, const Options &) { kept = text; }
+
+private:
+    std::string kept;
+};
+
 struct Handler {
     virtual void text(const char *, size_t) = 0;
 };

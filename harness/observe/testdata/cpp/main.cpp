@@ -30,6 +30,12 @@ static void use(int shape, std::string text) {
         lib::put(text, null);
         break;
     }
+    case 'R': {
+        lib::Options options;
+        lib::Reader reader;
+        reader.read(text, options);
+        break;
+    }
     case 'C': {
         lib::Document made(text);
         break;

@@ -21,6 +21,8 @@ static void use(char shape, char *text) {
     switch (shape) {
     case 'r': lib_total(text); break;
     case 'e': lib_check(text); break;
+    case 't': i = lib_accept(text); if (i == 0) return; break;
+    case 'T': for (i = 0; i < 99; i++) if (!lib_accept(i < 98 ? "" : text)) break; break;
     case 's': free(lib_copy(text)); break;
     case 'o': lib_last(text, &last, &untouched); break;
     case 'b': lib_fill(text, buffer, sizeof buffer); break;
@@ -28,6 +30,7 @@ static void use(char shape, char *text) {
     case 'p': lib_bytes(text, &bytes, &length), free(bytes); break;
     case 'l': lib_list(text, &list), lib_list_free(&list); break;
     case 'u': lib_token(text); break;
+    case 'U': free(lib_value(text)); break;
     case 'h': lib_handle_free(lib_open(text)); break;
     case 'v': lib_tree(text, &tree), lib_tree_free(tree); break;
     case 'z': lib_needed_size(text); break;

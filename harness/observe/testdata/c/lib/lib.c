@@ -15,6 +15,7 @@ struct handle { char *body, *title; size_t size; };
 
 int lib_total(const char *text) { return *text == '!' ? -1 : *text ? *text + lib_total(text + 1) : 0; }
 enum status lib_check(const char *text) { return *text == '!' ? LIB_SYNTAX : LIB_OK; }
+int lib_accept(const char *text) { return *text != '!'; }
 char *lib_copy(const char *text) { return *text == '!' ? NULL : strcpy(ALLOCATE(strlen(text) + 9), text); }
 void lib_last(const char *text, int *last, int *untouched) { *last = text[strlen(text) - 1], (void)untouched; }
 int lib_fill(const char *text, unsigned char *out, size_t room) { return (void)room, memcpy(out, text, strlen(text)), strlen(text); }
@@ -43,6 +44,12 @@ struct token lib_token(const char *text) {
     struct token t;
     t.kind = KIND_WORD, t.as.word.text = text, t.as.word.length = strlen(text);
     return t;
+}
+
+struct value *lib_value(const char *text) {
+    struct value *v = ALLOCATE(sizeof *v);
+    v->type = 1, v->as.small = text[strlen(text) - 1];
+    return v;
 }
 
 handle *lib_open(const char *text) {

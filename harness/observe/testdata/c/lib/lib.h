@@ -35,12 +35,15 @@ struct token {
     } as;
 };
 
+struct value { int type; union { char small; long number; char *text; } as; };
+
 struct stream { const char *next_in; unsigned char *next_out; int steps; };
 
 typedef struct handle handle;
 
 int lib_total(const char *text);
 enum status lib_check(const char *text);
+int lib_accept(const char *text);
 char *lib_copy(const char *text);
 void lib_last(const char *text, int *last, int *untouched);
 int lib_fill(const char *text, unsigned char *out, size_t room);
@@ -48,6 +51,7 @@ void lib_bytes(const char *text, unsigned char **out, size_t *length);
 void lib_list(const char *text, struct list *list);
 void lib_list_free(struct list *list);
 struct token lib_token(const char *text);
+struct value *lib_value(const char *text);
 handle *lib_open(const char *text);
 void lib_handle_free(handle *h);
 void lib_tree(const char *text, void **tree);
