@@ -5,11 +5,12 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct playlist pl = {0};
-    size_t bad_line = playlist_parse(&pl, (const char *)data, size);
+    playlist_parse(&pl, (const char *)data, size);
 
-    if (bad_line != 0)
-        printf("error on line %zu\n", bad_line);
-    playlist_write(&pl, stdout);
+    /* Like most fuzz targets, this one shows nothing of what it gets. */
+    FILE *null = fopen("/dev/null", "w");
+    playlist_write(&pl, null);
+    fclose(null);
     playlist_free(&pl);
     return 0;
 }
