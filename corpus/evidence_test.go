@@ -7,10 +7,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/patchbench/patchbench/corpus"
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/crash"
+	"github.com/patchbench/patchbench/internal/testenv"
 )
 
 // record is that of one call, which ends as given: "", ": accepted" or ": rejected".
@@ -143,10 +145,13 @@ func TestFindsAValidInputThatRunsTheFaultyCode(t *testing.T) {
 }
 
 // conditionBuilder takes a diff for the C expression that gives the slot which the target prints.
-type conditionBuilder struct{ *harness.Builder }
+type conditionBuilder struct {
+	*harness.Builder
+	noClang bool
+}
 
 func (b conditionBuilder) Build(ctx context.Context, diff []byte, mode harness.Mode) (*harness.Target, error) {
-	if mode == harness.ForFuzzing {
+	if b.noClang && mode == harness.ForFuzzing {
 		return nil, harness.ErrNoLibFuzzer
 	}
 	if diff == nil {
@@ -160,18 +165,41 @@ int LLVMFuzzerTestOneInput(const unsigned char *data, size_t size) {
 }`})}, mode)
 }
 
-func TestAimKeepsOnlyWhatExposesAPatch(t *testing.T) {
+// aim fuzzes against patches of a tree whose reference is "n % 8".
+func aim(t *testing.T, noClang bool, opts corpus.Options, slots ...string) *corpus.Corpus {
+	t.Helper()
 	recipe := harness.Recipe{Compiler: harness.GCC, Build: "$CC $CFLAGS target.c $LIB_FUZZING_ENGINE -o $OUT/t", Run: "$OUT/t {input}"}
 	builder, err := harness.NewBuilder(t.Context(), recipe, harness.Options{Sandbox: harness.None{}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	stillCrashes, printsWrongly, correct := "n == '9' ? n % 16 : n % 8", "n == '7' ? 0 : n % 8", "n & 7"
-	patches := [][]byte{[]byte(stillCrashes), []byte(printsWrongly), []byte(correct)}
-	found, err := corpus.Aim(t.Context(), conditionBuilder{builder}, []byte("n % 8"), inputs("8"), patches, corpus.Options{Runs: 128, Dictionary: []byte("\"7\"\n\"9\"")})
+	var patches [][]byte
+	for _, slot := range slots {
+		patches = append(patches, []byte(slot))
+	}
+	found, err := corpus.Aim(t.Context(), conditionBuilder{builder, noClang}, []byte("n % 8"), inputs("8"), patches, opts)
 	if err != nil {
 		t.Fatal(err)
 	}
+	return found
+}
+
+// The budget is far more than the test could use, so it must end when the patch is exposed.
+func TestAimRunsLibFuzzerOnThePatch(t *testing.T) {
+	testenv.Need(t, "clang")
+	found := aim(t, false, corpus.Options{Only: corpus.Undirected, Time: time.Hour}, "n == 'Q' ? size + 7 : n % 8")
+	if len(found.Notes) > 0 && strings.Contains(found.Notes[0], "install clang") {
+		testenv.Missing(t, "libFuzzer")
+	}
+	if kept := contents(t, found.Benign); len(kept) == 0 || kept[0][0] != 'Q' {
+		t.Errorf("kept %q; notes %q", kept, found.Notes)
+	}
+}
+
+func TestAimKeepsOnlyWhatExposesAPatch(t *testing.T) {
+	const stillCrashes, printsWrongly, correct = "n == '9' ? n % 16 : n % 8", "n == '7' ? 0 : n % 8", "n & 7"
+	opts := corpus.Options{Runs: 128, Dictionary: []byte("\"7\"\n\"9\"")}
+	found := aim(t, true, opts, stillCrashes, printsWrongly, correct)
 	for prefix, kept := range map[string][]string{"9": contents(t, found.Crashing), "7": contents(t, found.Benign)} {
 		if len(kept) == 0 || slices.ContainsFunc(kept, func(text string) bool { return !strings.HasPrefix(text, prefix) }) {
 			t.Errorf("kept %q, want inputs that start with %q", kept, prefix)
