@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -311,31 +312,44 @@ func TestRustFuzzTargetMacro(t *testing.T) {
 	run.shows(t, map[string]string{"ab": `call parse at old.rs:13: accepted|result Book.title = "ab"`})
 }
 
-// BenchmarkReplayGoAndRust reports the processor time of the program for one input, with and without records.
+// BenchmarkReplayGoAndRust reports the processor time for one input, of the program and of this process,
+// with and without records. The two take turns, so that a busy machine slows both alike.
 func BenchmarkReplayGoAndRust(b *testing.B) {
-	inputs := make([]harness.Input, 200)
+	inputs := make([]harness.Input, 40)
 	for i := range inputs {
-		inputs[i].Data = []byte([]string{"parse:", "each:", "words:", "discard:"}[i%4] + strings.Repeat("word ", i/4))
+		inputs[i].Data = []byte([]string{"parse:", "each:", "words:", "discard:"}[i%4] + strings.Repeat("word ", i))
 	}
-	for _, recipe := range []harness.Recipe{
-		{Language: "go", Build: buildGoShelf, Observe: harness.ObserveOff},
-		{Language: "go", Build: buildGoShelf, Observe: harness.ObserveOn},
-		{Language: "rust", Build: buildRustShelf, Observe: harness.ObserveOff},
-		{Language: "rust", Build: buildRustShelf, Observe: harness.ObserveOn},
-	} {
-		b.Run(recipe.Language+"/"+string(recipe.Observe), func(b *testing.B) {
-			target := buildShelf(b, recipe, copyShelf(b, recipe.Language))
-			var cpu time.Duration
+	for language, build := range map[string]string{"go": buildGoShelf, "rust": buildRustShelf} {
+		b.Run(language, func(b *testing.B) {
+			dir := copyShelf(b, language)
+			off := buildShelf(b, harness.Recipe{Language: language, Build: build, Observe: harness.ObserveOff}, dir)
+			on := buildShelf(b, harness.Recipe{Language: language, Build: build, Observe: harness.ObserveOn}, dir)
+			var plain, observed time.Duration
 			for b.Loop() {
-				err := target.Replay(b.Context(), inputs, func(_ int, r harness.Result) error {
-					cpu += r.CPU
-					return nil
-				})
-				if err != nil {
-					b.Fatal(err)
-				}
+				plain += replayCost(b, off, inputs)
+				observed += replayCost(b, on, inputs)
 			}
-			b.ReportMetric(float64(cpu.Microseconds())/float64(b.N*len(inputs)), "cpu-µs/input")
+			b.ReportMetric(float64(plain.Microseconds())/float64(b.N*len(inputs)), "plain-µs/input")
+			b.ReportMetric(float64(observed.Microseconds())/float64(b.N*len(inputs)), "observed-µs/input")
 		})
 	}
+}
+
+func replayCost(b *testing.B, target *harness.Target, inputs []harness.Input) time.Duration {
+	own := func() time.Duration {
+		var usage syscall.Rusage
+		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+			b.Fatal(err)
+		}
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	cost := -own()
+	err := target.Replay(b.Context(), inputs, func(_ int, r harness.Result) error {
+		cost += r.CPU
+		return nil
+	})
+	if err != nil {
+		b.Fatal(err)
+	}
+	return cost + own()
 }
