@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lang/skim"
 	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/source"
 )
@@ -41,7 +40,7 @@ type File struct {
 
 // Parse lists the items of src, which may be any bytes.
 func Parse(src []byte) *File {
-	code, _, comments := skim.Lex(lang.Rust, src)
+	code, _, comments := source.Skim(lang.Rust, src)
 	f := &File{src: src, comments: comments, scopeEnd: map[string]int{"": len(src)}}
 	f.testOnly = innerCfgTest(code)
 	f.readItems(code, "", "", 0)

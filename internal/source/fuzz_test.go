@@ -34,7 +34,7 @@ func FuzzScan(f *testing.F) {
 // checkCoverage checks that every byte but white space is in one token, which knows its line.
 func checkCoverage(t *testing.T, l lang.Language, src []byte) {
 	start, end, line := 0, len(src)-len(bytes.TrimPrefix(src, []byte("\ufeff"))), 1
-	for _, token := range append(Lexemes(l, src), Lexeme{Start: len(src), End: -1}) {
+	for _, token := range append(lexemes(l, src), Lexeme{Start: len(src), End: -1}) {
 		if token.Start < end || len(bytes.Trim(src[end:token.Start], " \t\r\n\v\f\\")) > 0 {
 			t.Fatalf("%s: bytes lost or repeated before %+v", l, token)
 		}

@@ -111,12 +111,3 @@ func Scan(l lang.Language, src []byte) iter.Seq[Lexeme] {
 		}
 	}
 }
-
-// Lexemes returns the tokens of src, comments included.
-func Lexemes(l lang.Language, src []byte) []Lexeme {
-	out := make([]Lexeme, 0, len(src)/6)
-	for t := range Scan(l, src) {
-		out = append(out, t)
-	}
-	return out
-}

@@ -56,7 +56,7 @@ func TestTokens(t *testing.T) {
 
 func TestDirectiveExtent(t *testing.T) {
 	var got []bool
-	for _, token := range Lexemes(lang.C, []byte("a\n#b \\\n c /*\n*/ d\ne")) {
+	for _, token := range lexemes(lang.C, []byte("a\n#b \\\n c /*\n*/ d\ne")) {
 		got = append(got, token.InDirective)
 	}
 	if want := []bool{false, true, true, true, true, true, false}; !slices.Equal(got, want) {
@@ -115,9 +115,18 @@ func BenchmarkScan(b *testing.B) {
 	var ours, theirs time.Duration
 	for b.Loop() {
 		for range 10 {
-			ours += timed(func() { Lexemes(lang.Go, src) })
+			ours += timed(func() { lexemes(lang.Go, src) })
 			theirs += timed(func() { goStarts(src) })
 		}
 	}
 	b.ReportMetric(float64(ours)/float64(theirs), "x-go/scanner")
+}
+
+// lexemes returns the tokens of src, comments included.
+func lexemes(l lang.Language, src []byte) []Lexeme {
+	out := make([]Lexeme, 0, len(src)/6)
+	for t := range Scan(l, src) {
+		out = append(out, t)
+	}
+	return out
 }

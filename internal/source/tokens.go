@@ -167,10 +167,25 @@ func (t Token) Unquoted() string {
 	return t.Text[first+1 : last]
 }
 
+// roomFor counts the tokens of a large file, since growing a slice to that size would allocate five times as much.
+func roomFor(l lang.Language, src []byte) Tokens {
+	const large = 64 << 10
+	if len(src) < large {
+		return nil
+	}
+	n := 0
+	for range Scan(l, src) {
+		n++
+	}
+	return make(Tokens, 0, n)
+}
+
 // Tokenize returns the tokens of src, directives among them, with the comments
 // set apart. Brackets are not paired.
 func Tokenize(l lang.Language, src string) (tokens, comments Tokens) {
-	for t := range Scan(l, []byte(src)) {
+	data := []byte(src)
+	tokens = roomFor(l, data)
+	for t := range Scan(l, data) {
 		if t.Kind == Comment {
 			comments = append(comments, t.Token(src))
 		} else {
@@ -184,6 +199,7 @@ func Tokenize(l lang.Language, src string) (tokens, comments Tokens) {
 // set apart. Brackets are paired, and Rust's r#name is spelled as name.
 func Lex(l lang.Language, src []byte) (code Tokens, directives []Tokens, comments Tokens) {
 	text := string(src)
+	code = roomFor(l, src)
 	for t := range Scan(l, src) {
 		token := t.Token(text)
 		if l == lang.Rust && t.Kind == Ident {

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/lang/skim"
 	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/source"
 )
@@ -36,10 +35,10 @@ func NewCode(name string, project lang.Language, blob *patch.Blob) *Code {
 	return LexCode(name, l, blob.Data)
 }
 
-// LexCode lexes src as code in l. It leaves out the middle of long tables, as [skim.Lex] does.
+// LexCode lexes src as code in l. It leaves out the middle of long tables, as [source.Skim] does.
 func LexCode(name string, l lang.Language, src []byte) *Code {
 	f := &Code{Path: name, Lang: l}
-	f.Tokens, f.Directives, f.Comments = skim.Lex(l, src)
+	f.Tokens, f.Directives, f.Comments = source.Skim(l, src)
 	return f
 }
 

@@ -1,4 +1,4 @@
-package skim
+package source
 
 import (
 	"strings"
@@ -10,7 +10,7 @@ import (
 func TestTablesShrinkAndTheRestStays(t *testing.T) {
 	for _, row := range []string{"1,", "{1,{'a'}},\n", "x=x+1;", `"s",`, "/**/", "f(a[0]);"} {
 		src := "void before() {" + strings.Repeat(row, smallFile/len(row)+1) + "} after(0);"
-		code, _, comments := Lex(lang.C, []byte(src))
+		code, _, comments := Skim(lang.C, []byte(src))
 		if n := len(code) + len(comments); n > 2*keptHead {
 			t.Errorf("%q: %d tokens", row, n)
 		}
@@ -26,7 +26,7 @@ func TestTablesShrinkAndTheRestStays(t *testing.T) {
 
 func TestANameInATableIsKeptWithItsNeighbours(t *testing.T) {
 	rows := strings.Repeat("1,", smallFile/2)
-	code, _, _ := Lex(lang.C, []byte("{"+rows+"*exit(0),"+rows+"}"))
+	code, _, _ := Skim(lang.C, []byte("{"+rows+"*exit(0),"+rows+"}"))
 	if !strings.Contains(code.String(), "* exit ( 0 )") {
 		t.Error("the call is lost")
 	}

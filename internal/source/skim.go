@@ -1,15 +1,10 @@
-// Package skim lexes a file for checks that look at names, leaving out the bulk of its tables.
-//
-// A token takes some fifty bytes, so a generated table of a few megabytes would
-// otherwise take hundreds, though nothing after its first rows is new.
-package skim
+package source
 
 import (
 	"bytes"
 	"slices"
 
 	"github.com/patchbench/patchbench/internal/lang"
-	"github.com/patchbench/patchbench/internal/source"
 )
 
 const (
@@ -21,23 +16,24 @@ const (
 	keptHead, keptTail = 1024, 32
 )
 
-// Lex is [source.Lex] without the middle of long tables. Offsets and lines are those of src.
-func Lex(l lang.Language, src []byte) (code source.Tokens, directives []source.Tokens, comments source.Tokens) {
+// Skim is [Lex] for checks that look at names. It leaves out the middle of long tables, which
+// would take a hundred times their size as tokens. Offsets and lines are those of src.
+func Skim(l lang.Language, src []byte) (code Tokens, directives []Tokens, comments Tokens) {
 	if len(src) > smallFile {
 		src = blankTables(l, src)
 	}
-	return source.Lex(l, src)
+	return Lex(l, src)
 }
 
 func blankTables(l lang.Language, src []byte) []byte {
 	b := blanker{text: bytes.Clone(src)}
 	var recent [recentWords][]byte
-	var tail [keptTail]source.Lexeme
+	var tail [keptTail]Lexeme
 	words, length := 0, 0 // length is that of the table so far
-	for t := range source.Scan(l, src) {
+	for t := range Scan(l, src) {
 		spelling := src[t.Start:t.End]
 		isRecent := func(word []byte) bool { return bytes.Equal(word, spelling) }
-		if t.Kind == source.Directive || !isData(t) && !slices.ContainsFunc(recent[:], isRecent) {
+		if t.Kind == Directive || !isData(t) && !slices.ContainsFunc(recent[:], isRecent) {
 			recent[words%recentWords] = spelling
 			words, length, b.open = words+1, 0, b.open[:0]
 		}
@@ -51,12 +47,12 @@ func blankTables(l lang.Language, src []byte) []byte {
 }
 
 // isData reports whether a token is of no interest by itself. No check looks for a name of one or two letters.
-func isData(t source.Lexeme) bool {
+func isData(t Lexeme) bool {
 	switch t.Kind {
-	case source.Number, source.Char, source.Operator, source.Invalid:
+	case Number, Char, Operator, Invalid:
 		return true
 	}
-	return t.Kind == source.Ident && t.End-t.Start <= 2
+	return t.Kind == Ident && t.End-t.Start <= 2
 }
 
 // A blanker overwrites tokens with spaces.
@@ -67,7 +63,7 @@ type blanker struct {
 
 var openerOf = map[byte]byte{')': '(', ']': '[', '}': '{'}
 
-func (b *blanker) drop(t source.Lexeme) {
+func (b *blanker) drop(t Lexeme) {
 	token := b.text[t.Start:t.End]
 	switch token[0] {
 	case '(', '[', '{':
