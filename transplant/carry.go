@@ -64,7 +64,7 @@ func carry(tree fs.FS, diff []byte, opts CarryOptions, base *sources) (*Applied,
 			continue
 		}
 		at := paths[i]
-		if touched[at.Old] { // a later patch of a series
+		if touched[at.Old] && !f.Continues() { // a later patch of a series
 			if err := flush(); err != nil {
 				return nil, err
 			}

@@ -283,3 +283,20 @@ func TestCarryOnItsOwnTreeIsApply(t *testing.T) {
 		}
 	})
 }
+
+// Both pieces are numbered against the original, and only the line tells the three functions apart.
+func TestCarryRepeatedHeader(t *testing.T) {
+	body := "(int n)\n{\n\tprepare();\n\tcopy(n);\n\tfinish();\n}\n"
+	file := "int one" + body + "int two" + body + "int three" + body
+	helper := "/* Says whether n fits. */\nstatic int small(int n)\n{\n\treturn n < 8;\n}\n\n"
+	diff := "--- a/a.c\n+++ b/a.c\n@@ -1,2 +1,8 @@\n+" + strings.ReplaceAll(helper[:len(helper)-1], "\n", "\n+") + "\n int one(int n)\n {\n" +
+		"--- a/a.c\n+++ b/a.c\n@@ -15,3 +21,4 @@\n \tprepare();\n+\tcheck(n);\n \tcopy(n);\n \tfinish();\n"
+	applied, err := transplant.Carry(treeOf("a.c", file), []byte(diff), transplant.CarryOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := helper + "int one" + body + "int two" + body + "int three" + strings.Replace(body, "\tcopy", "\tcheck(n);\n\tcopy", 1)
+	if got := read(applied.Tree, "a.c"); got != want {
+		t.Errorf("got\n%s", got)
+	}
+}
