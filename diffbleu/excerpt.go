@@ -64,6 +64,8 @@ func contextExcerpts(p *patch.Patch, include func(string) bool, width int, strin
 func recut(path string, h patch.Hunk, width int, stringsCount bool) []excerpt {
 	l := languageOf(path)
 	before, after := withoutComments(l, h.Old()), withoutComments(l, h.New())
+	blankTests(path, h, before)
+	blankTests(path, h, after)
 	first := max(h.OldStart, 1)
 	if before.count() == 0 {
 		first = max(h.OldStart, 0) + 1 // the header names the line before

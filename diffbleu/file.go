@@ -17,8 +17,9 @@ const maxPlaces = 16
 
 // A file is indexed source. Its lines are counted from 0.
 type file struct {
-	data   []byte
-	starts []int // of each line, and then the end
+	data     []byte
+	hasTests bool  // it may be Rust with tests, which have been blanked
+	starts   []int // of each line, and then the end
 	// cuts returns the lines before which one definition has ended and the next not
 	// begun, at least as far as the first that is not above the given line.
 	cuts   func(line int) []int
@@ -32,7 +33,7 @@ type edit struct {
 }
 
 func newFile(path string, data []byte) *file {
-	f := &file{data: data, starts: lineStarts(data)}
+	f := &file{data: withoutTests(path, data), starts: lineStarts(data), hasTests: mayHoldTests(path, data)}
 	f.cuts = lazyCuts(languageOf(path), f)
 	f.byText = sync.OnceValue(func() map[string][]int {
 		lines := map[string][]int{}

@@ -28,6 +28,18 @@ type Result struct {
 	Notes []string `json:"notes,omitempty"`
 }
 
+// String gives the score and its parts in a line, with "none" for a part that is nil.
+func (r Result) String() string {
+	part := func(value *float64) string {
+		if value == nil {
+			return "none"
+		}
+		return fmt.Sprintf("%.3f", *value)
+	}
+	return fmt.Sprintf("score %.3f (bleu %.3f, weighted %.3f, ast %s, dataflow %s), memorized %t",
+		r.Score, r.BLEU, r.Weighted, part(r.AST), part(r.DataFlow), r.Memorized)
+}
+
 // Weights say how much each part counts towards the score.
 type Weights struct {
 	BLEU     float64 `json:"bleu"`

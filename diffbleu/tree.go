@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"slices"
 	"sync"
 
 	"github.com/patchbench/patchbench/internal/patch"
@@ -63,7 +64,8 @@ func (t *tree) place(p *patch.Patch, paths []patch.Paths) (found excerpts, ok bo
 			f = newFile(name, nil)
 		}
 		edits, ok := f.place(section.Hunks)
-		if !ok {
+		// Only the whole of a file shows which of its lines are tests.
+		if !ok || f.hasTests || slices.ContainsFunc(edits, func(e edit) bool { return mayHoldTests(name, e.text) }) {
 			return excerpts{}, false, nil
 		}
 		found.list = append(found.list, f.excerpts(name, edits)...)
@@ -71,7 +73,7 @@ func (t *tree) place(p *patch.Patch, paths []patch.Paths) (found excerpts, ok bo
 	return found, true, nil
 }
 
-// apply handles series, renames and damaged patches, by comparing whole files.
+// apply handles series, renames, damaged patches and Rust with tests, by comparing whole files.
 func (t *tree) apply(p *patch.Patch, paths []patch.Paths, diff []byte) (excerpts, error) {
 	applied, err := patch.Apply(t.fs, diff, patch.Options{Skip: func(name string) bool { return !t.include(name) }})
 	if err != nil {
@@ -95,7 +97,7 @@ func (t *tree) apply(p *patch.Patch, paths []patch.Paths, diff []byte) (excerpts
 		if f == nil {
 			f = newFile(c.Path, nil)
 		}
-		after := &file{data: cmp.Or(c.New, &patch.Blob{}).Data}
+		after := &file{data: withoutTests(c.Path, cmp.Or(c.New, &patch.Blob{}).Data)}
 		spans, err := patch.Lines(f.data, after.data)
 		if err != nil {
 			return excerpts{}, fmt.Errorf("%s is %w: %w", c.Path, ErrTooLarge, err)
