@@ -3,9 +3,12 @@
 package mutate_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -81,4 +84,85 @@ func BenchmarkFileSize(b *testing.B) {
 		together += millis(b, func() { mutateFile(b, "a.c", long, opts) })
 	}
 	b.ReportMetric(together/apart, "one-file/ten-files")
+}
+
+// A largeFunction is a file with one function of many like lines.
+type largeFunction struct{ name, head, line, tail string }
+
+var largeFunctions = []largeFunction{
+	{"table.c", "int f(int i)\n{\n    static const int t[] = {\n", "        #, 0x1f, -2, 7,\n", cTail},
+	{"rows.c", "int f(int i)\n{\n    static const struct row t[] = {\n", "        { #, \"n#\", NULL }, /* # */\n", cTail},
+	{"table.go", "package p\n\nfunc f(i int) int {\n\tt := []int{\n", "\t\t#, 0x1f, -2, 7,\n",
+		"\t}\n\tif i < 0 {\n\t\treturn 0\n\t}\n\treturn t[i]\n}\n"},
+	{"table.rs", "fn f(i: usize) -> i32 {\n    let t = [\n", "        (#, -2, 7),\n",
+		"    ];\n    if i > 5 {\n        return 0;\n    }\n    t[i].0\n}\n"},
+	{"statements.c", "int f(int i)\n{\n", "    if (i < #)\n        i += 2;\n", "    return i;\n}\n"},
+	{"locals.c", "int f(int i)\n{\n", "    for (int k# = 0; k# < i; k#++)\n        g(k#);\n", "    return i;\n}\n"},
+	{"statements.go", "package p\n\nfunc f(i int) int {\n", "\tif i < # {\n\t\ti += 2\n\t}\n", "\treturn i\n}\n"},
+}
+
+const cTail = "    };\n    if (i < 0)\n        return 0;\n    return sizeof t[i];\n}\n"
+
+func (f largeFunction) rows(n int) string {
+	var rows strings.Builder
+	for i := range n {
+		rows.WriteString(strings.ReplaceAll(f.line, "#", fmt.Sprint(i)))
+	}
+	return rows.String()
+}
+
+// BenchmarkFunctionSize gives the cost of one large function over that of ten a tenth its size,
+// and the most heap that it needs. A table has 100,000 lines, and other code 5,000 statements.
+func BenchmarkFunctionSize(b *testing.B) {
+	for _, f := range largeFunctions {
+		b.Run(f.name, func(b *testing.B) {
+			n := 5000
+			if strings.Contains(f.line, ",") {
+				n = 100_000
+			}
+			short, long := f.head+f.rows(n/10)+f.tail, f.head+f.rows(n)+f.tail
+			var peak uint64
+			watch := mutate.Rule{Name: "watch", Propose: func(context.Context, *mutate.Func) ([]mutate.Proposal, error) {
+				var stats runtime.MemStats
+				runtime.ReadMemStats(&stats)
+				peak = max(peak, stats.HeapAlloc)
+				return nil, nil
+			}}
+			var opts mutate.Options
+			for _, rule := range mutate.Rules() {
+				opts.Rules = append(opts.Rules, rule, watch)
+			}
+			for b.Loop() {
+				small := millis(b, func() { mutateFile(b, f.name, short, opts) })
+				large := millis(b, func() { mutateFile(b, f.name, long, opts) })
+				b.ReportMetric(large, "large-cpu-ms")
+				b.ReportMetric(large/(10*small), "large/ten-small")
+			}
+			b.ReportMetric(float64(peak>>20), "heap-MiB")
+		})
+	}
+}
+
+// The rows that are not read are kept, and the code around them is rewritten as if the table were short.
+func TestLongTable(t *testing.T) {
+	for _, f := range largeFunctions[:4] {
+		mutated := func(rows string) string {
+			got, _ := mutateFile(t, f.name, f.head+rows+f.tail, mutate.Options{})
+			before, after, found := strings.Cut(got, rows)
+			if !found {
+				t.Fatalf("%s: the rows have changed", f.name)
+			}
+			return before + after
+		}
+		if short, long := mutated(f.rows(3)), mutated(f.rows(500)); long != short || long == f.head+f.tail {
+			t.Errorf("%s: with a long table:\n%s\nwith a short one:\n%s", f.name, long, short)
+		}
+	}
+	// A row that uses a variable is read, however late it comes.
+	f := largeFunctions[0]
+	src := strings.Replace(f.head, "static const ", "", 1) + f.rows(500) + "1, i + 1, 2,\n" + f.tail
+	got, _ := mutateFile(t, f.name, src, mutate.Options{Rules: only(t, "rename")})
+	if regexp.MustCompile(`\bi\b`).MatchString(got) {
+		t.Errorf("i is not renamed everywhere:\n%s", got[len(got)-200:])
+	}
 }

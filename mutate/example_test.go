@@ -43,6 +43,32 @@ func ExampleFix() {
 	// +    while (length > pos) {
 }
 
+func ExampleFile() {
+	src := `int clamp(int value, int limit)
+{
+    if (value > limit)
+        return limit;
+    return value;
+}
+`
+	rules, err := mutate.RulesNamed("swap-operands")
+	if err != nil {
+		log.Fatal(err)
+	}
+	result, err := mutate.File(context.Background(), "clamp.c", []byte(src), mutate.Options{Rules: rules})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%s", result.Files["clamp.c"])
+	// Output:
+	// int clamp(int value, int limit)
+	// {
+	//     if (limit < value)
+	//         return limit;
+	//     return value;
+	// }
+}
+
 // A rule of your own may as well ask a model for its edits; then set Options.Check.
 func ExampleRule() {
 	prefix := mutate.Rule{

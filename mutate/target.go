@@ -75,6 +75,13 @@ func newState(before, after *version) (s state, err error) {
 	return s, err
 }
 
+// forget drops the analyses, which are large, and can be made again.
+func (s *state) forget() {
+	for _, v := range []*version{s.before, s.after} {
+		v.analysis, v.lines = nil, nil
+	}
+}
+
 // size is the number of lines that the fix removes and adds.
 func (s *state) size() (lines int) {
 	for _, h := range s.hunks {
@@ -128,11 +135,7 @@ func schedule(all []Rule, places int) (turns []turn) {
 
 // run takes the turns from first on.
 func (t *target) run(ctx context.Context, all []Rule, first int) error {
-	defer func() { // analyses are large, and can be made again
-		for _, s := range t.history {
-			s.before.analysis, s.after.analysis = nil, nil
-		}
-	}()
+	defer func() { t.now().forget() }()
 	for _, v := range []*version{t.now().before, t.now().after} {
 		if _, err := v.analyze(); err != nil {
 			t.refuse("", 0, err.Error())
@@ -244,6 +247,7 @@ func (t *target) take(ctx context.Context, index int, turn turn, record bool) er
 		if o.Helper != "" {
 			t.file.helpers[o.NewName] = true
 		}
+		now.forget()
 		t.history = append(t.history, next)
 		break
 	}

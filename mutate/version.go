@@ -108,7 +108,8 @@ func gofmt(decl string) (string, bool) {
 
 // noteFormat records whether rewrites of v are to be passed through gofmt.
 func (v *version) noteFormat() {
-	if v.file.Lang == lang.Go {
+	const largest = 256 << 10 // bytes; gofmt takes a hundred times as much memory
+	if v.file.Lang == lang.Go && len(v.text) <= largest {
 		clean, ok := gofmt(v.text)
 		v.gofmt = ok && clean == v.text
 	}

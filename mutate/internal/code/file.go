@@ -22,18 +22,20 @@ type File struct {
 	Defs   []*Def // outermost functions, in order
 	Style  Style
 
-	project *Project
-	facts   facts
-	macros  map[string]*macro // summaries, made on first use
-	goFile  *goPackage
+	project  *Project
+	facts    facts
+	macros   map[string]*macro // summaries, made on first use
+	goFile   *goPackage        // made on first use
+	goSource masked            // without the bulk of its tables
 }
 
 // A Def is where a function lies in its file. If it is first on its line, it starts with the line.
 type Def struct {
 	source.Definition
-	Line int  // of Start, from 1
-	Lead int  // where the comments directly above it start, or -1
-	Test bool // a Rust test, or part of a test module
+	Line        int  // of Start, from 1
+	Lead        int  // where the comments directly above it start, or -1
+	Test        bool // a Rust test, or part of a test module
+	UnderPragma bool // of OpenMP or OpenACC
 }
 
 // Load reads src as the file name of the project.
@@ -46,21 +48,25 @@ func (p *Project) Load(name string, src []byte) (*File, error) {
 	}
 	l := source.LanguageOf(name, "", src)
 	f := &File{Lang: l, Path: name, Source: string(src), project: p, macros: map[string]*macro{}}
-	tokens, comments := source.Tokenize(l, f.Source)
+	tokens, comments, short := scan(l, f.Source)
 	defs := definitions(l, f.Source, tokens)
 	f.Style = readStyle(l, f.Source, tokens.Paired())
 	f.facts = readFacts(name, tokens, defs)
 	if l.IsC() {
 		f.facts = p.withHeaders(name, f.facts)
 	}
+	if l == lang.Go {
+		f.goSource = short
+	}
 	var tests [][2]int
 	if l == lang.Rust {
-		tests = rust.Parse(src).TestSpans()
+		tests = rust.Parse(short).TestSpans()
 	}
 	lines := source.NewLines(f.Source)
 	for _, found := range defs {
 		d := &Def{Definition: found, Line: lines.At(found.Start), Lead: leadStart(f.Source, comments, found.Start)}
 		d.Test = slices.ContainsFunc(tests, func(span [2]int) bool { return span[0] <= d.Start && d.Start < span[1] })
+		d.UnderPragma = followsPragma(tokens, tokens.From(d.Start))
 		if d.Lead >= 0 {
 			d.Start = source.LineStart(f.Source, d.Start)
 		}

@@ -2,6 +2,7 @@ package code
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -20,30 +21,42 @@ type Func struct {
 	Body     *source.Node
 	Vars     []*Var
 
-	tree     *source.Tree
-	macroOf  map[int]*macro // by the offset of its name
-	calls    map[int]*macro // the macro whose arguments open at an offset
-	varAt    map[int]*Var
-	hiddenAt map[int]bool // for each token under an #if, whether its branch is left out of the tree
-	words    map[string]bool
-	opaque   bool // it uses a macro that may mention anything
-	includes bool // it includes a file, which may hold anything
-	goInfo   *goInfo
+	tree      *source.Tree
+	macroOf   map[int]*macro // by the offset of its name
+	calls     map[int]*macro // the macro whose arguments open at an offset
+	varAt     map[int]*Var
+	varsOf    map[*source.Node][]*Var
+	spellings map[string]int
+	hiddenAt  map[int]bool // for each token under an #if, whether its branch is left out of the tree
+	governed  [][2]int     // bytes, by pragmas
+	words     map[string]bool
+	opaque    bool // it uses a macro that may mention anything
+	includes  bool // it includes a file, which may hold anything
+	goInfo    *goInfo
 }
+
+// maxTokens bounds the memory of an analysis, at some 100 MB. The bulk of a table does not count.
+const maxTokens = 200_000
 
 // Analyze reads text, a version of the function d. The error says why no part
 // of the function can be rewritten safely.
 func (f *File) Analyze(d *Def, text string) (*Func, error) {
+	if d.UnderPragma {
+		return nil, errors.New("a pragma governs the function")
+	}
 	fn := &Func{
 		File: f, Def: d, Text: text,
 		macroOf: map[int]*macro{}, calls: map[int]*macro{}, varAt: map[int]*Var{}, hiddenAt: map[int]bool{},
 	}
-	fn.Tokens, fn.Comments = source.Tokenize(f.Lang, text)
+	var src masked
+	fn.Tokens, fn.Comments, src = scan(f.Lang, text)
+	if len(fn.Tokens) > maxTokens {
+		return nil, fmt.Errorf("the function is over the limit of %d tokens", maxTokens)
+	}
 	fn.words = make(map[string]bool, len(fn.Tokens)/4)
 	for _, t := range fn.Tokens {
 		fn.words[t.Text] = true
 	}
-	src := []byte(text)
 	if f.Lang.IsC() {
 		if err := fn.mask(src); err != nil {
 			return nil, err
@@ -68,6 +81,9 @@ func (f *File) Analyze(d *Def, text string) (*Func, error) {
 		return nil, errNoParse
 	case f.Lang == lang.Go && !strings.Contains(text, "\n"):
 		return nil, errors.New("gofmt aligns a one-line function with its neighbours")
+	}
+	if f.Lang.IsC() {
+		fn.findGoverned()
 	}
 	return fn, fn.resolve()
 }

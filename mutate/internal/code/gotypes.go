@@ -39,12 +39,13 @@ func (f *Func) goTypes() *goInfo {
 	}
 	if f.goFile == nil {
 		f.goFile = &goPackage{fset: token.NewFileSet()}
-		f.goFile.check(f.Source, false, nil)
+		f.goFile.check(string(f.goSource), false, nil)
 	}
 	// The function joins the package again, with a blank name.
 	name := f.Node.Child("name")
 	header := "package " + f.goFile.pkg.Name() + ";"
-	src := header + f.Text[:name.Start] + "_" + strings.Repeat(" ", name.End-name.Start-1) + f.Text[name.End:]
+	text := string(f.tree.Source)
+	src := header + text[:name.Start] + "_" + strings.Repeat(" ", name.End-name.Start-1) + text[name.End:]
 	info := &types.Info{Types: map[ast.Expr]types.TypeAndValue{}, Uses: map[*ast.Ident]types.Object{}}
 	base := int(f.goFile.check(src, true, info).FileStart) + len(header)
 	f.goInfo = &goInfo{

@@ -175,7 +175,7 @@ func (p *Project) header(name string) *facts {
 	h, known := p.headers[name]
 	if !known {
 		if text, ok := p.read(name); ok {
-			tokens, _ := source.Tokenize(lang.CPP, text)
+			tokens, _, _ := scan(lang.CPP, text)
 			h = new(readFacts(name, tokens, definitions(lang.CPP, text, tokens)))
 		}
 		p.headers[name] = h

@@ -1,6 +1,8 @@
 package code
 
 import (
+	"slices"
+
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/source"
 )
@@ -37,6 +39,12 @@ func (f *Func) VarOf(n *source.Node) *Var {
 // VarAt returns the variable named at offset, or nil.
 func (f *Func) VarAt(offset int) *Var { return f.varAt[offset] }
 
+// VarsOf returns the variables whose scope is the block or statement n.
+func (f *Func) VarsOf(n *source.Node) []*Var { return f.varsOf[n] }
+
+// Spellings returns how many tokens are spelled as name, which is a variable's.
+func (f *Func) Spellings(name string) int { return f.spellings[name] }
+
 // A resolver binds names to variables.
 type resolver struct {
 	*Func
@@ -63,12 +71,18 @@ func (f *Func) resolve() error {
 		r.cFunction(f.Node)
 	}
 	byName := map[string][]*Var{}
+	f.varsOf, f.spellings = map[*source.Node][]*Var{}, map[string]int{}
 	for _, v := range f.Vars {
 		byName[v.Name] = append(byName[v.Name], v)
+		f.varsOf[v.Scope] = append(f.varsOf[v.Scope], v)
 	}
 	// Whatever the walk could not place may be a use, or another declaration.
 	for i, t := range f.Tokens {
-		if byName[t.Text] != nil && t.Kind == source.Ident && !r.known[t.Start] && (t.InDirective || !r.isMember(i)) {
+		if byName[t.Text] == nil {
+			continue
+		}
+		f.spellings[t.Text]++
+		if t.Kind == source.Ident && !r.known[t.Start] && (t.InDirective || !r.isMember(i)) {
 			for _, v := range byName[t.Text] {
 				v.doubt("the name also stands where the parser cannot see")
 			}
@@ -97,6 +111,10 @@ func (r *resolver) pinCaptured() {
 	for _, v := range r.Vars {
 		if r.includes {
 			v.doubt("the function includes a file")
+		}
+		governed := slices.ContainsFunc(v.Uses, func(u Use) bool { return r.Governed(u.Start, u.Start) })
+		if governed || r.inPragmaText(v.Name) {
+			v.pin("a pragma governs the variable")
 		}
 		captured := r.facts.macros[v.Name] != nil
 		for m := range macros {

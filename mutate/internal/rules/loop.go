@@ -85,10 +85,7 @@ func (p *Pass) forToWhile(n, clause *source.Node) *Proposal {
 		return rewrite(replace(n, p.line("", first)+in+loop(in)))
 	}
 	hoist := p.canDeclare(n)
-	for _, v := range p.Vars {
-		if v.Scope != n {
-			continue
-		}
+	for _, v := range p.VarsOf(n) {
 		if p.is(lang.Go) && v.Escapes {
 			return refuse("each iteration has a variable of its own, which may be captured")
 		}
@@ -104,9 +101,7 @@ func (p *Pass) forToWhile(n, clause *source.Node) *Proposal {
 
 // onlyMeaning reports whether v is all that its name means in the function.
 func (p *Pass) onlyMeaning(v *code.Var) bool {
-	return v.Pinned == "" && !slices.ContainsFunc(p.Tokens, func(t source.Token) bool {
-		return t.Text == v.Name && p.VarAt(t.Start) != v
-	})
+	return v.Pinned == "" && p.Spellings(v.Name) == len(v.Uses)
 }
 
 // whyStepCannotMove says why step means something else at the end of body than after it.
@@ -119,9 +114,8 @@ func (p *Pass) whyStepCannotMove(step, body *source.Node) string {
 	case jump(last(statements(body))) != "":
 		return "the step would be unreachable"
 	}
-	for _, v := range p.Vars {
+	for _, v := range p.VarsOf(body) {
 		switch {
-		case v.Scope != body:
 		case p.Has(step, v.Name):
 			return "a variable of the body would capture the step"
 		case p.Lang.IsC() && (v.Escapes || p.is(lang.CPP) && v.Class == code.Unknown):

@@ -33,6 +33,10 @@ type Pass struct {
 	*code.Func
 	Seed  uint64
 	Taken func(name string) bool // reports whether a new name might clash
+
+	// A block may have thousands of sites, so what they all ask of it is worked out once.
+	labelledBlocks  map[*source.Node]bool
+	blockStatements map[*source.Node][]*source.Node
 }
 
 // Reasons that several rules give.
@@ -80,9 +84,12 @@ func (p *Pass) each(site func(*source.Node) *Proposal) (all []Proposal) {
 	return all
 }
 
-// whyUnsafe refuses edits that touch a directive, lose a comment or indent a literal.
+// whyUnsafe refuses edits that touch a directive or what it governs, lose a comment or indent a literal.
 func (p *Pass) whyUnsafe(edits []Edit) string {
 	for _, e := range edits {
+		if p.Governed(e.Start, e.End) {
+			return "a pragma governs the code"
+		}
 		kept := func(text string) bool {
 			return slices.ContainsFunc(edits, func(e Edit) bool { return strings.Contains(e.Text, text) })
 		}
@@ -109,6 +116,16 @@ func (p *Pass) pick(key string, n int) int {
 	h := fnv.New64a()
 	fmt.Fprint(h, key, " ", p.Seed)
 	return int((h.Sum64() * 0x9e3779b97f4a7c15 >> 33) % uint64(n))
+}
+
+func remember[T any](known *map[*source.Node]T, n *source.Node, work func(*source.Node) T) T {
+	if *known == nil {
+		*known = map[*source.Node]T{}
+	}
+	if _, ok := (*known)[n]; !ok {
+		(*known)[n] = work(n)
+	}
+	return (*known)[n]
 }
 
 func (p *Pass) is(l lang.Language) bool { return p.Lang == l }
@@ -231,7 +248,7 @@ func (p *Pass) canDeclare(n *source.Node) bool {
 	if p.Mentions("goto") || n.Parent.Kind == "case_statement" || n.Parent.Parent.Kind == "switch_statement" {
 		return false
 	}
-	return !p.Lang.IsC() || !labelled(n.Parent)
+	return !p.Lang.IsC() || !remember(&p.labelledBlocks, n.Parent, labelled)
 }
 
 // isC89 reports whether the function keeps declarations ahead of statements, as C89 demands.
@@ -259,7 +276,7 @@ func (p *Pass) enclosing(n *source.Node) *source.Node {
 
 // declareAtTop returns an edit that puts a declaration among those that open body.
 func (p *Pass) declareAtTop(body *source.Node, before int, declaration string) (Edit, bool) {
-	list := statements(body)
+	list := remember(&p.blockStatements, body, statements)
 	if !body.IsBlock() || len(list) == 0 || p.Lead(list[0]) < 0 || isAttribute(list[0]) {
 		return Edit{}, false
 	}
