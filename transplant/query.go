@@ -76,6 +76,12 @@ func (q query) extend(at int, before, after source.Tokens) spot {
 // literal of the context, they beat the others, which in a large file are too many to list.
 func (q query) contenders() []*spot {
 	hasName := func(i int) bool { return isName(q.origin.tokens[i].kind) }
+	if q.renamer != nil && q.widest == q.context {
+		// With any identifier allowed, a line or two fits almost anywhere.
+		if whole := q.find(q.context); len(whole) > 0 {
+			return whole
+		}
+	}
 	var found []*spot
 	for i := q.core.from - 1; i >= q.widest.from; i-- {
 		if hasName(i) {
