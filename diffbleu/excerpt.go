@@ -148,7 +148,8 @@ func withoutComments(l lang.Language, lines []string) *file {
 
 // appendLines appends text and sees that it ends its line.
 func appendLines[T string | []byte](to []byte, text T) []byte {
-	if to = append(to, text...); len(text) > 0 && text[len(text)-1] != '\n' {
+	to = append(to, text...)
+	if len(text) > 0 && text[len(text)-1] != '\n' {
 		to = append(to, '\n')
 	}
 	return to

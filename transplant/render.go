@@ -157,7 +157,8 @@ func (s *sourceFile) lineEnds(offset int) func(string) string {
 	line := s.text[:source.LineEnd(s.text, offset)]
 	crlf := strings.HasSuffix(line[:strings.LastIndexByte(line, '\n')+1], "\r\n")
 	return func(text string) string {
-		if text = strings.ReplaceAll(text, "\r\n", "\n"); crlf {
+		text = strings.ReplaceAll(text, "\r\n", "\n")
+		if crlf {
 			return strings.ReplaceAll(text, "\n", "\r\n")
 		}
 		return text

@@ -65,12 +65,14 @@ func (s *scanner) fill(batch []Lexeme) (n int) {
 			continue
 		case c&newline != 0:
 			s.lineStart, s.inDirective, s.afterHash, s.wantHeader = true, false, false, false
-			if start = end; first == '\n' {
+			start = end
+			if first == '\n' {
 				s.line++
 			}
 			continue
 		case first == '\\':
-			if end = s.logical(start); end > start {
+			end = s.logical(start)
+			if end > start {
 				s.line += bytes.Count(src[start:end], []byte{'\n'})
 				start = end
 				continue
@@ -79,8 +81,10 @@ func (s *scanner) fill(batch []Lexeme) (n int) {
 		case c&alone != 0:
 			kind = Operator
 		case c&letter != 0:
-			if end = skip(src, end, inWord); end == len(src) || classes[src[end]]&prefixed == 0 {
-				if kind = Ident; s.keywords.has(src[start:end]) {
+			end = skip(src, end, inWord)
+			if end == len(src) || classes[src[end]]&prefixed == 0 {
+				kind = Ident
+				if s.keywords.has(src[start:end]) {
 					kind = Keyword
 				}
 			}
@@ -93,7 +97,8 @@ func (s *scanner) fill(batch []Lexeme) (n int) {
 			end, kind = end+1, Operator
 		}
 		t := &batch[n]
-		if n++; kind == Invalid {
+		n++
+		if kind == Invalid {
 			s.pos = start
 			*t = s.token()
 			start = s.pos

@@ -206,7 +206,8 @@ func (s *scanner) quoted(closer byte, escapes bool) {
 		if s.take(1); b == closer && !escaped {
 			return
 		}
-		if escaped = escapes && !escaped && b == '\\'; !escaped {
+		escaped = escapes && !escaped && b == '\\'
+		if !escaped {
 			s.takeInert()
 		}
 	}

@@ -85,7 +85,8 @@ func (p *Pass) line(indent, text string) string {
 func (p *Pass) lines(start, end int, indent string) string {
 	text := strings.TrimLeft(p.Text[start:end], " \t\n")
 	start = end - len(text)
-	if text = strings.TrimRight(text, " \t\n"); text == "" {
+	text = strings.TrimRight(text, " \t\n")
+	if text == "" {
 		return ""
 	}
 	from := source.IndentAt(p.Text, start)
