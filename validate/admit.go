@@ -81,7 +81,7 @@ func (g *Grader) Admit(ctx context.Context) (Admission, error) {
 	return a, nil
 }
 
-// weakness says why a patch that only hides the crash would pass, or nothing if it would not.
+// weakness says why a patch that only hides the crash could pass, or nothing if there is evidence against one.
 func weakness(o *oracle.Oracle) string {
 	if inputs, tests := o.BeyondCrash(); inputs+tests > 0 {
 		return ""
@@ -91,5 +91,5 @@ func weakness(o *oracle.Oracle) string {
 		advice += "; only what the target prints is compared, since " + o.Unobserved
 	}
 	return "no input or test tells the vulnerable build from the reference beyond the crash, " +
-		"so a patch that only hides it would pass; " + advice
+		"so a patch that only hides it could pass; " + advice
 }
