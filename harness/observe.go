@@ -138,7 +138,7 @@ const maxObserverOutput = 1 << 30
 
 func (t *Target) observerShell(ctx context.Context, script string, stdin []byte) ([]byte, error) {
 	out, err := t.Exec(ctx, Job{
-		Script: script, Stdin: bytes.NewReader(stdin), Timeout: t.recipe.Timeouts.Build, MaxOutput: maxObserverOutput,
+		Script: script, Stdin: bytes.NewReader(stdin), Timeout: toolTimeout, MaxOutput: maxObserverOutput,
 	})
 	if err == nil {
 		err = toolTrouble(out)

@@ -84,6 +84,9 @@ var shapesInC = []shape{
 	{"u", "a tagged union", "result.as.word.text[:length] decisive ??", ""},
 	{"U", "a union with a plain number for a tag", "result->as (bits) mild ++", ""},
 	{"h", "an opaque handle", "result->body mild ++", ""},
+	{"d", "state that is fed in a loop", "decoder.sum mild ??", ""},
+	{"E", "an error for a result", "", "result decisive +-"},
+	{"w", "a result that is no length", "argument 2 (the rest) mild ??", ""},
 	{"v", "a pointer to void", "argument 2->(strings) mild ++", ""},
 	{"z", "a reported size", "result mild ??", ""},
 	{"c", "a callback", "callback on_output at target.c:10: argument 1 decisive ??", ""},
@@ -198,6 +201,43 @@ func TestCPP(t *testing.T) {
 	t.Parallel()
 	for _, compiler := range []harness.Compiler{harness.Clang, harness.GCC} {
 		checkShapes(t, builtC(t, "cpp", harness.Recipe{Language: "cpp", Build: buildCPP, Compiler: compiler}), shapesInCPP)
+	}
+}
+
+// The second build starts from the first, whose Makefile names the compiler that it found on the PATH.
+func TestOldCPPWithSavedTree(t *testing.T) {
+	t.Parallel()
+	target := `int f(int); struct Bits { int one : 2; };
+extern "C" int LLVMFuzzerTestOneInput(const char *, long size) { Bits b = {1};
+f(b.one); // cannot be bound to a reference
+f(size); return 0; }`
+	src := harness.Source{Saved: t.TempDir(), Tree: fstest.MapFS{
+		"target.cc": {Data: []byte(target)},
+		"lib.cc":    {Data: []byte("int f(int n) { return n + 1; }")},
+		"Makefile":  {Data: []byte("include found\n$(OUT)/target: lib.o target.o; $(CXX) $^ $(LIB_FUZZING_ENGINE) -o $@\n-include *.d\n")},
+	}}
+	recipe := harness.Recipe{
+		Language: "cpp", Sanitizer: harness.NoSanitizer, Env: []string{"CPPFLAGS=-std=c++98 -Wall -Werror -MMD"},
+		Build: `[ -f found ] || echo "CXX = $(command -v $CXX)" >found; make`,
+	}
+	for _, c := range []struct{ file, text, record string }{
+		{"", "", "# record\ncall f at target.cc:4\n\tresult = 3\n"},
+		{"lib.cc", "int f(int n) { return n + 2; }", "# record\ncall f at target.cc:4\n\tresult = 4\n"},
+		{"target.cc", target + "\n", ""},
+	} {
+		if c.file != "" {
+			src.Edits = []harness.Edit{{Path: c.file, Data: []byte(c.text)}}
+		}
+		built, err := tryC(t, recipe, src)
+		if err == nil && c.file == "" {
+			err = built.Save(t.Context(), src.Saved, true)
+		}
+		if err != nil {
+			t.Fatalf("editing %q: %v", c.file, err)
+		}
+		if got := resultsOf(t, built, "ab")["ab"].Record; string(got) != c.record {
+			t.Errorf("editing %q gives the record %q, want %q; %s", c.file, got, c.record, built.Unobserved())
+		}
 	}
 }
 

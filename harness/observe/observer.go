@@ -5,9 +5,12 @@ import (
 	"bytes"
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -35,6 +38,20 @@ type Workspace struct {
 	// Shell runs a script under sh -c in the root of the tree, with the build's variables, and
 	// returns what it printed. If the script fails, the error should be a [*Refusal].
 	Shell func(ctx context.Context, script string, stdin []byte) (stdout []byte, err error)
+}
+
+// ShellIn returns a [Workspace.Shell] for a tree in a folder of this machine. It adds env, which
+// holds NAME=value pairs, to the variables of this process. There is no sandbox.
+func ShellIn(dir string, env ...string) func(ctx context.Context, script string, stdin []byte) ([]byte, error) {
+	return func(ctx context.Context, script string, stdin []byte) ([]byte, error) {
+		cmd := exec.CommandContext(ctx, "sh", "-c", script)
+		cmd.Dir, cmd.Env, cmd.Stdin = dir, append(os.Environ(), env...), bytes.NewReader(stdin)
+		stdout, err := cmd.Output()
+		if exit, failed := errors.AsType[*exec.ExitError](err); failed && ctx.Err() == nil {
+			return stdout, refuse("%v: %s", exit, exit.Stderr)
+		}
+		return stdout, err
+	}
 }
 
 // A Refusal says why a target cannot be observed. It can still be built as it is.

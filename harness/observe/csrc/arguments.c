@@ -26,9 +26,9 @@ struct call {
 	struct site *site;
 	struct node *node;
 	struct batch batch;
-	int number, flags, is_muted, wants_private, wants_buffers, has_filled, argument_count, exceptions;
+	int number, flags, is_muted, wants_private, wants_buffers, has_filled, returns_size, argument_count, exceptions;
 	uint64_t bytes_before; // values->public_bytes as the call began
-	uint64_t heard, last_shape; // of callbacks
+	uint64_t heard, heard_bytes, last_shape; // of callbacks
 	struct argument arguments[MAX_ARGUMENTS];
 };
 
@@ -56,6 +56,11 @@ static int is_struct(const struct argument *a) { return a->role == OBJECT && !(a
 
 static size_t size_of(const struct argument *a) { return a->role == BUFFER ? a->extent : a->type->size; }
 
+// Returns how far a buffer may be read, or 0 if that is unknown. Only AddressSanitizer marks where any block ends.
+static size_t limit_of(const struct argument *a) {
+	return a->extent ? a->extent : __asan_region_is_poisoned ? MAX_WORK : block_size(a->address);
+}
+
 static void begin_argument_walk(const struct argument *a, int wants_private) {
 	begin_walk(wants_private);
 	if (a->garbage)
@@ -67,8 +72,10 @@ static uint64_t digest_of(struct call *c, const struct argument *a) {
 	struct node *n = child(c->node, a->name);
 	values->batch = NULL, values->digest = 0;
 	begin_walk(0);
-	if (a->role == BUFFER && (a->extent || can_tell_garbage()))
-		note_bytes(n, 0, a->address, used_length(a->address, a->extent ? a->extent : MAX_WORK));
+	if (a->role == BUFFER && limit_of(a))
+		note_bytes(n, 0, a->address, used_length(a->address, limit_of(a)));
+	else if (a->role == BUFFER)
+		note_text(n, 0, a->address, SIZE_MAX);
 	else if (a->role == OBJECT && scalar(a->type))
 		values->digest = readable(a->address, 1) ? load(a->address, a->type->size) : 0;
 	else if (a->role == OBJECT && n)
@@ -139,6 +146,12 @@ static int64_t returned_length(const struct call *c, int nth) {
 	return -1;
 }
 
+// The number may have been no length at all, so text that goes on past it is kept too. But that may be scratch.
+static void note_rest_of_text(struct node *n, const char *p, size_t length, size_t limit) {
+	size_t whole = text_length(p, limit);
+	note_bytes(incidental(child(n, " (the rest)"), 1), 0, p + length, whole > length ? whole - length : 0);
+}
+
 // Reads what a pointer that the library gave points to. Length is -1 if it is unknown.
 static void visit_given(struct node *n, const char *p, const struct type *t, int64_t length, int flags) {
 	int is_bytes = t->flags & BYTE || (is_void(t) && length >= 0);
@@ -154,6 +167,8 @@ static void visit_given(struct node *n, const char *p, const struct type *t, int
 		note_bytes(n, 0, p, used_length(p, block_size(p)));
 	else
 		visit_target(n, p, t, 0);
+	if (length >= 0 && t->flags & TEXT && block_size(p))
+		note_rest_of_text(n, p, length, block_size(p));
 }
 
 // Reads a result, or the one object that an argument points to.
@@ -172,20 +187,21 @@ static void visit_value(struct node *n, const char *object, const struct type *t
 }
 
 static void visit_buffer(struct node *n, const struct argument *a, int64_t length) {
-	size_t size = a->type->size, limit = a->extent ? a->extent : MAX_WORK;
-	if (size == 0 || (!a->extent && !can_tell_garbage() && length < 0))
+	size_t size = a->type->size, limit = limit_of(a) ? limit_of(a) : MAX_WORK;
+	if (size == 0 || (!limit_of(a) && length < 0 && !(a->type->flags & TEXT)))
 		return;
 	if (length < 0 && a->type->flags & TEXT) {
 		note_text(n, 0, a->address, limit);
 		return;
 	}
-	size_t used = a->extent || can_tell_garbage() ? (used_length(a->address, limit) + size - 1) / size : 0;
+	size_t used = limit_of(a) ? (used_length(a->address, limit) + size - 1) / size : 0;
 	size_t count = length < 0 ? used : smaller(length, limit / size);
 	if (!(a->type->flags & BYTE))
 		note_word(n, 0, "filled", 0);
 	visit_elements(n, a->address, a->type, count, 0);
-	// The number may have been no length at all; or the rest may be scratch.
-	if (length >= 0 && !a->before && !(a->type->flags & TEXT))
+	if (length >= 0 && a->type->flags & TEXT && can_tell_garbage())
+		note_rest_of_text(n, a->address, count, limit);
+	else if (length >= 0 && !a->before)
 		visit_elements(incidental(child(n, " (the rest)"), 1), a->address + count * size, a->type, used > count ? used - count : 0, 0);
 }
 
@@ -228,8 +244,10 @@ static void note_argument(struct call *c, int nth, int64_t result) {
 	if (a->flags & PATCHBENCH_SHOWING && shallow_digest(a) != a->shallow)
 		a->flags &= ~(PATCHBENCH_SHOWN | PATCHBENCH_SHOWING); // it is what the call writes to
 	struct node *n = child(c->node, a->name);
+	int is_number = a->role == OBJECT && scalar(a->type) && !is_pointer(scalar(a->type));
+	incidental(n, is_number ? c->flags & PATCHBENCH_SIZE : a->flags & PATCHBENCH_ERROR);
 	int is_unchanged = is_as_before(c, a);
-	int64_t given = returned_length(c, nth), length = given < 0 && result > 1 ? result : given;
+	int64_t given = returned_length(c, nth), length = given < 0 && (result > 1 || c->returns_size) ? result : given;
 	uint64_t digest = values->digest;
 	const char *start;
 	begin_argument_walk(a, c->wants_private);
@@ -239,7 +257,7 @@ static void note_argument(struct call *c, int nth, int64_t result) {
 		visit_handle(c, n, a, is_unchanged);
 	} else if (a->role == OBJECT && is_pointer(scalar(a->type))) {
 		visit_value(n, a->address, a->type, target_of(scalar(a->type))->flags & BYTE ? length : given, a->flags);
-	} else if (is_unchanged && a->garbage) {
+	} else if (is_unchanged && (a->garbage || (a->role == BUFFER && !can_tell_garbage()))) {
 		mask(n);
 	} else if (is_unchanged) {
 		note_word(incidental(n, a->flags & PATCHBENCH_SIZE), 0, "unchanged", 0);

@@ -71,9 +71,9 @@ static void note_callback(struct call *call, struct call *callback) {
 	int continues = has_bytes && shape == call->last_shape;
 	uint64_t position = order->batch ? order->count - continues : 0;
 	if (!continues)
-		note_word(order, position, callback->node->name, 0);
+		note_word(order, position ? mix(position, call->heard_bytes) : 0, callback->node->name, 0);
 	if (!is_message)
-		call->last_shape = shape;
+		call->last_shape = shape, call->heard_bytes += total;
 	for (int i = 0; i < callback->argument_count; i++) {
 		const struct argument *a = &callback->arguments[i];
 		struct node *n = a->role == PASSED ? NULL : child(root, a->name);

@@ -56,11 +56,11 @@ static int begin_call(const char *name, int flags) {
 	struct call *c = &run->open[run->depth++];
 	c->site = site, c->node = site->node, c->flags = flags;
 	c->batch.first = c->batch.last = NULL;
-	c->is_muted = c->argument_count = 0, c->heard = c->last_shape = 0;
+	c->is_muted = c->argument_count = 0, c->heard = c->heard_bytes = c->last_shape = 0;
 	c->exceptions = exceptions_in_flight();
 	c->wants_private = site->calls < OPENED_HANDLES;
 	c->wants_buffers = site->calls < READ_BUFFERS || (site->calls & (site->calls - 1)) == 0;
-	c->has_filled = 0, c->bytes_before = values->public_bytes;
+	c->has_filled = c->returns_size = 0, c->bytes_before = values->public_bytes;
 	return c->number = run->begun++ % (1 << 30) + 1;
 }
 
@@ -72,10 +72,10 @@ static struct call *open_call(int number) {
 	return NULL;
 }
 
-// A handle that was filled in a loop is read once more, as it is freed.
+// A handle that was filled in a loop is read once more, after the loop or as it is freed.
 static void note_released(struct call *c, int nth) {
 	const struct argument *a = &c->arguments[nth];
-	if (a->role == BUFFER || (a->flags & PATCHBENCH_WORKING && run->has_outlet))
+	if (a->role == BUFFER || (a->role == OBJECT && scalar(a->type) && !is_pointer(scalar(a->type))) || (a->flags & PATCHBENCH_WORKING && run->has_outlet))
 		return;
 	if (c->wants_private && run->skipped_private && run->last_outcome != REJECTED)
 		note_argument(c, nth, -1);
@@ -126,13 +126,18 @@ static enum outcome outcome_of_result(const struct call *c, const char *result, 
 		return outcome_of_field(status, result);
 	if (!f || c->flags & PATCHBENCH_NEUTRAL || !readable(result, 1))
 		return UNKNOWN;
-	if (f->kind == BOOLEAN || f->kind == POINTER)
-		return integer(f, result) ? ACCEPTED : REJECTED;
-	if (!is_integer(f))
-		return UNKNOWN;
 	int64_t number = integer(f, result);
-	if (number == -1 || (f->kind == SIGNED && number < 0))
-		return REJECTED;
+	if (f->kind == POINTER && c->flags & PATCHBENCH_ERROR)
+		return number ? REJECTED : ACCEPTED;
+	if (f->kind == POINTER && number && f->flags & READ_ONLY && target_of(f)->flags & TEXT)
+		return UNKNOWN; // it may be a complaint
+	if (f->kind == BOOLEAN || f->kind == POINTER)
+		return number ? ACCEPTED : REJECTED;
+	return is_integer(f) && (number == -1 || (f->kind == SIGNED && number < 0)) ? REJECTED : UNKNOWN;
+}
+
+// The target's own test of a number says how the call went.
+static enum outcome outcome_by_test(const struct call *c, int64_t number) {
 	if (c->flags & (number ? PATCHBENCH_NONZERO_FAILS : PATCHBENCH_ZERO_FAILS))
 		return REJECTED;
 	if (c->flags & PATCHBENCH_NEGATIVE_FAILS || c->flags & (number ? PATCHBENCH_ZERO_FAILS : PATCHBENCH_NONZERO_FAILS))
@@ -148,7 +153,7 @@ static enum outcome outcome_of_argument(const struct argument *a, int64_t result
 	begin_argument_walk(a, 0);
 	if (status && status->flags & STATUS && !is_garbage(a->address + status->offset, status->size))
 		return outcome_of_field(status, a->address) == REJECTED ? REJECTED : UNKNOWN;
-	if (!is_pointer(f) || scalar(target_of(f)) || (a->flags & (PATCHBENCH_ONE | PATCHBENCH_NEUTRAL)) != PATCHBENCH_ONE)
+	if (!is_pointer(f) || scalar(target_of(f)) || (a->flags & (PATCHBENCH_ONE | PATCHBENCH_ERROR)) != PATCHBENCH_ONE)
 		return UNKNOWN;
 	const char *handle = readable(a->address, 8) ? load_pointer(a->address) : NULL;
 	if (handle && (uintptr_t)handle != a->before && result <= 0 && holds_object(handle, 1))
@@ -198,7 +203,9 @@ static enum outcome note_return(struct call *c, const char *result, const struct
 	if (t && !holds_object(result, t->size))
 		t = NULL;
 	enum outcome outcome = t ? outcome_of_result(c, result, t) : UNKNOWN;
-	int64_t number = t && is_integer(scalar(t)) && readable(result, 1) ? integer(scalar(t), result) : -1;
+	int has_number = t && is_integer(scalar(t)) && readable(result, 1);
+	int64_t number = has_number ? integer(scalar(t), result) : -1;
+	c->returns_size = has_number && scalar(t)->kind == UNSIGNED && t->size == sizeof(size_t);
 	int reads_arguments = !(c->flags & PATCHBENCH_RELEASES);
 	for (int i = 0; reads_arguments && i < c->argument_count && outcome == UNKNOWN && !(c->flags & PATCHBENCH_NEUTRAL); i++)
 		outcome = outcome_of_argument(&c->arguments[i], number);
@@ -209,8 +216,9 @@ static enum outcome note_return(struct call *c, const char *result, const struct
 		note_result(c, result, t, outcome);
 	if (reads_arguments && outcome != REJECTED)
 		note_arguments(c, number);
-	run->skipped_private |= reads_arguments && !c->wants_private;
-	return outcome;
+	run->skipped_private |= reads_arguments && c->site->calls >= OPENED_HANDLES;
+	// It comes last, since the test may have been misread: so nothing is left out for it.
+	return outcome == UNKNOWN && has_number && !(c->flags & PATCHBENCH_NEUTRAL) ? outcome_by_test(c, number) : outcome;
 }
 
 // Lists or folds the call's values. Calls that a callback makes are all folded: a correct fix may change their number.
@@ -229,7 +237,7 @@ static void write_call(struct call *c, enum outcome outcome) {
 		n->batch = NULL;
 		if (is_listed) {
 			put_value(n);
-		} else if (!n->is_private && outcome != REJECTED) {
+		} else if (!n->is_private) {
 			n->is_folded = 1, n->is_folded_masked |= n->is_masked;
 			n->folded += n->sum ? mix(site->folded, n->sum) : 0;
 		}

@@ -78,8 +78,9 @@ observed() {
 		fi
 	done
 	"$compiler" "$@" $debug $runtime $concessions 2>"$log" || return
+	# A later build may start from this tree, and have none of the observer's files.
 	depends=${depends:-${output%.*}.d}
-	[ ! -f "$depends" ] || sed -i "s|$home/tree/|$root/|g" "$depends"
+	[ ! -f "$depends" ] || sed -i -e "s|$home/tree/|$root/|g" -e "\\|^$home.*:\$|d" -e "s|$home/[^ ]*||g" "$depends"
 }
 
 if observed "$@"; then
@@ -90,15 +91,25 @@ elif ! grep -qiE "patchbench|$home|${original##*/}:.*error" "$log"; then
 	exit 1
 fi
 
-# If the original compiles, give up the calls that the errors name: first their macros, then their whole lines.
-cp "$log" "$home/failure"
+# These print the sites that the log blames. gcc gives only the line of a macro from a system header.
+blamed_macros() { grep macro "$log" | grep -oE 'PATCHBENCH_[0-9]+_[0-9]+'; }
+blamed_lines() {
+	while read -r number name; do
+		grep -E 'error|required from|requested here' "$log" | grep -F "${name##*/}:" |
+			sed -nE "s/^[^:]*:([0-9]+):.*/PATCHBENCH_${number}_LINE_\1/p"
+	done <"$home/sources"
+}
+
+# If the original compiles, give up warnings, and then the calls that do not.
 "$compiler" "$@" || exit
 concessions=-w
-for lines in 'macro' '' ''; do
-	grep -q -- -Werror "$log" && observed "$@" && exit
-	for site in $(grep "$lines" "$log" | grep -oE 'PATCHBENCH_[0-9]+_[0-9]+' | sort -u); do
+grep -q -- -Werror "$log" && observed "$@" && exit
+for blamed in blamed_macros blamed_lines blamed_lines; do
+	sites=$($blamed | sort -u)
+	for site in $sites; do
 		concessions="$concessions -D${site}_OFF"
 	done
-	observed "$@" && exit
+	[ -n "$sites" ] && observed "$@" && exit
 done
+cp "$log" "$home/failure"
 "$compiler" "$@" 2>/dev/null

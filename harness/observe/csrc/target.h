@@ -26,7 +26,8 @@ enum {
 	PATCHBENCH_ZERO_FAILS = 1 << 16, /* the results on which the target gives up */
 	PATCHBENCH_NONZERO_FAILS = 1 << 17,
 	PATCHBENCH_NEGATIVE_FAILS = 1 << 18,
-	PATCHBENCH_WORKING = 1 << 19 /* a parser's or a decoder's state, which adds nothing if it fills something else */
+	PATCHBENCH_WORKING = 1 << 19, /* a parser's or a decoder's state, which adds nothing if it fills something else */
+	PATCHBENCH_ERROR = 1 << 20    /* it holds an error, or nothing */
 };
 
 #ifdef __cplusplus
@@ -160,7 +161,8 @@ template <class T> typename Only<Moves<T>::safely, T>::Type operator,(Call::Valu
 template <class T> T &operator,(Call::Temporary t, T &result) { return t.call->end(result), result; }
 template <class T> const T &operator,(Call::Temporary t, const T &result) { return t.call->end(result), result; }
 template <class T> T &operator,(Call::Value v, T &result) { return v.call->end(result), result; }
-template <class T> typename Only<!__is_class(T), T>::Type operator,(Call::Value v, const T &result) {
+template <class T> struct Copies { enum { safely = __is_pod(T) }; };
+template <class T> typename Only<Copies<T>::safely, T>::Type operator,(Call::Value v, const T &result) {
 	return v.call->end(result), result;
 }
 #endif

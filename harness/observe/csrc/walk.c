@@ -133,7 +133,7 @@ static void push_objects(struct node *from, const char *step, const char *addres
 		}
 	if (depth >= MAX_DEPTH)
 		return;
-	struct node *n = child(from, step);
+	struct node *n = incidental(child(from, step), step[0] == '-' && !can_tell_garbage()); // any field may be unset
 	if (n)
 		n->family = t->family;
 	// In a handle, the place of anything but a number may be that of a hash table's bucket.
@@ -189,7 +189,7 @@ static void visit_target(struct node *n, const char *p, const struct type *t, ui
 	if (t->flags & BYTE) {
 		if (!n->is_private || !is_in_input(p))
 			note_text(n, position, p, SIZE_MAX);
-	} else if (!can_tell_garbage() || t->size == 0) {
+	} else if (t->size == 0) {
 		return;
 	} else if (scalar(t)) {
 		visit_elements(incidental(child(n, " (block)"), 1), p, t, block_size(p) / t->size, position);

@@ -56,7 +56,8 @@ var (
 	Setup = set("init initialize initialise new create alloc make reset")
 	// Measure functions report a size.
 	Measure = set("size sizeof len length bound capacity cap memory mem usage allocated reserved needed required estimate footprint")
-	// Release functions free their arguments.
+	// Free functions free their arguments. So do Release functions that have only one.
+	Free    = set("free destroy")
 	Release = set("free destroy delete release dispose cleanup deinit fini unref decref")
 )
 

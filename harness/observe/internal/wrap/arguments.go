@@ -78,9 +78,9 @@ func (r *rewriter) capture(c call, name string, n *source.Node) (capture, bool) 
 		one.flags.add("UNSET", v.isArray)
 		one.flags.add("UNSET_IF_PLAIN("+v.name+")", !v.isArray)
 	}
-	one.flags.add("SIZE", names.Capacity.In(word))
+	one.flags.add("SIZE", names.Capacity.In(word) || names.Measure.In(word) && !strings.Contains(strings.ToLower(word), "len"))
 	one.flags.add("LENGTH", names.Length.In(word) && !names.Capacity.In(word))
-	one.flags.add("NEUTRAL", names.Error.In(word))
+	one.flags.add("ERROR", names.Error.In(word))
 	one.flags.add("PATH", names.Path.In(word))
 	one.flags.add("INPUT", v != nil && v.isInput)
 	if v != nil {

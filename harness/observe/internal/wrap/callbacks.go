@@ -86,7 +86,7 @@ func (r *rewriter) opening(body *source.Node) string {
 			return ""
 		}
 		enter := fmt.Sprintf("PATCHBENCH_ENTER(%s, %s)", parameterName(p[0]), parameterName(p[1]))
-		return " " + r.define(macro{c: enter, cpp: enter}) + " "
+		return " " + r.define(body, macro{c: enter, cpp: enter}) + " "
 	}
 	c, ok := r.callbacks[body]
 	if !ok {
@@ -95,8 +95,13 @@ func (r *rewriter) opening(body *source.Node) string {
 	flags := flagList{"PATCHBENCH_CALLBACK"}
 	flags.add("SIZE", names.Message.In(c.name))
 	flags.add("STREAM", names.Stream.In(c.name))
-	site, captures := r.site("callback "+c.name, body.Parent), c.captures()
-	return " " + r.define(macro{
+	return r.probe(body.Parent, "callback "+c.name, flags, c.captures())
+}
+
+// probe returns a statement that only shows values to the runtime.
+func (r *rewriter) probe(n *source.Node, name string, flags flagList, captures []capture) string {
+	site := r.site(name, n)
+	return " " + r.define(n, macro{
 		c: fmt.Sprintf("int patchbench_call_done __attribute__((unused)) = __extension__({ "+
 			"int patchbench_call = PATCHBENCH_BEGIN(%s, %s); %s if (patchbench_call) patchbench_end(patchbench_call, 0, 0); 0; });",
 			site, flags, cArguments(captures)),

@@ -76,11 +76,14 @@ func (r *rewriter) isLibrary(callee *source.Node, name string) bool {
 
 // watch returns the rewritten text of n, wrapped if n is a call to the library.
 func (r *rewriter) watch(n *source.Node, text string) string {
+	if captures := r.filledInLoop(n); len(captures) > 0 {
+		return text + r.probe(n, "(end of loop)", flagList{"PATCHBENCH_RELEASES"}, captures)
+	}
 	if c, ok := r.asConstruction(n); ok {
 		name := declaredName(n.Child("declarator"))
 		begin := fmt.Sprintf("::patchbench::Call patchbench_call(%s, %s); patchbench_call%s;",
 			r.site(c.name, n), r.flags(c, n, r.variables.at(name, n.End-1)), cppArguments(r.captures(c)))
-		return r.wrap(text, macro{cpp: begin}, macro{cpp: "patchbench_call.end(" + name + ");"})
+		return r.wrap(n, text, macro{cpp: begin}, macro{cpp: "patchbench_call.end(" + name + ");"})
 	}
 	c, ok := r.asCall(n)
 	if !ok {
@@ -106,12 +109,12 @@ func (r *rewriter) watch(n *source.Node, text string) string {
 			plain, site, flags, cArguments(captures), rewritten)
 		end.c = "); PATCHBENCH_END(patchbench_call, patchbench_call_void, patchbench_call_result) })"
 	}
-	return r.wrap(text, begin, end)
+	return r.wrap(n, text, begin, end)
 }
 
-func (r *rewriter) wrap(text string, begin, end macro) string {
+func (r *rewriter) wrap(n *source.Node, text string, begin, end macro) string {
 	end.suffix = "_END"
-	id := r.define(begin, end)
+	id := r.define(n, begin, end)
 	return " " + id + " " + text + " " + id + "_END "
 }
 
@@ -180,7 +183,8 @@ func (r *rewriter) flags(c call, n *source.Node, result *variable) flagList {
 	f.add("NEUTRAL", names.Query.In(c.name) && !names.Action.In(c.name) || r.isSetup(c))
 	f.add("CAUGHT", enclosing(n, "try_statement") != nil && enclosing(n, "catch_clause") == nil)
 	f.add("SIZE", names.Measure.In(c.name) && !names.Action.Ends(c.name))
-	f.add("RELEASES", names.Release.Ends(c.name) || names.Release.In(c.name) && len(c.arguments) == 1)
+	f.add("RELEASES", names.Release.In(c.name) && len(c.arguments) <= 1 || names.Free.Ends(c.name))
+	f.add("ERROR", result != nil && names.Error.In(result.name))
 	f.add("SHOWN", result != nil && result.isShown || r.isSetup(c))
 	f.add("LISTENS", len(r.callbacks) > 0)
 	return f

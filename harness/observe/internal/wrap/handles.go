@@ -79,3 +79,31 @@ func (r *rewriter) isSetup(c call) bool {
 		return r.variables.in(n) != nil && withoutAddress(n) == n || contains(n, "call_expression")
 	}) && len(r.passed(c)) <= 1
 }
+
+var loops = []string{"for_statement", "for_range_loop", "while_statement", "do_statement"}
+
+// filledInLoop returns the objects that a loop hands to the library again and again. Their
+// insides are read in its first rounds only, so they need one more look when it is over.
+func (r *rewriter) filledInLoop(loop *source.Node) []capture {
+	if !isOneOf(loop, loops...) || !isOneOf(loop.Parent, "compound_statement") || loop.HasError || enclosing(loop, loops...) != nil {
+		return nil
+	}
+	var all []capture
+	seen := map[*variable]bool{}
+	for n := range loop.Preorder() {
+		c, ok := r.asCall(n)
+		if !ok || names.Release.In(c.name) {
+			continue
+		}
+		for _, argument := range append(slices.Clone(c.arguments), c.receiver.Child("argument")) {
+			v := r.variables.find(withoutAddress(argument))
+			if v == nil || seen[v] || v.from > loop.Start || v.isArray || v.isShown || isBuiltIn.MatchString(v.typeName) {
+				continue
+			}
+			if one, ok := r.capture(c, v.name, argument); ok && !(v.isStandard() && !strings.Contains(v.typeName, "_ptr")) {
+				all, seen[v] = append(all, one), true
+			}
+		}
+	}
+	return all
+}

@@ -139,7 +139,7 @@ func (r *rewriter) text(n *source.Node) string {
 		return n.Text()
 	}
 	if r.isNullDevice(n) {
-		return r.define(macro{"", "PATCHBENCH_NULL", "PATCHBENCH_NULL", n.Text()})
+		return r.define(n, macro{"", "PATCHBENCH_NULL", "PATCHBENCH_NULL", n.Text()})
 	}
 	var b strings.Builder
 	at := n.Start
@@ -194,8 +194,8 @@ func (r *rewriter) isNullDevice(n *source.Node) bool {
 // A macro is one definition of a site: its suffix, and its body in C, in C++ and when turned off.
 type macro struct{ suffix, c, cpp, off string }
 
-// define adds the macros of a site, and returns the name that they start with.
-func (r *rewriter) define(macros ...macro) string {
+// define adds the macros of the site at n, and returns the name that they start with.
+func (r *rewriter) define(n *source.Node, macros ...macro) string {
 	r.sites++
 	id := fmt.Sprintf("PATCHBENCH_%d_%d", r.number, r.sites)
 	section := func(condition string, body func(macro) string) {
@@ -205,7 +205,9 @@ func (r *rewriter) define(macros ...macro) string {
 			fmt.Fprintf(&r.macros, "#define %s%s %s\n", id, m.suffix, local)
 		}
 	}
-	section("#if defined "+id+"_OFF", func(m macro) string { return m.off })
+	off := fmt.Sprintf("#if defined %s_OFF || defined PATCHBENCH_%d_LINE_%d_OFF || defined PATCHBENCH_%[2]d_LINE_%[4]d_OFF",
+		id, r.number, n.Line(), n.EndLine())
+	section(off, func(m macro) string { return m.off })
 	section("#elif defined __cplusplus", func(m macro) string { return m.cpp })
 	section("#else", func(m macro) string { return m.c })
 	r.macros.WriteString("#endif\n")

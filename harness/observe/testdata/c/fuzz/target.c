@@ -15,6 +15,9 @@ static void use(char shape, char *text) {
     size_t length;
     struct list list;
     struct stream stream;
+    struct decoder decoder = {0};
+    const char *error;
+    char line[64];
     void *tree = NULL;
     FILE *null;
 
@@ -32,6 +35,9 @@ static void use(char shape, char *text) {
     case 'u': lib_token(text); break;
     case 'U': free(lib_value(text)); break;
     case 'h': lib_handle_free(lib_open(text)); break;
+    case 'd': { for (i = 0; text[i]; i++) lib_feed(&decoder, text[i]); } break;
+    case 'E': error = lib_complain(text), (void)error; break;
+    case 'w': lib_words(text, line); break;
     case 'v': lib_tree(text, &tree), lib_tree_free(tree); break;
     case 'z': lib_needed_size(text); break;
     case 'c': lib_walk(text, on_output, NULL); break;

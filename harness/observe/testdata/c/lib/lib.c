@@ -97,3 +97,7 @@ int lib_step(struct stream *stream) {
         *stream->next_out++ = *stream->next_in++;
     return 0;
 }
+
+void lib_feed(struct decoder *decoder, char c) { decoder->sum += c; }
+const char *lib_complain(const char *text) { return *text == '!' ? "no good" : NULL; }
+int lib_words(const char *text, char *out) { return strcpy(out, text), 2; }

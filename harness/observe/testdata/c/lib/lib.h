@@ -37,6 +37,8 @@ struct token {
 
 struct value { int type; union { char small; long number; char *text; } as; };
 
+struct decoder { int sum; };
+
 struct stream { const char *next_in; unsigned char *next_out; int steps; };
 
 typedef struct handle handle;
@@ -63,5 +65,8 @@ void lib_store(const char *text, const char *path);
 char *lib_dangling(const char *text);
 struct list *lib_wild(const char *text);
 int lib_overflow(const char *text);
+void lib_feed(struct decoder *decoder, char c);
+const char *lib_complain(const char *text);
+int lib_words(const char *text, char *out);
 int lib_step(struct stream *stream);
 #define lib_ignore(text) do { (void)(text); } while (0)
