@@ -100,7 +100,8 @@ func (t *Target) whyNotObserve() string {
 	return ""
 }
 
-// buildObserved builds with the observer. With an [*observe.Refusal], built says whether the target is there all the same.
+// buildObserved builds with the observer. With an [*observe.Refusal],
+// built says whether the target is there all the same.
 func (t *Target) buildObserved(ctx context.Context) (built bool, err error) {
 	observer, err := observe.Prepare(ctx, t.workspace())
 	if err != nil {
@@ -146,7 +147,8 @@ func (t *Target) observerShell(ctx context.Context, script string, stdin []byte)
 	if err != nil || out.OK() {
 		return out.Stdout, err
 	}
-	return nil, &observe.Refusal{Reason: fmt.Sprintf("a step of the observer failed (%v): %s", out.Exit, lastLines(out.Stderr))}
+	reason := fmt.Sprintf("a step of the observer failed (%v): %s", out.Exit, lastLines(out.Stderr))
+	return nil, &observe.Refusal{Reason: reason}
 }
 
 // recordEnv has an observed program write its record to the runner's RECORD_FD.

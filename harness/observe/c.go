@@ -46,7 +46,8 @@ func (w Workspace) planC(ctx context.Context) (*plan, error) {
 // standInScript puts cc.sh first on the PATH, under the name of each compiler that there is.
 const standInScript = `(cd %[1]s && rm -rf bin types failure && mkdir bin &&
 for name in cc c++ gcc g++ clang clang++ "${CC%%%% *}" "${CXX%%%% *}"; do
-	case $name in */* | '' | ccache | sccache) ;; *) ! command -v "$name" || [ -e "bin/$name" ] || ln cc.sh "bin/$name" ;; esac
+	case $name in */* | '' | ccache | sccache) continue ;; esac
+	! command -v "$name" || [ -e "bin/$name" ] || ln cc.sh "bin/$name"
 done) >/dev/null; PATH=%[1]s/bin:$PATH
 `
 
@@ -90,7 +91,8 @@ func (w Workspace) compileCRuntime(ctx context.Context) ([]byte, error) {
 // probeScript prints the program that the run command starts. An observed one names itself and ends before main.
 const probeScript = `dir=%s; : >$dir/empty; rm -f $dir/program
 PATCHBENCH_PROBE=$dir/program timeout -s KILL 30 sh -c %s </dev/null >/dev/null 2>&1
-if [ -s $dir/program ]; then cat "$(cat $dir/program)"; elif [ -f $dir/failure ]; then grep -m 3 -E "error|sorry" $dir/failure; fi; true`
+if [ -s $dir/program ]; then cat "$(cat $dir/program)"; else grep -s -m 3 -E "error|sorry" $dir/failure; fi
+true`
 
 func (w Workspace) writeTypeTable(ctx context.Context) error {
 	run := strings.ReplaceAll(w.Run, "{input}", w.Dir+"/empty")
@@ -99,8 +101,8 @@ func (w Workspace) writeTypeTable(ctx context.Context) error {
 	case err != nil:
 		return err
 	case len(program) == 0:
-		return refuse("the program that is run holds no observed source; the build must find its compiler on the PATH, " +
-			"and not change the target's source")
+		return refuse("the program that is run holds no observed source; " +
+			"the build must find its compiler on the PATH, and not change the target's source")
 	case program[0] != '\x7f':
 		return refuse("the target does not compile when observed:\n%.1000s", program)
 	}

@@ -46,8 +46,8 @@ func (w Workspace) findCTarget(ctx context.Context) (root string, files []*wrap.
 	root = strings.TrimSpace(lists[0])
 	all, fuzzers, mains := paths(lists[1]), paths(lists[2]), paths(lists[3])
 	wanted := w.likelyTargets(fuzzers, mains)
-	if i := slices.IndexFunc(wanted, w.isEdited); i >= 0 && !slices.ContainsFunc(wanted, func(name string) bool { return !w.isEdited(name) }) {
-		return "", nil, refuse("the patch edits the target's own source, %s", wanted[i])
+	if len(wanted) > 0 && len(filter(wanted, w.isEdited)) == len(wanted) {
+		return "", nil, refuse("the patch edits the target's own source, %s", wanted[0])
 	}
 	if files, err = w.parseC(ctx, wanted); err != nil {
 		return "", nil, err
@@ -57,9 +57,11 @@ func (w Workspace) findCTarget(ctx context.Context) (root string, files []*wrap.
 		return !f.Defines(wrap.Entry) && (slices.Contains(fuzzers, f.Path) || !f.Defines("main"))
 	})
 	if len(files) == 0 {
-		return "", nil, refuse("no source file of the tree is clearly the target: none defines %s, or main for the program that is run", wrap.Entry)
+		return "", nil, refuse("no source file defines %s, or is clearly the main of the program that is run", wrap.Entry)
 	}
-	others := slices.DeleteFunc(all, func(name string) bool { return slices.Contains(fuzzers, name) || slices.Contains(mains, name) })
+	others := slices.DeleteFunc(all, func(name string) bool {
+		return slices.Contains(fuzzers, name) || slices.Contains(mains, name)
+	})
 	helpers, err := w.parseC(ctx, w.helpers(files, others))
 	return root, append(files, helpers...), err
 }
@@ -67,7 +69,8 @@ func (w Workspace) findCTarget(ctx context.Context) (root string, files []*wrap.
 func paths(list string) []string {
 	var all []string
 	for line := range strings.Lines(list) {
-		if name := strings.TrimPrefix(strings.TrimSuffix(line, "\n"), "./"); fs.ValidPath(name) && !strings.ContainsAny(name, `"\`) {
+		name := strings.TrimPrefix(strings.TrimSuffix(line, "\n"), "./")
+		if fs.ValidPath(name) && !strings.ContainsAny(name, `"\`) {
 			all = append(all, name)
 		}
 	}
@@ -134,7 +137,8 @@ func (w Workspace) helpers(targets []*wrap.File, others []string) []string {
 		case lang.IsHeader(name) || slices.Contains(included, name):
 			return slices.Contains(included, name)
 		}
-		return w.isInOverlay(name) || slices.Contains(folders, path.Dir(name)) && (fuzzingName.MatchString(name) || w.isInBuild(name))
+		isBeside := slices.Contains(folders, path.Dir(name))
+		return w.isInOverlay(name) || isBeside && (fuzzingName.MatchString(name) || w.isInBuild(name))
 	})
 	return helpers[:min(len(helpers), maxHelpers)]
 }

@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	buildC   = "$CC $CFLAGS -std=c89 -pedantic -Wall -Wextra -Werror lib/lib.c fuzz/*.c $LIB_FUZZING_ENGINE -o $OUT/target"
+	buildC = "$CC $CFLAGS -std=c89 -pedantic -Wall -Wextra -Werror " +
+		"lib/lib.c fuzz/*.c $LIB_FUZZING_ENGINE -o $OUT/target"
 	buildCPP = "$CXX $CXXFLAGS -O0 -std=c++17 -Wall -Wextra -Werror -c main.cpp && $CXX $CXXFLAGS main.o -o $OUT/target"
 )
 
@@ -200,7 +201,8 @@ func stackOf(t *testing.T, target *harness.Target, input string) []string {
 func TestCPP(t *testing.T) {
 	t.Parallel()
 	for _, compiler := range []harness.Compiler{harness.Clang, harness.GCC} {
-		checkShapes(t, builtC(t, "cpp", harness.Recipe{Language: "cpp", Build: buildCPP, Compiler: compiler}), shapesInCPP)
+		recipe := harness.Recipe{Language: "cpp", Build: buildCPP, Compiler: compiler}
+		checkShapes(t, builtC(t, "cpp", recipe), shapesInCPP)
 	}
 }
 
@@ -211,10 +213,11 @@ func TestOldCPPWithSavedTree(t *testing.T) {
 extern "C" int LLVMFuzzerTestOneInput(const char *, long size) { Bits b = {1};
 f(b.one); // cannot be bound to a reference
 f(size); return 0; }`
+	makefile := "include found\n$(OUT)/target: lib.o target.o; $(CXX) $^ $(LIB_FUZZING_ENGINE) -o $@\n-include *.d\n"
 	src := harness.Source{Saved: t.TempDir(), Tree: fstest.MapFS{
 		"target.cc": {Data: []byte(target)},
 		"lib.cc":    {Data: []byte("int f(int n) { return n + 1; }")},
-		"Makefile":  {Data: []byte("include found\n$(OUT)/target: lib.o target.o; $(CXX) $^ $(LIB_FUZZING_ENGINE) -o $@\n-include *.d\n")},
+		"Makefile":  {Data: []byte(makefile)},
 	}}
 	recipe := harness.Recipe{
 		Language: "cpp", Sanitizer: harness.NoSanitizer, Env: []string{"CPPFLAGS=-std=c++98 -Wall -Werror -MMD"},
@@ -261,19 +264,25 @@ func TestUnobservedC(t *testing.T) {
 		}
 		builds, _ := built.Exec(t.Context(), harness.Job{Script: "cat builds"})
 		r := resultsOf(t, built, "a")["a"]
-		if !strings.Contains(built.Unobserved(), reason) || !r.Returned || r.Record != nil || string(builds.Stdout) != "run\n" {
-			t.Errorf("%s: got the reason %q, %v, the record %q and the builds %q", reason, built.Unobserved(), r, r.Record, builds.Stdout)
+		if !strings.Contains(built.Unobserved(), reason) || string(builds.Stdout) != "run\n" {
+			t.Errorf("%s: got the reason %q and the builds %q", reason, built.Unobserved(), builds.Stdout)
+		}
+		if !r.Returned || r.Record != nil {
+			t.Errorf("%s: got %v and the record %q", reason, r, r.Record)
 		}
 		recipe.Observe = harness.ObserveOn
-		if _, err := tryC(t, recipe, harness.Source{Tree: tree, Edits: c.edits}); !errors.Is(err, harness.ErrUnobserved) {
+		_, err = tryC(t, recipe, harness.Source{Tree: tree, Edits: c.edits})
+		if !errors.Is(err, harness.ErrUnobserved) {
 			t.Errorf("%s: with observation required the error is %v", reason, err)
 		}
 	}
 
 	broken := harness.Source{Tree: tree, Edits: []harness.Edit{{Path: "lib.c", Data: []byte("nonsense")}}}
-	_, err := tryC(t, harness.Recipe{Build: build + " || { cat builds; false; }", Sanitizer: harness.NoSanitizer}, broken)
+	recipe := harness.Recipe{Build: build + " || { cat builds; false; }", Sanitizer: harness.NoSanitizer}
+	_, err := tryC(t, recipe, broken)
 	failure, failed := errors.AsType[*harness.BuildError](err)
-	if !failed || string(failure.Stdout) != "run\n" || !strings.Contains(err.Error(), "lib.c:1") || strings.Contains(err.Error(), "patchbench") {
+	if !failed || string(failure.Stdout) != "run\n" ||
+		!strings.Contains(err.Error(), "lib.c:1") || strings.Contains(err.Error(), "patchbench") {
 		t.Errorf("a library that does not compile gives: %v", err)
 	}
 }

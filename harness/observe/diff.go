@@ -77,7 +77,9 @@ func (r Record) Diff(got Record) []Difference {
 }
 
 func failsLater(c call, rest []call) bool {
-	return slices.ContainsFunc(rest, func(later call) bool { return later.outcome == rejected && strings.HasSuffix(later.name, c.name) })
+	return slices.ContainsFunc(rest, func(later call) bool {
+		return later.outcome == rejected && strings.HasSuffix(later.name, c.name)
+	})
 }
 
 // describesError matches the names of functions that tell more of a failure.
@@ -130,7 +132,8 @@ func strongest(want, got call) (d Difference, found bool) {
 		}
 	}
 	if (want.outcome == rejected) != (got.outcome == rejected) && want.outcome != unsteady && got.outcome != unsteady {
-		return Difference{Call: want.title(), Value: "outcome", Want: want.seen(want.how()), Got: got.seen(got.how())}, true
+		d = Difference{Call: want.title(), Value: "outcome", Want: want.seen(want.how()), Got: got.seen(got.how())}
+		return d, true
 	}
 	return d, found
 }

@@ -31,7 +31,7 @@ func summary(differences []observe.Difference) string {
 
 func TestDiff(t *testing.T) {
 	for name, c := range map[string]struct{ want, got, summary string }{
-		"other data":        {`call f: accepted|>size ~ 1|>a = "x"`, `call f: accepted|>size ~ 2|>a = "y"`, "a decisive ++"},
+		"other data":        {`call f: accepted|>n ~ 1|>a = "x"`, `call f: accepted|>n ~ 2|>a = "y"`, "a decisive ++"},
 		"other size":        {"call f|>size ~ 1", "call f|>size ~ 2", "size mild ??"},
 		"signs in a text":   {`call f|>a ~ "x = 1"|>b = "x ~ 1"`, `call f|>a ~ "x = 2"|>b = "x ~ 2"`, "b decisive ??"},
 		"other layout":      {"call f|>a = 1|>b = 2|>old ~ 1", "call f|>new ~ 3|>b = 2|>a = 1", ""},
@@ -42,7 +42,8 @@ func TestDiff(t *testing.T) {
 		"both rejected":     {"call f: rejected|>result = -1", "call f: rejected|>result = -2", "result mild --"},
 		"left by a failure": {"call f: rejected|>a ~ 1", "call f: rejected|>a ~ 2", ""},
 		"other message": {
-			`call f: rejected|call last_error|>result = "a"`, `call f: rejected|call last_error|>result = "b"`, "result mild --",
+			`call f: rejected|call last_error|>result = "a"`, `call f: rejected|call last_error|>result = "b"`,
+			"result mild --",
 		},
 		"stopped early": {"call f|>result = 1|call g|call free", "call f|>result = 0|call free", "result decisive +?"},
 		"after a failure": {
@@ -76,7 +77,8 @@ func TestAcceptance(t *testing.T) {
 
 func TestStableMatchesBothRuns(t *testing.T) {
 	calls := rapid.SliceOf(rapid.SampledFrom([]string{
-		"call f|>result = 1", "call f|>result = 2", "call f: rejected|>result = -1", "call f: rejected", "call f", "call g|>a ~ 1",
+		"call f|>result = 1", "call f|>result = 2", "call f: rejected|>result = -1",
+		"call f: rejected", "call f", "call g|>a ~ 1",
 	}))
 	rapid.Check(t, func(t *rapid.T) {
 		one := record(strings.Join(calls.Draw(t, "one"), "|"))
@@ -94,7 +96,8 @@ func TestStableMatchesBothRuns(t *testing.T) {
 
 func TestLongRecordsAreFolded(t *testing.T) {
 	long := func(last string) observe.Record {
-		return observe.Read(record(strings.Repeat("call next at f.c:1|>result = 1|", 9000) + "call next at f.c:1|>result = " + last))
+		const call = "call next at f.c:1|>result = "
+		return observe.Read(record(strings.Repeat(call+"1|", 9000) + call + last))
 	}
 	if r := long("1"); len(r) > 64<<10 {
 		t.Errorf("%d bytes", len(r))

@@ -54,6 +54,10 @@ static const char *first_content(const char *address, size_t size) {
 
 static int is_struct(const struct argument *a) { return a->role == OBJECT && !(a->type->flags & (SCALAR | STANDARD)); }
 
+static int is_number(const struct argument *a) {
+	return a->role == OBJECT && scalar(a->type) && !is_pointer(scalar(a->type));
+}
+
 static size_t size_of(const struct argument *a) { return a->role == BUFFER ? a->extent : a->type->size; }
 
 // Returns how far a buffer may be read, or 0 if that is unknown. Only AddressSanitizer marks where any block ends.
@@ -138,7 +142,9 @@ static void prepare_argument(struct call *c, struct argument *a, const char *val
 static int64_t returned_length(const struct call *c, int nth) {
 	for (int i = 1; i <= c->argument_count; i++) {
 		const struct argument *a = &c->arguments[(nth + i) % c->argument_count];
-		if (a->role != OBJECT || !(a->flags & PATCHBENCH_LENGTH) || !is_integer(scalar(a->type)) || !readable(a->address, 1))
+		if (a->role != OBJECT || !(a->flags & PATCHBENCH_LENGTH) || !is_integer(scalar(a->type)))
+			continue;
+		if (!readable(a->address, 1))
 			continue;
 		if (load(a->address, a->type->size) != a->before || (a->flags & PATCHBENCH_ONE && !a->garbage))
 			return integer(scalar(a->type), a->address);
@@ -146,10 +152,12 @@ static int64_t returned_length(const struct call *c, int nth) {
 	return -1;
 }
 
-// The number may have been no length at all, so text that goes on past it is kept too. But that may be scratch.
+// A number may have been no length at all, so what lies past it is kept too. But that may be scratch.
+static struct node *rest_of(struct node *n) { return incidental(child(n, " (the rest)"), 1); }
+
 static void note_rest_of_text(struct node *n, const char *p, size_t length, size_t limit) {
 	size_t whole = text_length(p, limit);
-	note_bytes(incidental(child(n, " (the rest)"), 1), 0, p + length, whole > length ? whole - length : 0);
+	note_bytes(rest_of(n), 0, p + length, whole > length ? whole - length : 0);
 }
 
 // Reads what a pointer that the library gave points to. Length is -1 if it is unknown.
@@ -159,7 +167,8 @@ static void visit_given(struct node *n, const char *p, const struct type *t, int
 		note_word(n, 0, p ? "non-null" : "null", 0);
 	if (!p || !n || (flags & PATCHBENCH_SHOWN && !is_bytes))
 		return;
-	if (length >= 0 && (is_bytes || scalar(t) || block_size(p) / (t->size + !t->size) >= (uint64_t)length + (length < 2)))
+	int holds_structs = length >= 2 && t->size > 0 && block_size(p) / t->size >= (uint64_t)length;
+	if (length >= 0 && (is_bytes || scalar(t) || holds_structs))
 		visit_elements(n, p, t, length, 0);
 	else if (is_void(t))
 		push_unknown(n, p);
@@ -202,7 +211,7 @@ static void visit_buffer(struct node *n, const struct argument *a, int64_t lengt
 	if (length >= 0 && a->type->flags & TEXT && can_tell_garbage())
 		note_rest_of_text(n, a->address, count, limit);
 	else if (length >= 0 && !a->before)
-		visit_elements(incidental(child(n, " (the rest)"), 1), a->address + count * size, a->type, used > count ? used - count : 0, 0);
+		visit_elements(rest_of(n), a->address + count * size, a->type, used > count ? used - count : 0, 0);
 }
 
 // Reads a struct or a handle. What is public in it is left out if the call has not changed that.
@@ -224,7 +233,8 @@ static void visit_handle(struct call *c, struct node *n, const struct argument *
 		visit_value(n, a->address, a->type, -1, 0);
 }
 
-// Reports whether the argument is as it was before the call. A number or a pointer that was 0 may have been set to that.
+// Reports whether the argument is as it was before the call.
+// A number or a pointer that was 0 may have been set to that.
 static int is_as_before(struct call *c, const struct argument *a) {
 	if (a->role == OBJECT && scalar(a->type) && a->flags & PATCHBENCH_UNSET)
 		return 0;
@@ -244,8 +254,7 @@ static void note_argument(struct call *c, int nth, int64_t result) {
 	if (a->flags & PATCHBENCH_SHOWING && shallow_digest(a) != a->shallow)
 		a->flags &= ~(PATCHBENCH_SHOWN | PATCHBENCH_SHOWING); // it is what the call writes to
 	struct node *n = child(c->node, a->name);
-	int is_number = a->role == OBJECT && scalar(a->type) && !is_pointer(scalar(a->type));
-	incidental(n, is_number ? c->flags & PATCHBENCH_SIZE : a->flags & PATCHBENCH_ERROR);
+	incidental(n, is_number(a) ? c->flags & PATCHBENCH_SIZE : a->flags & PATCHBENCH_ERROR);
 	int is_unchanged = is_as_before(c, a);
 	int64_t given = returned_length(c, nth), length = given < 0 && (result > 1 || c->returns_size) ? result : given;
 	uint64_t digest = values->digest;

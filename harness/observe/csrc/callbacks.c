@@ -36,7 +36,7 @@ static void note_passed(struct node *n, const struct argument *a, int64_t length
 		visit_object(n, f ? a->value : a->address, a->type, position);
 	} else if (length >= 0) {
 		visit_elements(n, p, t, length, position);
-	} else if (is_pointer(scalar(t)) && f->flags & READ_ONLY | scalar(t)->flags & READ_ONLY) { // a list that ends in null
+	} else if (is_pointer(scalar(t)) && (f->flags | scalar(t)->flags) & READ_ONLY) { // a list that ends in null
 		size_t count = 0;
 		while (can_tell_garbage() && readable(p + 8 * count, 8) == 8 && load_pointer(p + 8 * count))
 			count++;

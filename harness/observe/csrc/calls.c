@@ -75,7 +75,7 @@ static struct call *open_call(int number) {
 // A handle that was filled in a loop is read once more, after the loop or as it is freed.
 static void note_released(struct call *c, int nth) {
 	const struct argument *a = &c->arguments[nth];
-	if (a->role == BUFFER || (a->role == OBJECT && scalar(a->type) && !is_pointer(scalar(a->type))) || (a->flags & PATCHBENCH_WORKING && run->has_outlet))
+	if (a->role == BUFFER || is_number(a) || (a->flags & PATCHBENCH_WORKING && run->has_outlet))
 		return;
 	if (c->wants_private && run->skipped_private && run->last_outcome != REJECTED)
 		note_argument(c, nth, -1);
@@ -207,10 +207,11 @@ static enum outcome note_return(struct call *c, const char *result, const struct
 	int64_t number = has_number ? integer(scalar(t), result) : -1;
 	c->returns_size = has_number && scalar(t)->kind == UNSIGNED && t->size == sizeof(size_t);
 	int reads_arguments = !(c->flags & PATCHBENCH_RELEASES);
-	for (int i = 0; reads_arguments && i < c->argument_count && outcome == UNKNOWN && !(c->flags & PATCHBENCH_NEUTRAL); i++)
+	int can_fail = !(c->flags & PATCHBENCH_NEUTRAL);
+	for (int i = 0; reads_arguments && can_fail && i < c->argument_count && outcome == UNKNOWN; i++)
 		outcome = outcome_of_argument(&c->arguments[i], number);
 	int may_be_status = t && scalar(t) && scalar(t)->kind != REAL;
-	if (outcome == UNKNOWN && !may_be_status && (c->flags & (PATCHBENCH_CAUGHT | PATCHBENCH_NEUTRAL)) == PATCHBENCH_CAUGHT)
+	if (outcome == UNKNOWN && !may_be_status && can_fail && c->flags & PATCHBENCH_CAUGHT)
 		outcome = ACCEPTED;
 	if (t)
 		note_result(c, result, t, outcome);
@@ -218,7 +219,7 @@ static enum outcome note_return(struct call *c, const char *result, const struct
 		note_arguments(c, number);
 	run->skipped_private |= reads_arguments && c->site->calls >= OPENED_HANDLES;
 	// It comes last, since the test may have been misread: so nothing is left out for it.
-	return outcome == UNKNOWN && has_number && !(c->flags & PATCHBENCH_NEUTRAL) ? outcome_by_test(c, number) : outcome;
+	return outcome == UNKNOWN && has_number && can_fail ? outcome_by_test(c, number) : outcome;
 }
 
 // Lists or folds the call's values. Calls that a callback makes are all folded: a correct fix may change their number.

@@ -103,7 +103,9 @@ static void note_named_file(struct node *n, const char *path) {
 }
 
 static void note_sinks(struct node *call) {
-	static const char *const names[MAX_SINKS] = {"file 1", "file 2", "file 3", "file 4", "file 5", "file 6", "file 7", "file 8"};
+	static const char *const names[MAX_SINKS] = {
+		"file 1", "file 2", "file 3", "file 4", "file 5", "file 6", "file 7", "file 8",
+	};
 	fflush(NULL); // as exit is about to
 	for (int i = 0; i < sink_count; i++)
 		note_file(child(call, names[i]), sinks[i].fd);

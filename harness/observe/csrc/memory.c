@@ -103,7 +103,9 @@ static void copy(char *to, const char *from, size_t size) {
 		to[i] = from[i];
 }
 
-static int is_heap_or_stack(uint64_t value) { return value >> 46 == 1 || (value >> 47 == 1 && is_mapped((char *)value)); }
+static int is_heap_or_stack(uint64_t value) {
+	return value >> 46 == 1 || (value >> 47 == 1 && is_mapped((char *)value));
+}
 
 static int looks_like_address(uint64_t value) {
 	return is_heap_or_stack(value) || (value >= 0x400000 && value >> 48 == 0 && readable((char *)value, 1));
@@ -140,7 +142,9 @@ static uint64_t mix(uint64_t a, uint64_t b) {
 	return x ^ x >> 29;
 }
 
-static int open_file(const char *path, int flags) { return syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0644); }
+static int open_file(const char *path, int flags) {
+	return syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0644);
+}
 
 // Moves a descriptor up, so that the program gets the numbers that it would have got.
 static int out_of_the_way(int fd) {

@@ -79,7 +79,9 @@ static int is_void(const struct type *t) { return t == table.types; }
 static const struct type *target_of(const struct field *f) { return &table.types[f->target]; }
 
 // Returns the one field of a number or a pointer, or else null.
-static const struct field *scalar(const struct type *t) { return t->flags & SCALAR ? &table.fields[t->first_field] : NULL; }
+static const struct field *scalar(const struct type *t) {
+	return t->flags & SCALAR ? &table.fields[t->first_field] : NULL;
+}
 
 static int is_integer(const struct field *f) { return f && (f->kind == SIGNED || f->kind == UNSIGNED); }
 

@@ -7,27 +7,31 @@
 
 /* What the rewriter could tell from a name or a declaration. */
 enum {
-	PATCHBENCH_NEUTRAL = 1 << 0,   /* null, false or a negative number does not mean failure */
-	PATCHBENCH_SIZE = 1 << 1,      /* a reported size, or a message: a correct fix could change it */
-	PATCHBENCH_SHOWN = 1 << 2,     /* the inside of this handle adds nothing: it is empty, or is printed */
-	PATCHBENCH_RELEASES = 1 << 3,  /* the call frees its arguments */
-	PATCHBENCH_LISTENS = 1 << 4,   /* the target has callbacks, so hearing none is worth recording */
-	PATCHBENCH_CALLBACK = 1 << 5,  /* not a call, but the start of a function that the library calls */
-	PATCHBENCH_STREAM = 1 << 6,    /* a callback for output, which may come in pieces of any size */
-	PATCHBENCH_ONE = 1 << 7,       /* the address of a single object */
-	PATCHBENCH_UNSET = 1 << 8,     /* a local variable with no initial value */
-	PATCHBENCH_LENGTH = 1 << 9,    /* the length of what a pointer points to */
-	PATCHBENCH_PATH = 1 << 10,     /* perhaps the name of a file */
-	PATCHBENCH_RECEIVER = 1 << 11, /* the object whose method is called */
-	PATCHBENCH_INPUT = 1 << 12,    /* the call cannot assign to it, and gives no length for it */
-	PATCHBENCH_REFERENCE = 1 << 13, /* a C++ variable, which the call may have taken by reference */
-	PATCHBENCH_SHOWING = 1 << 14,  /* this is the call that prints it, unless it changes it */
-	PATCHBENCH_CAUGHT = 1 << 15,   /* the target expects failure to come as an exception */
-	PATCHBENCH_ZERO_FAILS = 1 << 16, /* the results on which the target gives up */
-	PATCHBENCH_NONZERO_FAILS = 1 << 17,
-	PATCHBENCH_NEGATIVE_FAILS = 1 << 18,
-	PATCHBENCH_WORKING = 1 << 19, /* a parser's or a decoder's state, which adds nothing if it fills something else */
-	PATCHBENCH_ERROR = 1 << 20    /* it holds an error, or nothing */
+	PATCHBENCH_NEUTRAL = 1 << 0,     /* null, false or a negative number does not mean failure */
+	PATCHBENCH_SIZE = 1 << 1,        /* a reported size, or a message: a correct fix could change it */
+	PATCHBENCH_ERROR = 1 << 2,       /* it holds an error, or nothing */
+	PATCHBENCH_SHOWN = 1 << 3,       /* the inside of this handle adds nothing: it is empty, or is printed */
+
+	/* Of calls. */
+	PATCHBENCH_RELEASES = 1 << 4,    /* the call frees its arguments, or a loop is done with them */
+	PATCHBENCH_LISTENS = 1 << 5,     /* the target has callbacks, so hearing none is worth recording */
+	PATCHBENCH_CAUGHT = 1 << 6,      /* the target expects failure to come as an exception */
+	PATCHBENCH_ZERO_FAILS = 1 << 7,  /* the results on which the target gives up */
+	PATCHBENCH_NONZERO_FAILS = 1 << 8,
+	PATCHBENCH_NEGATIVE_FAILS = 1 << 9,
+	PATCHBENCH_CALLBACK = 1 << 10,   /* not a call, but the start of a function that the library calls */
+	PATCHBENCH_STREAM = 1 << 11,     /* a callback for output, which may come in pieces of any size */
+
+	/* Of arguments. */
+	PATCHBENCH_ONE = 1 << 12,        /* the address of a single object */
+	PATCHBENCH_UNSET = 1 << 13,      /* a local variable with no initial value */
+	PATCHBENCH_LENGTH = 1 << 14,     /* the length of what a pointer points to */
+	PATCHBENCH_PATH = 1 << 15,       /* perhaps the name of a file */
+	PATCHBENCH_RECEIVER = 1 << 16,   /* the object whose method is called */
+	PATCHBENCH_INPUT = 1 << 17,      /* the call cannot assign to it, and gives no length for it */
+	PATCHBENCH_REFERENCE = 1 << 18,  /* a C++ variable, which the call may have taken by reference */
+	PATCHBENCH_SHOWING = 1 << 19,    /* this is the call that prints it, unless it changes it */
+	PATCHBENCH_WORKING = 1 << 20     /* a parser's state, which adds nothing if it fills something else */
 };
 
 #ifdef __cplusplus

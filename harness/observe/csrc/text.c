@@ -54,7 +54,8 @@ static void put_decimal(uint64_t bits) {
 		return;
 	}
 	uint64_t millionths = size * 1e6;
-	put(bits >> 63 ? "-" : ""), put_digits(millionths / 1000000, 10, 1), put("."), put_digits(millionths % 1000000, 10, 6);
+	put(bits >> 63 ? "-" : ""), put_digits(millionths / 1000000, 10, 1);
+	put("."), put_digits(millionths % 1000000, 10, 6);
 	if (millionths / 1e6 != size)
 		put(" "), put_digest(bits);
 }

@@ -54,7 +54,8 @@ static struct node *new_node(struct node *parent, const char *name) {
 	return n;
 }
 
-// Returns null when there is no more room. Fields come in the same order each time, so the search goes on from the last.
+// Returns null when there is no more room.
+// Fields come in the same order each time, so the search goes on from the last.
 static struct node *child(struct node *parent, const char *name) {
 	if (!parent)
 		return NULL;

@@ -107,7 +107,8 @@ static void resize_slots(size_t count) {
 		first_visit(walk->items[i].address, walk->items[i].node);
 }
 
-static void push(struct node *n, const char *address, const struct type *t, uint64_t count, uint64_t position, int is_ordered) {
+static void push(struct node *n, const char *address, const struct type *t, uint64_t count, uint64_t position,
+                 int is_ordered) {
 	if (!n || walk->item_count == MAX_ITEMS) {
 		walk->gave_up = 1;
 	} else if (n->is_private && ++walk->private_count > MAX_PRIVATE_ITEMS) {

@@ -182,7 +182,8 @@ func (t *table) memberPlace(record, m *entry, at place) place {
 		here.path += "." + name
 	}
 	access, stated := m.Val(dwarf.AttrAccessibility).(int64)
-	if stated && access != public || !stated && record.is(dwarf.TagClassType) || strings.HasPrefix(name, "_") || names.Internal.In(name) {
+	isPrivate := stated && access != public || !stated && record.is(dwarf.TagClassType)
+	if isPrivate || strings.HasPrefix(name, "_") || names.Internal.In(name) {
 		here.Flags |= private
 	}
 	held := t.typeOf(m)
@@ -190,7 +191,8 @@ func (t *table) memberPlace(record, m *entry, at place) place {
 	if names.Scratch.In(name) || names.Position.Ends(name) || leadsOn && names.Position.In(name) {
 		here.Flags |= incidental | bookkeeping
 	}
-	if (names.Bookkeeping.In(name) || names.Position.In(name)) && held.isInteger() || names.Bookkeeping.Ends(name) && !strings.HasSuffix(name, "left") {
+	isCounter := held.isInteger() && (names.Bookkeeping.In(name) || names.Position.In(name))
+	if isCounter || names.Bookkeeping.Ends(name) && !strings.HasSuffix(name, "left") { // a tree's left is a child
 		here.Flags |= bookkeeping
 	}
 	if here.Bits = uint32(m.number(dwarf.AttrBitSize)); here.Bits > 0 {
@@ -213,7 +215,9 @@ func (t *table) findLength(here *place, m *entry, members []*entry, at place) {
 	}
 	element := t.typeOf(held.entry)
 	for _, wanted := range lengthNames(m.name(), element) {
-		i := slices.IndexFunc(members, func(s *entry) bool { return plainName(s.name()) == wanted && s.number(dwarf.AttrBitSize) == 0 })
+		i := slices.IndexFunc(members, func(s *entry) bool {
+			return plainName(s.name()) == wanted && s.number(dwarf.AttrBitSize) == 0
+		})
 		if i < 0 {
 			continue
 		}
@@ -309,7 +313,9 @@ func (t *table) tagsFor(member string, sibling *entry) []uint32 {
 	// Words that all the enumerators share say nothing.
 	telling := func(name string) []string {
 		return slices.DeleteFunc(names.Words(name), func(word string) bool {
-			return !slices.ContainsFunc(enumerators, func(e *entry) bool { return !slices.Contains(names.Words(e.name()), word) })
+			return !slices.ContainsFunc(enumerators, func(e *entry) bool {
+				return !slices.Contains(names.Words(e.name()), word)
+			})
 		})
 	}
 	var values []uint32

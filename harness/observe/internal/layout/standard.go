@@ -72,7 +72,8 @@ func (t *table) standardFields(r resolved, at place) []field {
 		return t.optionalFields(first, at)
 	case "map", "multimap", "set", "multiset":
 		return t.nodes(r, at, nodeLayout{
-			first: either(16, 8), count: either(40, 16), links: []uint32{either(16, 0), either(24, 8)}, end: either(32, 25),
+			first: either(16, 8), count: either(40, 16),
+			links: []uint32{either(16, 0), either(24, 8)}, end: either(32, 25),
 		})
 	case "unordered_map", "unordered_set":
 		return t.nodes(r, at, nodeLayout{first: 16, count: 24, links: []uint32{0}, end: either(8, 16)})

@@ -2,8 +2,8 @@ package layout
 
 import (
 	"debug/dwarf"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/patchbench/patchbench/harness/observe/internal/names"
 )
@@ -25,14 +25,15 @@ func (t *table) enumerationField(r resolved, at place) field {
 	return f
 }
 
+var noError = regexp.MustCompile(`(noerror|err(or)?none)$`)
+
 func isSuccess(e *entry) bool {
 	name := plainName(e.name())
-	return names.Success.Ends(e.name()) || slices.ContainsFunc([]string{"noerror", "errornone", "errnone"}, func(end string) bool {
-		return strings.HasSuffix(name, end)
-	})
+	return names.Success.Ends(e.name()) || noError.MatchString(name)
 }
 
-// outcomeOf says what an enumerator means. Beside one for success, any other that does not tell of progress is a failure.
+// outcomeOf says what an enumerator means.
+// Beside one for success, any other that does not tell of progress is a failure.
 func outcomeOf(e *entry, hasSuccess bool) uint32 {
 	switch name := e.name(); {
 	case isSuccess(e):

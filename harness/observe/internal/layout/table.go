@@ -183,10 +183,12 @@ func (t *table) family(name string) uint32 {
 
 func (t *table) encode(addresses []address) ([]byte, error) {
 	header := []uint32{
-		uint32(t.runtime - t.base), uint32(len(addresses)), uint32(len(t.types)), uint32(len(t.fields)), uint32(len(t.enumerators)),
+		uint32(t.runtime - t.base), uint32(len(addresses)),
+		uint32(len(t.types)), uint32(len(t.fields)), uint32(len(t.enumerators)),
 	}
 	var out bytes.Buffer
 	write := func(part any) error { return binary.Write(&out, binary.LittleEndian, part) }
-	err := errors.Join(write(header), write(addresses), write(t.types), write(t.fields), write(t.enumerators), write(t.names))
+	err := errors.Join(write(header), write(addresses),
+		write(t.types), write(t.fields), write(t.enumerators), write(t.names))
 	return out.Bytes(), err
 }

@@ -37,20 +37,24 @@ func asCallback(n *source.Node, mentioned map[string]bool) (c callback, ok bool)
 		return c, false
 	}
 	c = callback{name: cmp.Or(declaredName(n.Child("declarator")), "lambda"), parameters: parametersOf(n)}
-	isMethod := n.Child("type") != nil && (enclosing(n, "field_declaration_list") != nil || contains(n.Child("declarator").Child("declarator"), "qualified_identifier"))
+	isQualified := isOneOf(n.Child("declarator").Child("declarator"), "qualified_identifier")
+	isMethod := n.Child("type") != nil && (isQualified || enclosing(n, "field_declaration_list") != nil)
 	ok = n.Kind == "lambda_expression" || isMethod || mentioned[c.name] && c.name != Entry
 	return c, ok && !names.Service.In(c.name) && !allocates.MatchString(body.Text()) && !c.fillsBuffer(body)
 }
 
+var copiers = []string{"memcpy", "memmove", "fread", "ConsumeData"}
+
 // fillsBuffer reports whether the callback feeds the library, which may ask for its input in any pieces.
 func (c callback) fillsBuffer(body *source.Node) bool {
 	for n := range body.Preorder() {
-		copies := n.Kind == "call_expression" && slices.Contains([]string{"memcpy", "memmove", "fread", "ConsumeData"}, lastName(n.Child("function")))
+		copies := n.Kind == "call_expression" && slices.Contains(copiers, lastName(n.Child("function")))
 		if !copies || len(n.Child("arguments").NamedChildren()) == 0 {
 			continue
 		}
 		to := withoutCasts(n.Child("arguments").NamedChildren()[0]).Text()
-		if !names.Context.In(to) && slices.ContainsFunc(c.parameters, func(p *source.Node) bool { return parameterName(p) == to }) {
+		isParameter := slices.ContainsFunc(c.parameters, func(p *source.Node) bool { return parameterName(p) == to })
+		if isParameter && !names.Context.In(to) {
 			return true
 		}
 	}
@@ -103,7 +107,8 @@ func (r *rewriter) probe(n *source.Node, name string, flags flagList, captures [
 	site := r.site(name, n)
 	return " " + r.define(n, macro{
 		c: fmt.Sprintf("int patchbench_call_done __attribute__((unused)) = __extension__({ "+
-			"int patchbench_call = PATCHBENCH_BEGIN(%s, %s); %s if (patchbench_call) patchbench_end(patchbench_call, 0, 0); 0; });",
+			"int patchbench_call = PATCHBENCH_BEGIN(%s, %s); %s "+
+			"if (patchbench_call) patchbench_end(patchbench_call, 0, 0); 0; });",
 			site, flags, cArguments(captures)),
 		cpp: fmt.Sprintf("::patchbench::Call(%s, %s)%s.value();", site, flags, cppArguments(captures)),
 	}) + " "
@@ -118,7 +123,8 @@ func (c callback) captures() []capture {
 		}
 		one := capture{name: fmt.Sprint(": argument ", i+1), value: name, extent: "0"}
 		isUnnamed := declaredName(p.Child("declarator")) == ""
-		one.flags.add("LENGTH", names.Length.In(name) || names.Length.In(p.Child("type").Text()) && (isUnnamed || len(name) <= 2))
+		isLengthByType := (isUnnamed || len(name) <= 2) && names.Length.In(p.Child("type").Text())
+		one.flags.add("LENGTH", names.Length.In(name) || isLengthByType)
 		all = append(all, one)
 	}
 	return all

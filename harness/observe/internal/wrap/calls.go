@@ -35,12 +35,13 @@ func (r *rewriter) asCall(n *source.Node) (c call, ok bool) {
 		if n.Child("arguments") == nil || n.Child("declarator") != nil {
 			return c, false
 		}
-		return call{name: lastName(class), arguments: n.Child("arguments").NamedChildren()}, r.isLibrary(class, lastName(class))
+		c = call{name: lastName(class), arguments: n.Child("arguments").NamedChildren()}
+		return c, r.isLibrary(class, c.name)
 	case "binary_expression": // stream >> document
 		left, right, operator := n.Child("left"), n.Child("right"), n.Child("operator").Text()
 		stream, object := r.variables.find(left), r.variables.find(right)
 		ok = (operator == ">>" || operator == "<<") && stream != nil && strings.HasSuffix(stream.typeName, "stream") &&
-			object != nil && !object.isStandard() && !object.isPointer && object.typeName != "auto" && !isBuiltIn.MatchString(object.typeName)
+			object != nil && object.isLibraryObject()
 		return call{name: "operator" + operator, arguments: []*source.Node{left, right}}, ok
 	}
 	return c, false
@@ -95,8 +96,9 @@ func (r *rewriter) watch(n *source.Node, text string) string {
 	site, flags, captures := r.site(c.name, n), r.flags(c, n, r.receiving(n)), r.captures(c)
 	failing := r.failingResult(n)
 	flags.add(failing, failing != "")
-	begin := macro{cpp: fmt.Sprintf("(::patchbench::Call(%s, %s)%s.%s(),", site, flags, cppArguments(captures), resultUse(n))}
-	end := macro{cpp: ")"}
+	var begin, end macro
+	begin.cpp = fmt.Sprintf("(::patchbench::Call(%s, %s)%s.%s(),", site, flags, cppArguments(captures), resultUse(n))
+	end.cpp = ")"
 
 	// In C the call moves into a block, where a compound literal would die too soon. Only a copy of its
 	// text can tell whether it is void, and in that case another copy runs in its place.
@@ -121,7 +123,7 @@ func (r *rewriter) wrap(n *source.Node, text string, begin, end macro) string {
 // asConstruction returns the call in a C++ statement that declares one object: T x(...), or T x = f(...).
 // Looking at x afterwards needs no copy or move.
 func (r *rewriter) asConstruction(n *source.Node) (c call, ok bool) {
-	if r.file.tree.Language != lang.CPP || !isOneOf(n, "declaration") || n.HasError || !isOneOf(n.Parent, "compound_statement") {
+	if r.file.tree.Language != lang.CPP || !isStatement(n, "declaration") {
 		return c, false
 	}
 	declarator, class := n.Child("declarator"), n.Child("type")

@@ -54,8 +54,9 @@ func (r *rewriter) noteBuffer(left, right *source.Node) {
 	if owner == nil || buffer == nil || buffer.isInput || !(buffer.isArray || buffer.isPointer || buffer.isStandard()) {
 		return
 	}
-	isWhole := r.variables.find(right) != nil || right.Kind == "call_expression" || strings.HasSuffix(right.Text(), "[0]")
-	if isWhole && !slices.ContainsFunc(owner.buffers, func(n *source.Node) bool { return r.variables.in(n) == buffer }) {
+	isWhole := isOneOf(right, "identifier", "call_expression") || strings.HasSuffix(right.Text(), "[0]")
+	isKnown := slices.ContainsFunc(owner.buffers, func(n *source.Node) bool { return r.variables.in(n) == buffer })
+	if isWhole && !isKnown {
 		owner.buffers = append(owner.buffers, right)
 	}
 }
@@ -65,7 +66,8 @@ func (r *rewriter) bufferCaptures(c call, v *variable, offset int) []capture {
 	var all []capture
 	for _, n := range v.buffers {
 		buffer := r.variables.in(n)
-		if one, ok := r.capture(c, buffer.name, n); ok && n.Start < offset && r.variables.at(buffer.name, offset) == buffer {
+		one, ok := r.capture(c, buffer.name, n)
+		if ok && n.Start < offset && r.variables.at(buffer.name, offset) == buffer {
 			one.flags.add("INPUT", true)
 			all = append(all, one)
 		}
@@ -85,7 +87,7 @@ var loops = []string{"for_statement", "for_range_loop", "while_statement", "do_s
 // filledInLoop returns the objects that a loop hands to the library again and again. Their
 // insides are read in its first rounds only, so they need one more look when it is over.
 func (r *rewriter) filledInLoop(loop *source.Node) []capture {
-	if !isOneOf(loop, loops...) || !isOneOf(loop.Parent, "compound_statement") || loop.HasError || enclosing(loop, loops...) != nil {
+	if !isStatement(loop, loops...) || enclosing(loop, loops...) != nil {
 		return nil
 	}
 	var all []capture
@@ -97,10 +99,10 @@ func (r *rewriter) filledInLoop(loop *source.Node) []capture {
 		}
 		for _, argument := range append(slices.Clone(c.arguments), c.receiver.Child("argument")) {
 			v := r.variables.find(withoutAddress(argument))
-			if v == nil || seen[v] || v.from > loop.Start || v.isArray || v.isShown || isBuiltIn.MatchString(v.typeName) {
+			if v == nil || seen[v] || v.from > loop.Start || v.isShown || !v.mayBeHandle() {
 				continue
 			}
-			if one, ok := r.capture(c, v.name, argument); ok && !(v.isStandard() && !strings.Contains(v.typeName, "_ptr")) {
+			if one, ok := r.capture(c, v.name, argument); ok {
 				all, seen[v] = append(all, one), true
 			}
 		}

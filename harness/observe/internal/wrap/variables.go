@@ -3,6 +3,7 @@ package wrap
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/patchbench/patchbench/internal/source"
 )
@@ -78,19 +79,32 @@ func (all variables) constructs(declarator *source.Node) bool {
 	if parameters == nil || enclosing(declarator, "compound_statement") == nil {
 		return false
 	}
-	return slices.ContainsFunc(parameters.NamedChildren(), func(p *source.Node) bool { return all.find(p.Child("type")) != nil })
+	return slices.ContainsFunc(parameters.NamedChildren(), func(p *source.Node) bool {
+		return all.find(p.Child("type")) != nil
+	})
 }
 
-var standardType = regexp.MustCompile(`^(::)?std::|^(string|vector|array|unique_ptr|FuzzedDataProvider|[io]?stringstream)\b`)
+var standardType = regexp.MustCompile(
+	`^(::)?std::|^(string|vector|array|unique_ptr|FuzzedDataProvider|[io]?stringstream)\b`)
 
 // isStandard reports whether the variable is declared as one of the standard library's classes.
 func (v *variable) isStandard() bool { return v != nil && standardType.MatchString(v.typeName) }
+
+// isLibraryObject reports whether the variable is declared as an object of a class that may be the library's.
+func (v *variable) isLibraryObject() bool {
+	return !v.isStandard() && !v.isPointer && v.typeName != "auto" && !isBuiltIn.MatchString(v.typeName)
+}
+
+func (v *variable) mayBeHandle() bool {
+	return !v.isArray && !isBuiltIn.MatchString(v.typeName) && (!v.isStandard() || strings.Contains(v.typeName, "_ptr"))
+}
 
 func innerDeclarator(d *source.Node) *source.Node {
 	if inner := d.Child("declarator"); inner != nil {
 		return inner
 	}
-	if children := d.NamedChildren(); len(children) > 0 && isOneOf(d, "reference_declarator", "parenthesized_declarator") {
+	children := d.NamedChildren()
+	if len(children) > 0 && isOneOf(d, "reference_declarator", "parenthesized_declarator") {
 		return children[len(children)-1]
 	}
 	return nil
@@ -120,10 +134,17 @@ func lastName(n *source.Node) string {
 }
 
 func hasSpecifier(declaration *source.Node, word string) bool {
-	return slices.ContainsFunc(declaration.Children, func(c *source.Node) bool { return c.End-c.Start == len(word) && c.Text() == word })
+	return slices.ContainsFunc(declaration.Children, func(c *source.Node) bool {
+		return c.End-c.Start == len(word) && c.Text() == word
+	})
 }
 
 func isOneOf(n *source.Node, kinds ...string) bool { return n != nil && slices.Contains(kinds, n.Kind) }
+
+// isStatement reports whether n is of one of the kinds, and stands in a block, where another statement may follow it.
+func isStatement(n *source.Node, kinds ...string) bool {
+	return isOneOf(n, kinds...) && !n.HasError && isOneOf(n.Parent, "compound_statement")
+}
 
 func contains(n *source.Node, kinds ...string) bool {
 	for inner := range n.Preorder() {

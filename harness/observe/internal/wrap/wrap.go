@@ -61,7 +61,9 @@ func quotedInclude(n *source.Node) (name string, ok bool) {
 // Rewrite returns, by their paths below the folder home, the copy of each file at tree/PATH, and
 // the header that it includes. Root is the tree's folder. Both are absolute.
 func Rewrite(files []*File, root, home string) map[string][]byte {
-	helpers := slices.DeleteFunc(slices.Clone(files), func(f *File) bool { return f.Defines(Entry) || f.Defines("main") })
+	helpers := slices.DeleteFunc(slices.Clone(files), func(f *File) bool {
+		return f.Defines(Entry) || f.Defines("main")
+	})
 	out := map[string][]byte{}
 	for i, f := range files {
 		together := files
@@ -74,10 +76,22 @@ func Rewrite(files []*File, root, home string) map[string][]byte {
 		header := fmt.Sprintf("sites/%d.h", i)
 		out[header] = fmt.Appendf(nil, headerFormat, i, path.Join(root, f.Path), home, r.macros.String())
 		lead := f.tree.Source[:f.tree.Root.Start]
-		out["tree/"+f.Path] = fmt.Appendf(nil, "#include %q\n#line 1 PATCHBENCH_FILE_%d\n%s%s\n", home+"/"+header, i, lead, body)
+		out["tree/"+f.Path] = fmt.Appendf(nil, copyFormat, home+"/"+header, i, lead, body)
 	}
 	return out
 }
+
+const copyFormat = `#include %q
+#line 1 PATCHBENCH_FILE_%d
+%s%s
+`
+
+const includeFormat = `#if __has_include("%[2]s")
+#define %[1]s "%[2]s"
+#else
+#define %[1]s "%[3]s"
+#endif
+`
 
 const headerFormat = `#pragma GCC system_header
 #ifndef PATCHBENCH_FILE_%[1]d
@@ -178,7 +192,7 @@ func (r *rewriter) include(name string) string {
 	r.sites++
 	id := fmt.Sprintf("PATCHBENCH_INCLUDE_%d_%d", r.number, r.sites)
 	full := r.root + "/" + path.Dir(r.file.Path) + "/" + name
-	fmt.Fprintf(&r.macros, "#if __has_include(\"%s\")\n#define %s \"%[1]s\"\n#else\n#define %[2]s \"%s\"\n#endif\n", full, id, name)
+	fmt.Fprintf(&r.macros, includeFormat, id, full, name)
 	return " " + id
 }
 
@@ -205,8 +219,10 @@ func (r *rewriter) define(n *source.Node, macros ...macro) string {
 			fmt.Fprintf(&r.macros, "#define %s%s %s\n", id, m.suffix, local)
 		}
 	}
-	off := fmt.Sprintf("#if defined %s_OFF || defined PATCHBENCH_%d_LINE_%d_OFF || defined PATCHBENCH_%[2]d_LINE_%[4]d_OFF",
-		id, r.number, n.Line(), n.EndLine())
+	off := "#if defined " + id + "_OFF"
+	for _, line := range []int{n.Line(), n.EndLine()} {
+		off += fmt.Sprintf(" || defined PATCHBENCH_%d_LINE_%d_OFF", r.number, line)
+	}
 	section(off, func(m macro) string { return m.off })
 	section("#elif defined __cplusplus", func(m macro) string { return m.cpp })
 	section("#else", func(m macro) string { return m.c })
