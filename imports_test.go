@@ -25,6 +25,7 @@ var allowed = map[string][]string{
 	"validate/study":      {"validate", "internal", "harness", "harness/crash", "harness/task"},
 	"harness":             {"internal", "harness/crash", "harness/observe"},
 	"harness/observe":     {"internal"},
+	"harness/recipe":      {"internal", "harness", "harness/task"},
 	"harness/docker":      {"internal", "harness"},
 	"harness/crash":       {},
 	"harness/task":        {"internal", "harness"},

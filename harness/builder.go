@@ -74,6 +74,7 @@ func (b *Builder) Fingerprint() string {
 	var key cache.Key
 	key.AddText(b.survey.machine, strconv.FormatBool(b.workers > 1))
 	key.AddText(b.toolchainKey, string(b.recipe.Observe), observe.Version())
+	b.recipe.addOSSFuzzCommands(&key)
 	return key.String()
 }
 
@@ -174,6 +175,9 @@ func (b *Builder) populate(ctx context.Context, box Box, src Source, mode Mode) 
 	found, err := restoreSaved(ctx, box, src.Saved, source, out)
 	if err == nil && !found {
 		err = CopyIn(ctx, box, info.Source, src.Tree, src.Overlay)
+	}
+	if err == nil {
+		err = b.layOutOSSFuzz(ctx, box, src.Overlay)
 	}
 	if err == nil && b.recipe.Language == "go" {
 		if found, err = restoreSaved(ctx, box, src.Saved, goCache(info)); err == nil && !found {

@@ -34,6 +34,9 @@ go list -e -deps -test -f '{{if .Standard}}{{.ImportPath}}{{end}}' ./...`,
 		return err
 	}
 	packages = append(packages, "os", "reflect", "sort") // the observer's recorder needs these, and what they import
+	if b.recipe.Box.OSSFuzz != "" {
+		packages = append(packages, "testing") // for compile_go_fuzzer
+	}
 	slices.Sort(packages)
 	script := b.recipe.buildPrefix(mode) + stdScript(slices.Compact(packages), b.recipe.Test != "" && mode == ForReplay)
 

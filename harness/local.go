@@ -60,7 +60,11 @@ func (l Local) Open(ctx context.Context, spec Spec) (Box, error) {
 		Identity: fmt.Sprint("local ", content.String(), tools.folders, b.template.Memory, b.template.Processes),
 		Source:   "/src", Out: "/out", Scratch: "/scratch",
 	}
-	if err := mountFolders(b, tools, hidden); err != nil {
+	err = b.placeTree(spec)
+	if err == nil && spec.OSSFuzz != "" {
+		err = jail.Grant(b.folder("src/" + spec.OSSFuzz))
+	}
+	if err := errors.Join(err, mountFolders(b, tools, hidden)); err != nil {
 		return nil, errors.Join(fmt.Errorf("preparing the local sandbox: %w", err), b.Close())
 	}
 	if _, err := b.Run(ctx, Command{Script: ":"}); err != nil {

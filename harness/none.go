@@ -36,5 +36,8 @@ func (None) Open(ctx context.Context, spec Spec) (Box, error) {
 		Identity: fmt.Sprint("none ", tools.bins, b.template.Memory, b.template.Processes),
 		Source:   b.folder("src"), Out: b.folder("out"), Scratch: b.folder("scratch"),
 	}
+	if err := b.placeTree(spec); err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
 	return b, nil
 }

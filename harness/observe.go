@@ -103,7 +103,7 @@ func (t *Target) whyNotObserve() string {
 // buildObserved builds with the observer. With an [*observe.Refusal],
 // built says whether the target is there all the same.
 func (t *Target) buildObserved(ctx context.Context) (built bool, err error) {
-	observer, err := observe.Prepare(ctx, t.workspace())
+	observer, err := observe.Prepare(ctx, t.recipe.widenToSRC(t.workspace()))
 	if err != nil {
 		return false, err
 	}

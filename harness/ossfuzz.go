@@ -27,13 +27,16 @@ func (b *Builder) ossFuzzEnv(box Info) []string {
 			env = append(env, name+"="+values[i])
 		}
 	}
+	if b.recipe.Box.OSSFuzz != "" {
+		env = append(env, "PATH="+box.commandsDir()+"/bin:"+b.survey.path())
+	}
 	return env
 }
 
 // wantsOSSFuzzEnv reports whether the recipe's commands, or a .sh file that they name, expect the variables.
 func (r Recipe) wantsOSSFuzzEnv(src Source) bool {
 	commands := r.Build + "\n" + r.Run + "\n" + r.Test
-	if expectsOSSFuzzEnv(commands) {
+	if r.Box.OSSFuzz != "" || expectsOSSFuzzEnv(commands) {
 		return true
 	}
 	if !strings.Contains(commands, ".sh") {

@@ -22,6 +22,9 @@ type Spec struct {
 	Language string
 	// Hide lists host paths that must stay unseen even if they lie inside a toolchain's folder.
 	Hide []string
+	// OSSFuzz, if not empty, is the name of the tree's folder, and commands may write to the folder
+	// above that too. It takes the place of Source. A [Builder] adds the rest of OSS-Fuzz's contract.
+	OSSFuzz string
 
 	// Image names the container image. Sandboxes made from the host ignore it.
 	Image string

@@ -76,6 +76,12 @@ func (r Recipe) takeSurvey(ctx context.Context, box Box) (survey, error) {
 	return survey{toolchain, machine}, nil
 }
 
+// path returns the box's PATH, which [machineScript] prints first.
+func (s survey) path() string {
+	path, _, _ := strings.Cut(s.machine, "\n")
+	return path
+}
+
 // value returns a fact, or "".
 func (s survey) value(name string) string {
 	_, rest, _ := strings.Cut("\n"+s.toolchain, "\n"+name+": ")

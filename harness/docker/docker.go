@@ -53,6 +53,10 @@ func (s Sandbox) Open(ctx context.Context, spec harness.Spec) (harness.Box, erro
 func (s Sandbox) open(ctx context.Context, spec harness.Spec) (_ *box, err error) {
 	spec.Image = cmp.Or(spec.Image, s.Image)
 	spec.Source = path.Clean(cmp.Or(spec.Source, "/src"))
+	writable := spec.Source
+	if spec.OSSFuzz != "" {
+		spec.Source, writable = path.Join("/src", spec.OSSFuzz), "/src"
+	}
 	spec.Memory = cmp.Or(spec.Memory, harness.DefaultMemory)
 	spec.Processes = cmp.Or(spec.Processes, harness.DefaultProcesses)
 	s.ReadOnly = slices.Clone(s.ReadOnly)
@@ -108,7 +112,7 @@ func (s Sandbox) open(ctx context.Context, spec harness.Spec) (_ *box, err error
 	if err := b.start(ctx, containerOptions(image.id, spec, mounts)); err != nil {
 		return nil, fmt.Errorf("starting image %s: %w", spec.Image, err)
 	}
-	err = b.supervisor.prepare(ctx, spec.Scrub, b.uid, b.info.Source, b.info.Out, b.info.Scratch, home)
+	err = b.supervisor.prepare(ctx, spec.Scrub, b.uid, writable, b.info.Source, b.info.Out, b.info.Scratch, home)
 	if err != nil {
 		return nil, fmt.Errorf("preparing image %s, which must hold /bin/sh, mkdir, rm, chown and chmod: %w",
 			spec.Image, err)

@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/patchbench/patchbench/harness/observe/internal/gotarget"
 	"github.com/patchbench/patchbench/harness/observe/internal/rewrite"
 	"github.com/patchbench/patchbench/harness/observe/internal/rusttarget"
 	"github.com/patchbench/patchbench/internal/lang"
@@ -31,7 +30,7 @@ func (w Workspace) planGo(ctx context.Context) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	edits, err := gotarget.Rewrite(tree, strings.Fields(string(standard)))
+	edits, err := rewriteGo(tree, strings.Fields(string(standard)))
 	if err != nil {
 		return nil, refuse("%v", err)
 	}

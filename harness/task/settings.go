@@ -27,7 +27,7 @@ func fromSettings(s format.Settings) *Task {
 			},
 			InputMemory: int64(s.Limits.InputMemoryMB) << 20,
 			Box: harness.Spec{
-				Image: s.Image, Source: s.Source, Root: s.Root, Scrub: s.Scrub,
+				Image: s.Image, Source: s.Source, Root: s.Root, Scrub: s.Scrub, OSSFuzz: s.OSSFuzz,
 				Memory: int64(s.Limits.MemoryMB) << 20, Processes: int(s.Limits.Processes),
 			},
 		},
@@ -51,7 +51,7 @@ func (t *Task) settings() format.Settings {
 	r := t.Recipe
 	s := format.Settings{
 		Format: Format, ID: t.ID, Project: t.Project, Language: cmp.Or(r.Language, "c"),
-		Build: r.Build, Run: r.Run, Test: r.Test,
+		OSSFuzz: r.Box.OSSFuzz, Build: r.Build, Run: r.Run, Test: r.Test,
 		TestFormat: t.TestFormat, TestPattern: t.TestPattern, TestReport: r.TestReport,
 		Output: r.Output, Sanitizer: string(r.Sanitizer), Compiler: string(r.Compiler), Env: map[string]string{},
 		Editable: t.Editable, Protect: t.Protect, Incremental: t.Incremental, Observe: string(r.Observe),

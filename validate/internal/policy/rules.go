@@ -13,6 +13,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/ossfuzz"
 	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/rust"
 )
@@ -163,6 +164,9 @@ func (p *policy) isTestIn(modules *rust.Modules, name string) bool {
 func (p *policy) inOverlay(name string) bool {
 	if p.Overlay == nil {
 		return false
+	}
+	if info, err := fs.Stat(p.Overlay, path.Join(ossfuzz.Carried, name)); err == nil && !info.IsDir() && p.read(name) == nil {
+		return true // it was carried to a tree that lacks it
 	}
 	at := ""
 	for part := range strings.SplitSeq(name, "/") {

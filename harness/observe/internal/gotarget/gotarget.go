@@ -66,7 +66,7 @@ func (p *project) findUnits() ([]unit, error) {
 }
 
 // mayBuildTests matches a command that runs go test, or a script that might.
-var mayBuildTests = regexp.MustCompile(`\btest\s+-c|\bgo\s+test|\.sh\b|\bmake\b|_fuzzer|fuzz-build`)
+var mayBuildTests = regexp.MustCompile(`\btest\s+-c|\bgo\s+test|\.sh\b|\bmake\b|\bcompile\b|_fuzzer|fuzz-build`)
 
 // helpers lists the other trusted files of a program, if it is the only one in its folder.
 func (p *project) helpers(main string, entries []string) []string {

@@ -14,6 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/patchbench/patchbench/internal/ossfuzz"
 	"github.com/patchbench/patchbench/internal/testlog"
 )
 
@@ -26,6 +27,7 @@ type Settings struct {
 	ID          string            `yaml:"id"`
 	Project     string            `yaml:"project,omitempty"`
 	Language    string            `yaml:"language"`
+	OSSFuzz     string            `yaml:"ossfuzz,omitempty"`
 	Build       string            `yaml:"build"`
 	Run         string            `yaml:"run"`
 	Test        string            `yaml:"test,omitempty"`
@@ -130,6 +132,9 @@ func (s Settings) Validate() error {
 	}
 	if _, err := testlog.New(cmp.Or(s.TestFormat, "exit-code"), s.TestPattern); err != nil {
 		return &keyError{"test_pattern", err.Error()}
+	}
+	if err := ossfuzz.CheckName(cmp.Or(s.OSSFuzz, "none")); err != nil {
+		return &keyError{"ossfuzz", err.Error()}
 	}
 	for name := range s.Env {
 		if !variableName.MatchString(name) {

@@ -1,0 +1,89 @@
+package recipe
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/internal/testlog"
+)
+
+// chooseTests puts the first test command that works into the recipe, with the format of what it prints.
+func (t *trial) chooseTests(ctx context.Context, built *harness.Target) error {
+	made := t.result.Task
+	if len(t.plan.tests) > 0 && t.opts.SkipTests {
+		made.Recipe.Test = t.plan.tests[0]
+		t.result.note("the tests were not run; if they print a result for each test, set test_format")
+		return nil
+	}
+	why := "none was found"
+	for i, command := range t.plan.tests {
+		t.begin("running the tests")
+		out, err := built.Exec(ctx, harness.Job{Script: command, Timeout: 30 * time.Minute})
+		if err != nil {
+			return err
+		}
+		format, passed, failed := readTests(out)
+		switch {
+		case passed > 0 && out.Limit == "":
+			t.result.prove("%d of %d tests pass", passed, passed+failed)
+		case out.OK() && !hasNoTests(out):
+			t.result.prove("the tests pass")
+			t.result.note("the tests print in no known format, so only their exit status counts; see test_pattern")
+			format = ""
+		default:
+			if i == 0 {
+				all := lines(strings.TrimSpace(command))
+				why = all[len(all)-1] + " passes no test (" + out.Exit.String() + "): " + cmp.Or(firstError(out), lastLine(out))
+			}
+			continue
+		}
+		made.Recipe.Test, made.TestFormat = command, format
+		return nil
+	}
+	made.Recipe.Test = ""
+	t.result.note("there is no test command, which maketask needs: %s", why)
+	return nil
+}
+
+// readTests returns the first format in which a log shows a test that passed.
+func readTests(out harness.Output) (format string, passed, failed int) {
+	// A runner's own format comes before those of the programs that it runs.
+	for _, name := range []string{"go", "cargo", "ctest", "meson", "automake", "gtest", "junit", "tap"} {
+		parser, err := testlog.New(name, "")
+		if err != nil {
+			continue
+		}
+		results, err := parser.Parse(testlog.Output{Stdout: out.Stdout, Stderr: out.Stderr, Exit: out.Code})
+		count := map[testlog.Status]int{}
+		for _, status := range results {
+			count[status]++
+		}
+		if err == nil && count[testlog.Passed] > 0 {
+			return name, count[testlog.Passed], count[testlog.Failed]
+		}
+	}
+	return "", 0, 0
+}
+
+// hasNoTests reports whether a command succeeded only because there was nothing to run.
+func hasNoTests(out harness.Output) bool {
+	last := lastLine(out)
+	for _, sign := range []string{"no test files", `"Action":"skip"`, "No tests", " 0 passed", "Nothing to be done", "is up to date"} {
+		if strings.Contains(last, sign) {
+			return true
+		}
+	}
+	return false
+}
+
+// lastLine returns the last line of each stream.
+func lastLine(out harness.Output) string {
+	last := func(log []byte) string {
+		text := strings.TrimSpace(string(log[max(0, len(log)-300):]))
+		return text[strings.LastIndex(text, "\n")+1:]
+	}
+	return strings.TrimSpace(last(out.Stdout) + " " + last(out.Stderr))
+}
