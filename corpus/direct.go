@@ -24,6 +24,7 @@ type directedStage struct {
 	*campaign
 	editor
 	roots, active  []*parent
+	stems          [][]byte // the PoCs, and what completing them has led to
 	waiting        waiting
 	paths, outputs recent[uint64]
 	hits           map[string]int // how many variants crashed at each site
@@ -43,6 +44,9 @@ func (c *campaign) direct(ctx context.Context, limit budget) error {
 	defer cancel()
 	if c.directed == nil {
 		c.directed = newDirectedStage(c)
+	}
+	if err := c.directed.complete(ctx, limit); err != nil {
+		return err
 	}
 	if err := c.directed.takeFromPools(); err != nil {
 		return err
@@ -68,7 +72,7 @@ func newDirectedStage(c *campaign) *directedStage {
 	for _, poc := range c.pocs {
 		c.names.count(poc.Input.Name)
 		d.roots = append(d.roots, newParent(poc.Input.Data, poc.Site))
-		d.donors = append(d.donors, poc.Input.Data)
+		d.donors, d.stems = append(d.donors, poc.Input.Data), append(d.stems, poc.Input.Data)
 	}
 	return d
 }

@@ -144,6 +144,35 @@ func TestFindsAValidInputThatRunsTheFaultyCode(t *testing.T) {
 	}
 }
 
+// The vulnerable build skips the byte after a comment. That shows only if the byte is
+// the ">" which closes the header, and decisively only if a whole document follows.
+func TestCompletesAPoCThatIsCutOff(t *testing.T) {
+	const poc, document = "<!head [<!-- c -->", "<node/>"
+	parser := func(fixed bool) harness.RunnerFunc {
+		return func(_ context.Context, input []byte) (r harness.Result, _ error) {
+			rest, hasHeader := strings.CutPrefix(string(input), poc)
+			rest, closed := strings.CutPrefix(rest, ">")
+			switch {
+			case hasHeader && !fixed && len(input) == len(poc):
+				r.Crash = &crash.Report{Kind: "heap-buffer-overflow"}
+			case hasHeader && !(closed && fixed):
+				r.Record = record(": rejected", "result = bad header")
+			case rest != document:
+				r.Record = record(": rejected", "result = no document")
+			default:
+				r.Record = record(": accepted", "result = ok")
+			}
+			return r, nil
+		}
+	}
+	// The time is over before the first random edit.
+	opts := corpus.Options{Time: time.Nanosecond, Seeds: inputs(document)}
+	grown, err := corpus.Builds{Vulnerable: parser(false), Reference: parser(true)}.Grow(t.Context(), inputs(poc), opts)
+	if err != nil || grown.Differing != 1 || !slices.Contains(contents(t, grown.Benign), poc+">"+document) {
+		t.Errorf("%s, %v", grown.Summary(), err)
+	}
+}
+
 // conditionBuilder takes a diff for the C expression that gives the slot which the target prints.
 type conditionBuilder struct {
 	*harness.Builder

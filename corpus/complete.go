@@ -1,0 +1,127 @@
+package corpus
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/patchbench/patchbench/harness"
+)
+
+// The limits of completing the PoCs.
+const (
+	completionRounds = 3
+	stemsPerRound    = 5
+	maxByteEndings   = 48
+	maxOwnEndings    = 12 // suffixes of the PoC itself
+	maxValidEndings  = 6
+)
+
+// closers are the bytes that most often end a construct in a text format.
+const closers = ">])}\"';,\n \x00"
+
+// complete tries, in order and not by chance, to finish the PoCs into valid inputs.
+//
+// Many PoCs are cut off just after the faulty code. With the right ending such an input
+// no longer crashes, and shows what that code got wrong. Each round adds every ending to
+// a few stems, and the inputs on which the builds then part are the next round's stems.
+//
+// It has a quarter of the runs. Of the time it counts only what the target
+// itself takes, so that a busy machine does not cut it short.
+func (d *directedStage) complete(ctx context.Context, limit budget) error {
+	endings, err := d.endings()
+	if err != nil {
+		return err
+	}
+	var took time.Duration
+	spent := func() bool {
+		outOfRuns := limit.runs > 0 && d.progress.Runs+firstBatch > limit.runs/4
+		return outOfRuns || limit.time > 0 && took > limit.time || d.done() || ctx.Err() != nil
+	}
+	stems := d.stems // libFuzzer may have brought new endings for those of an earlier turn
+	for range completionRounds {
+		var parting, others []Entry
+		for chunk := range slices.Chunk(joinAll(stems, endings), firstBatch) {
+			if spent() {
+				return nil
+			}
+			b := newBatch(filter(chunk, func(e Entry) bool { return d.names.count(e.Input.Name) == 0 }), d.timeout)
+			err := d.explore(ctx, b, func(_ int, r harness.Result) {
+				took += r.Wall
+				d.advance(1)
+			})
+			if err != nil {
+				return err
+			}
+			if err := d.compareBuilds(b, indexes(len(b.entries))); err != nil {
+				return err
+			}
+			for i, e := range b.entries {
+				if t := b.trial(i); e.Class == Benign && t.contrast(t.vulnerable) != same {
+					parting = append(parting, e)
+				} else if e.Class == Benign || e.Class == Crashing {
+					others = append(others, e)
+				}
+			}
+		}
+		stems = chooseStems(slices.Concat(parting, others))
+		d.stems = append(d.stems, stems...)
+	}
+	return nil
+}
+
+// chooseStems returns the first few inputs on each of which the reference does something else.
+func chooseStems(entries []Entry) (stems [][]byte) {
+	seen := map[uint64]bool{}
+	for _, e := range entries {
+		if !seen[e.outcome] && len(stems) < stemsPerRound {
+			stems, seen[e.outcome] = append(stems, e.Input.Data), true
+		}
+	}
+	return stems
+}
+
+// joinAll returns each stem with each ending, up to the size of a batch in memory.
+func joinAll(stems, endings [][]byte) (entries []Entry) {
+	size := 0
+	for _, stem := range stems {
+		for _, ending := range endings {
+			size += len(stem) + len(ending)
+			if size > maxBatchBytes {
+				return entries
+			}
+			entries = append(entries, newEntry(slices.Concat(stem, ending)))
+		}
+	}
+	return entries
+}
+
+// endings returns single bytes, the first PoC's own suffixes, and the
+// smallest inputs that the reference does not reject.
+func (d *directedStage) endings() (endings [][]byte, err error) {
+	poc := d.pocs[0].Input.Data
+	tail := poc[max(0, len(poc)-maxPiece):]
+	var seen [256]bool
+	for _, b := range slices.Concat([]byte(closers), tail) {
+		if !seen[b] && len(endings) < maxByteEndings {
+			endings, seen[b] = append(endings, []byte{b}), true
+		}
+	}
+	for n := 2; n <= min(len(poc), maxOwnEndings); n++ {
+		endings = append(endings, poc[len(poc)-n:])
+	}
+	for _, wanted := range []acceptance{accepted, unknown} {
+		valid := filter(d.benign.entries, func(e Entry) bool {
+			return e.acceptance == wanted && 1 < e.size && e.size <= maxDonor
+		})
+		slices.SortStableFunc(valid, func(a, b Entry) int { return a.size - b.size })
+		for _, e := range valid[:min(len(valid), maxValidEndings)] {
+			data, err := e.Input.Bytes()
+			if err != nil {
+				return nil, err
+			}
+			endings = append(endings, data)
+		}
+	}
+	return endings, nil
+}
