@@ -55,7 +55,11 @@ func (r Record) Diff(got Record) []Difference {
 		}
 		if want.name != have.name {
 			if len(differences) == 0 {
-				differences = append(differences, parting(want, have))
+				d := parting(want, have)
+				if i > 0 && wants[i-1].outcome == rejected && gots[i-1].outcome == rejected { // each in its own way
+					d.Want.Rejected, d.Got.Rejected = true, true
+				}
+				differences = append(differences, d)
 			}
 			break
 		}
@@ -105,9 +109,11 @@ func (c call) seen(text string) Seen {
 }
 
 // parting describes two runs that go different ways for no recorded cause. The target
-// may have acted on anything, unless it is the library that calls or writes.
+// may have acted on anything, unless it is the library that calls or throws.
 func parting(want, got call) Difference {
-	byLibrary := func(c call) bool { return strings.HasPrefix(c.name, "callback ") }
+	byLibrary := func(c call) bool {
+		return strings.HasPrefix(c.name, "callback ") || function(c) == "call (catch)"
+	}
 	return Difference{
 		Call: want.title(), Value: "the next call", Want: Seen{Text: want.title()}, Got: Seen{Text: got.title()},
 		Incidental: !byLibrary(want) && !byLibrary(got),

@@ -50,6 +50,7 @@ func TestDiff(t *testing.T) {
 			`call f: rejected|call g: accepted|>a = 1`, `call f: rejected|call g: accepted|>a = 2`, "a decisive ??",
 		},
 		"rejected sooner": {"call f: accepted|call f: rejected", "call f: rejected", "outcome decisive ?-"},
+		"thrown instead":  {"call f: rejected", "call f: rejected|call (catch): rejected", "the next call mild --"},
 		"handled":         {"call f|>result = 0|call get_error", "call f|>result = 1", "result decisive ??"},
 		"parted":          {"call f|call g|>a = 1", "call f|call h|call g|>a = 2", "the next call mild ??"},
 		"no more to hear": {"callback f|callback f", "callback f", "the next call decisive ??"},

@@ -121,6 +121,8 @@ static void set_role(struct argument *a, const char *value) {
 }
 
 static void prepare_argument(struct call *c, struct argument *a, const char *value) {
+	if (a->flags & PATCHBENCH_PATH && is_integer(scalar(a->type)) && readable(value, 1))
+		watch_descriptor(integer(scalar(a->type), value));
 	set_role(a, value);
 	if (a->role != PASSED && !holds_object(a->address, a->role == STREAM ? sizeof(FILE) : size_of(a)))
 		a->role = PASSED;

@@ -195,7 +195,19 @@ static void note_arguments(struct call *c, int64_t result) {
 	}
 }
 
+WEAK struct { void *virtual_table; const char *name; } *__cxa_current_exception_type(void);
+
+// Only the exception's type is read, as it is mangled: to ask for its message would run the library's code.
+static void note_caught(struct call *c) {
+	if (__cxa_current_exception_type && __cxa_current_exception_type())
+		note_word(child(c->node, "type"), 0, __cxa_current_exception_type()->name, 0);
+}
+
 static enum outcome note_return(struct call *c, const char *result, const struct type *t) {
+	if (c->flags & PATCHBENCH_CATCH) {
+		note_caught(c);
+		return REJECTED;
+	}
 	if (exceptions_in_flight() > c->exceptions) {
 		note_word(child(c->node, "exception"), 0, "thrown", 0);
 		return REJECTED;

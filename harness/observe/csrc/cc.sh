@@ -72,7 +72,8 @@ observed() {
 		shift
 		if find_copy "$word"; then
 			set -- "$@" "$copy" "-DPATCHBENCH_FILE_$number=\"$word\""
-			[ "$word" -ef "$root/$name" ] || set -- "$@" -iquote "$(dirname "$word")"
+			folder=$(dirname "$word")
+			[ "$folder" -ef "$(dirname "$root/$name")" ] || set -- "$@" -iquote "$folder"
 		else
 			set -- "$@" "$word"
 		fi

@@ -55,12 +55,10 @@ static size_t pending(const FILE *stream, const char **start) {
 #endif
 }
 
-// Keeps hold of a stream's file, if it is /dev/null or still empty. What has content is the library's input.
-static void watch_stream(FILE *stream) {
-	const char *start;
+// Keeps hold of a file, if it is /dev/null or still empty. What has content is the library's input.
+static void watch_descriptor(int fd) {
 	struct stat st;
-	int fd = fileno_unlocked(stream);
-	if (fd <= STDERR_FILENO || sink_count == MAX_SINKS || pending(stream, &start) || !get_status(fd, &st))
+	if (fd <= STDERR_FILENO || sink_count == MAX_SINKS || !get_status(fd, &st))
 		return;
 	for (int i = 0; i < sink_count; i++)
 		if (sinks[i].inode == st.st_ino)
@@ -75,6 +73,12 @@ static void watch_stream(FILE *stream) {
 		name_descriptor(path, fd);
 		add_sink(open_file(path, O_RDONLY));
 	}
+}
+
+static void watch_stream(FILE *stream) {
+	const char *start;
+	if (!pending(stream, &start))
+		watch_descriptor(fileno_unlocked(stream));
 }
 
 static void note_file(struct node *n, int fd) {

@@ -21,17 +21,18 @@ enum {
 	PATCHBENCH_NEGATIVE_FAILS = 1 << 9,
 	PATCHBENCH_CALLBACK = 1 << 10,   /* not a call, but the start of a function that the library calls */
 	PATCHBENCH_STREAM = 1 << 11,     /* a callback for output, which may come in pieces of any size */
+	PATCHBENCH_CATCH = 1 << 12,      /* not a call, but the start of a catch block */
 
 	/* Of arguments. */
-	PATCHBENCH_ONE = 1 << 12,        /* the address of a single object */
-	PATCHBENCH_UNSET = 1 << 13,      /* a local variable with no initial value */
-	PATCHBENCH_LENGTH = 1 << 14,     /* the length of what a pointer points to */
-	PATCHBENCH_PATH = 1 << 15,       /* perhaps the name of a file */
-	PATCHBENCH_RECEIVER = 1 << 16,   /* the object whose method is called */
-	PATCHBENCH_INPUT = 1 << 17,      /* the call cannot assign to it, and gives no length for it */
-	PATCHBENCH_REFERENCE = 1 << 18,  /* a C++ variable, which the call may have taken by reference */
-	PATCHBENCH_SHOWING = 1 << 19,    /* this is the call that prints it, unless it changes it */
-	PATCHBENCH_WORKING = 1 << 20     /* a parser's state, which adds nothing if it fills something else */
+	PATCHBENCH_ONE = 1 << 13,        /* the address of a single object */
+	PATCHBENCH_UNSET = 1 << 14,      /* a local variable with no initial value */
+	PATCHBENCH_LENGTH = 1 << 15,     /* the length of what a pointer points to */
+	PATCHBENCH_PATH = 1 << 16,       /* perhaps the name or the descriptor of a file */
+	PATCHBENCH_RECEIVER = 1 << 17,   /* the object whose method is called */
+	PATCHBENCH_INPUT = 1 << 18,      /* the call cannot assign to it, and gives no length for it */
+	PATCHBENCH_REFERENCE = 1 << 19,  /* a C++ variable, which the call may have taken by reference */
+	PATCHBENCH_SHOWING = 1 << 20,    /* this is the call that prints it, unless it changes it */
+	PATCHBENCH_WORKING = 1 << 21     /* a parser's state, which adds nothing if it fills something else */
 };
 
 #ifdef __cplusplus

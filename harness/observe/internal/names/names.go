@@ -57,7 +57,7 @@ var (
 	Setup = set("init initialize initialise new create alloc make reset")
 	// Measure functions report a size.
 	Measure = set(`size sizeof len length bound capacity cap memory mem usage allocated reserved needed
-		required estimate footprint`)
+		required estimate footprint room space spare avail available`)
 	// Free functions free their arguments. So do Release functions that have only one.
 	Free    = set("free destroy")
 	Release = set("free destroy delete release dispose cleanup deinit fini unref decref")
@@ -107,8 +107,8 @@ var (
 	Internal = set("priv private internal impl opaque")
 	// Output fields point to where the library is to write.
 	Output = set("out output dst dest buf buffer data")
-	// Path variables name a file.
-	Path = set("file filename path fname outfile")
+	// Path variables name a file, or hold its descriptor.
+	Path = set("fd file filename path fname outfile")
 	// Error variables hold a failure, or nothing.
 	Error = set("error err errors failed failure exception")
 	// Status fields say how an operation went.

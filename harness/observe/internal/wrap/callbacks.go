@@ -92,6 +92,9 @@ func (r *rewriter) opening(body *source.Node) string {
 		enter := fmt.Sprintf("PATCHBENCH_ENTER(%s, %s)", parameterName(p[0]), parameterName(p[1]))
 		return " " + r.define(body, macro{c: enter, cpp: enter}) + " "
 	}
+	if body.Parent.Kind == "catch_clause" {
+		return r.probe(body, "(catch)", flagList{"PATCHBENCH_CATCH"}, nil)
+	}
 	c, ok := r.callbacks[body]
 	if !ok {
 		return ""

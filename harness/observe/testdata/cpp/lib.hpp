@@ -43,6 +43,12 @@ private:
     std::unique_ptr<Node> root;
 };
 
+inline void check(const std::string &text) {
+    if (text.back() == 'c')
+        throw std::length_error(text);
+    throw std::range_error(text);
+}
+
 struct Options {
     int depth = 3;
 };

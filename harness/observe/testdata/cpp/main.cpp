@@ -30,6 +30,7 @@ static void use(int shape, std::string text) {
         lib::put(text, null);
         break;
     }
+    case 'x': lib::check(text); break;
     case 'R': {
         lib::Options options;
         lib::Reader reader;

@@ -1,5 +1,6 @@
 /* The first byte chooses the calls, and the library gets the rest. This is C89. */
 #include <assert.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,7 +11,7 @@ void helper(const char *text);
 static void on_output(const char *text, size_t size, void *user) { (void)text, (void)size, (void)user; }
 
 static void use(char shape, char *text) {
-    int last, untouched, i;
+    int last, untouched, i, fd;
     unsigned char buffer[64], *bytes;
     size_t length;
     struct list list;
@@ -43,6 +44,7 @@ static void use(char shape, char *text) {
     case 'c': lib_walk(text, on_output, NULL); break;
     case 'f': null = fopen("/dev/" "null", "w"), lib_put(text, null), fclose(null); break;
     case 'n': lib_store(text, "/dev/null"); break;
+    case 'i': fd = open("/dev/" "null", O_WRONLY), lib_send(text, fd); break;
     case 'F': lib_store(text, "stored.txt"); break;
     case 'a': assert(lib_total(text) != 0); break;
     case 'H': helper(text); break;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #ifdef RESTRUCTURED
 #define ALLOCATE(size) calloc(1, 2 * (size) + 40)
@@ -75,6 +76,8 @@ void lib_walk(const char *text, void (*hear)(const char *, size_t, void *), void
 }
 
 void lib_put(const char *text, FILE *out) { fputs(text, out); }
+
+void lib_send(const char *text, int fd) { (void)!write(fd, text, strlen(text)); }
 
 void lib_store(const char *text, const char *path) {
     FILE *out = fopen(path, "w");

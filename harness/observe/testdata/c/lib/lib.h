@@ -61,6 +61,7 @@ void lib_tree_free(void *tree);
 size_t lib_needed_size(const char *text);
 void lib_walk(const char *text, void (*hear)(const char *, size_t, void *), void *user);
 void lib_put(const char *text, FILE *out);
+void lib_send(const char *text, int fd);
 void lib_store(const char *text, const char *path);
 char *lib_dangling(const char *text);
 struct list *lib_wild(const char *text);
