@@ -21,6 +21,8 @@ var nextSteps = []struct {
 	step string
 }{
 	{regexp.MustCompile(`made no \$OUT/(\S+)`), "name no target, to have them all built, or another than $1"},
+	{regexp.MustCompile(`(?:no such file or directory: '|Cannot find source file:\s+|No rule to make target ')([^\s']+)`),
+		"the build names $1, which this checkout lacks: use a commit that has it, or the OSS-Fuzz folder of that time"},
 	{regexp.MustCompile(`([\w.+-]+): (?:command )?not found`), "install the program $1"},
 	{regexp.MustCompile(`error: '?([\w./+-]+)(?:' file not found|: No such file)`),
 		"install the package that has $1, or put its repository beside the tree"},

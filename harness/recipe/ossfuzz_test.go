@@ -46,6 +46,8 @@ zip -j $OUT/future_fuzzer_seed_corpus.zip future/*
 printf zipped > seed && zip $OUT/words_fuzzer_seed_corpus.zip seed
 cp fuzz/*.dict $SRC/*.options $OUT
 cp fuzz/future.dict $OUT
+[[ ! -e src/tool.c ]] || $CC $CFLAGS -c src/tool.c
+cd future
 `,
 	"run_tests.sh": "#!/bin/bash -eu\nmkdir results\n$WORK/test_words\necho 1..1\necho ok 1 - $GREETING\n",
 	"words_fuzzer.cc": `#include <fuzzer/FuzzedDataProvider.h>
@@ -85,20 +87,23 @@ func TestOSSFuzzFolder(t *testing.T) {
 		t.Errorf("git says %q; want one commit", got)
 	}
 	sh(t, built, "test -s $OUT/words_fuzzer.dict && test ! -e $OUT/bytes_fuzzer && run_tests && run_tests")
-	edit := func(text string) error {
-		if err := built.Edit(t.Context(), []harness.Edit{{Path: "src/words.c", Data: []byte(text)}}); err != nil {
+	edit := func(name, text string) error {
+		if err := built.Edit(t.Context(), []harness.Edit{{Path: name, Data: []byte(text)}}); err != nil {
 			t.Fatal(err)
 		}
 		return built.Build(t.Context())
 	}
-	if err := edit(strings.Replace(wordsSource, "i++;\n", "i += i + 1 < n;\n", 1)); err != nil {
+	if err := edit("src/words.c", strings.Replace(wordsSource, "i++;\n", "i += i + 1 < n;\n", 1)); err != nil {
 		t.Fatal(err)
 	}
 	if got := run(t, built, `a\`); !got.Clean() {
 		t.Errorf("the fixed tree gives %v", got)
 	}
-	if err := edit("broken"); !errors.As(err, new(*harness.BuildError)) {
-		t.Errorf("a library that does not compile gives %v", err)
+	// The tool is compiled after the target is made, and the library before.
+	for _, name := range []string{"src/tool.c", "src/words.c"} {
+		if err := edit(name, `#include "gone.h"`); !errors.As(err, new(*harness.BuildError)) {
+			t.Errorf("with a %s that does not compile, the build gives %v", name, err)
+		}
 	}
 }
 
