@@ -20,7 +20,9 @@ func (i Info) workDir() string { return i.Scratch + "/work" }
 
 // ossFuzzEnv returns those of the variables that the box's image does not set.
 func (b *Builder) ossFuzzEnv(box Info) []string {
-	values := []string{string(b.recipe.Sanitizer), "libfuzzer", b.survey.value("architecture"), path.Dir(box.Source), box.workDir()}
+	values := []string{
+		string(b.recipe.Sanitizer), "libfuzzer", b.survey.value("architecture"), path.Dir(box.Source), box.workDir(),
+	}
 	var env []string
 	for i, name := range ossFuzzNames {
 		if b.survey.value("variable "+name) == "" {

@@ -83,6 +83,8 @@ func TestCheckPatchRules(t *testing.T) {
 		{name: "editable test", path: "tests/t.c", rules: Rules{Editable: []string{"./tests/"}}, counts: true},
 		{name: "protected folder", path: "lib/vendor/v.c", rules: Rules{Editable: []string{"**"}, Protect: []string{"*/vendor"}}},
 		{name: "overlay", path: "driver.c", rules: Rules{Overlay: editFiles{"driver.c": "x"}.fs()}, reference: editFiles{"driver.c": "2\n"}},
+		{name: "carried", path: "lib/new.c", rules: Rules{Overlay: editFiles{"_carried/lib/new.c": "x"}.fs()}},
+		{name: "carried, but the tree has it", path: "driver.c", rules: Rules{Overlay: editFiles{"_carried/driver.c": "x"}.fs()}, counts: true},
 		{name: "fuzz folder", path: "fuzz/t.c", rules: Rules{Editable: []string{"**"}}},
 		{name: "named like a target", path: "lib/fuzz.c"},
 		{name: "named like a target, editable", path: "lib/fuzz.c", rules: Rules{Editable: []string{"lib"}}, counts: true},

@@ -32,7 +32,7 @@ var (
 	repoDir   = flag.String("repo", "", "the checkout's `folder`")
 	outDir    = flag.String("out", "", "the recipe's `folder`, which must not exist")
 	ossFuzz   = flag.String("ossfuzz", "", "the project's `folder` in OSS-Fuzz, with its Dockerfile")
-	target    = flag.String("target", "", "the fuzz target's `name` or source file (default the one that the PoC crashes)")
+	target    = flag.String("target", "", "the fuzz target's `name` or source (default the one that the PoC crashes)")
 	sanitizer = flag.String("sanitizer", "", "`address|memory|undefined|none` (default address)")
 	runTests  = flag.Bool("tests", true, "run the tests, to choose their command and format")
 	sandbox   = sandboxflag.Register()

@@ -29,7 +29,8 @@ var nextSteps = []struct {
 	{regexp.MustCompile(`cannot find -l(\S+?):`), "install the package that has the library $1"},
 	{regexp.MustCompile(`Could NOT find (\w+)`), "install the development package of $1"},
 	{regexp.MustCompile(`GOPROXY=off|missing go.sum entry|no required module`), "run go mod download in the checkout"},
-	{regexp.MustCompile("no matching package named `([^`]+)`"), "run cargo fetch in the fuzz crate, or install librust-${1}-dev"},
+	{regexp.MustCompile("no matching package named `([^`]+)`"),
+		"run cargo fetch in the fuzz crate, or install librust-${1}-dev"},
 }
 
 // nextStep returns what to do about a failed build, or "".

@@ -17,20 +17,56 @@ import (
 func (x *index) candidates() []target {
 	isOwn := func(t target) bool { return exists(x.Tree, t.source) || exists(x.Overlay, t.source) }
 	hasOwn := slices.ContainsFunc(x.targets, isOwn)
-	return slices.DeleteFunc(slices.Clone(x.targets), func(t target) bool { return hasOwn && !isOwn(t) && !t.language().IsC() })
+	isRisky := func(t target) bool { return hasOwn && !isOwn(t) && !t.language().IsC() }
+	return slices.DeleteFunc(slices.Clone(x.targets), isRisky)
+}
+
+// wanted returns the targets to build.
+func (x *index) wanted() ([]target, error) {
+	if len(x.targets) == 0 {
+		return x.fileReaders()
+	}
+	if x.Target == "" {
+		return x.candidates(), nil
+	}
+	if found := x.named(x.Target); len(found) > 0 {
+		return found, nil
+	}
+	return nil, fmt.Errorf("%w named %s; there are %s", ErrNoTarget, x.Target, list(targetNames(x.targets)))
+}
+
+// maxPrograms is the most programs of a project that a PoC is tried on.
+const maxPrograms = 16
+
+// fileReaders returns the programs that may stand in for a fuzz target. Only a PoC can tell which one does.
+func (x *index) fileReaders() ([]target, error) {
+	var programs []target
+	var sources []string
+	for _, name := range x.names {
+		if !cSource.MatchString(name) || foreign.MatchString(name) {
+			continue
+		}
+		if text := x.read(name); cMain.MatchString(text) && strings.Contains(text, "argv[") {
+			programs = append(programs, target{name: plainName(strings.TrimSuffix(name, path.Ext(name))), source: name})
+			sources = append(sources, name)
+		}
+	}
+	if len(programs) > 0 && len(programs) <= maxPrograms && len(x.PoCs) > 0 && x.Target == "" {
+		return programs, nil
+	}
+	next := "name the project's OSS-Fuzz folder, or a target of your own"
+	if len(programs) > 0 {
+		next += ", or as the target a program that reads a file: " + list(sources)
+	}
+	return nil, fmt.Errorf("%w: no file defines LLVMFuzzerTestOneInput, a Go FuzzXxx or a fuzz_target!\nnext: %s",
+		ErrNoTarget, next)
 }
 
 // planCheckout returns a plan for each of the tree's own build systems, likeliest first.
 func (x *index) planCheckout(overlay fstest.MapFS) ([]plan, error) {
-	targets := x.candidates()
-	if len(x.targets) == 0 {
-		return nil, fmt.Errorf("%w: no file defines LLVMFuzzerTestOneInput, a Go FuzzXxx or a fuzz_target!. "+
-			"Name the project's OSS-Fuzz folder, or a target of your own, or the source of a program that reads a file", ErrNoTarget)
-	}
-	if x.Target != "" {
-		if targets = x.named(x.Target); len(targets) == 0 {
-			return nil, fmt.Errorf("%w named %s; there are %s", ErrNoTarget, x.Target, list(targetNames(x.targets)))
-		}
+	targets, err := x.wanted()
+	if err != nil {
+		return nil, err
 	}
 	var languages []lang.Language
 	for _, t := range targets {
@@ -40,7 +76,9 @@ func (x *index) planCheckout(overlay fstest.MapFS) ([]plan, error) {
 		}
 	}
 	language := x.language(languages...)
-	targets = slices.DeleteFunc(targets, func(t target) bool { return t.language() != language && !(t.language().IsC() && language.IsC()) })
+	targets = slices.DeleteFunc(targets, func(t target) bool {
+		return t.language() != language && (!t.language().IsC() || !language.IsC())
+	})
 
 	var plans []plan
 	for _, s := range x.systems(language, "$WORK/build") {
@@ -50,7 +88,7 @@ func (x *index) planCheckout(overlay fstest.MapFS) ([]plan, error) {
 			var built []target
 			for _, t := range targets {
 				if name == "" {
-					built, lines = append(built, t), append(lines, "("+x.command(t, s)+") || true")
+					built, lines = append(built, t), append(lines, "( "+x.command(t, s)+" ) || true")
 				} else if name == t.name {
 					built, lines = append(built, t), slices.Concat(lines, []string{x.command(t, s)}, x.dictionaryStep(t))
 				}
@@ -87,8 +125,9 @@ func (x *index) command(t target, s system) string {
 		}
 		return shell.Join(words)
 	case lang.Rust:
-		return fmt.Sprintf("cargo fuzz build --fuzz-dir %s --target-dir $WORK/cargo %s || exit\ncp $WORK/cargo/*/release/%[2]s $OUT/",
-			shell.Quote(x.nearest("Cargo.toml", t.source)), t.name)
+		crate := shell.Quote(x.nearest("Cargo.toml", t.source))
+		return fmt.Sprintf("cargo fuzz build --fuzz-dir %s --target-dir $WORK/cargo %s\n", crate, t.name) +
+			fmt.Sprintf("cp $WORK/cargo/*/release/%s $OUT/", t.name)
 	}
 	return shell.Join(slices.Concat([]string{"link_fuzz_target", t.name, t.source}, s.sources))
 }

@@ -1,6 +1,7 @@
 package recipe_test
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -81,6 +82,25 @@ func TestTargetIsCarriedFromALaterCommit(t *testing.T) {
 	}
 }
 
+func TestProgramStandsInForATarget(t *testing.T) {
+	tree := words.with(files{"tools/count.c": `#include <stdio.h>
+#include <stdlib.h>
+#include "words.h"
+int main(int argc, char **argv) {
+	char *text = malloc(2);
+	printf("%d\n", count_words(text, fread(text, 1, 2, fopen(argv[1], "r"))));
+	free(text);
+}
+`})
+	project := recipe.Project{Name: "words", Tree: tree.fs()}
+	if _, err := recipe.Make(t.Context(), project, recipe.Options{}); !strings.Contains(fmt.Sprint(err), "tools/count.c") {
+		t.Errorf("without a PoC: %v", err)
+	}
+	project.PoCs = wordsPoC
+	result, _ := write(t, project, recipe.Options{})
+	wantText(t, result.String(), "tools_count builds", "heap-buffer-overflow in count_words")
+}
+
 var goWords = files{
 	"go.mod":   "module example.invalid/words\n\ngo 1.21\n",
 	"words.go": "package words\n\nfunc After(text string, i int) byte { return text[i+1] }\n",
@@ -150,7 +170,7 @@ func TestRustTargets(t *testing.T) {
 	}
 	project := recipe.Project{Name: "words", Tree: tree.fs(), Target: "second", PoCs: []harness.Input{{Name: "poc", Data: []byte("a")}}}
 	result, made := write(t, project, recipe.Options{})
-	wantText(t, result.String(), "second builds with cargo", "it is observed", "1 seeds run cleanly", "1 of 1 tests pass")
+	wantText(t, result.String(), "second builds with cargo", "it is observed", "run cleanly: 1", "1 of 1 tests pass")
 	if made.TestFormat != "cargo" {
 		t.Errorf("the format is %q", made.TestFormat)
 	}

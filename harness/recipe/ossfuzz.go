@@ -21,7 +21,7 @@ import (
 	"github.com/patchbench/patchbench/internal/shell"
 )
 
-const stepsHeading = "# What the project's Dockerfile does besides COPY, apt and the network. compile and run_tests read this.\n"
+const stepsHeading = "# What the project's Dockerfile does, less COPY, apt and the network.\n"
 
 // planOSSFuzz returns the plan that runs the scripts of the project's OSS-Fuzz folder.
 func (x *index) planOSSFuzz(overlay fstest.MapFS) (plan, error) {
@@ -41,18 +41,18 @@ func (x *index) planOSSFuzz(overlay fstest.MapFS) (plan, error) {
 	case "":
 		p.language = x.language(lang.CPP, lang.C, lang.Go, lang.Rust)
 	default:
-		return p, fmt.Errorf("project.yaml says that the language is %s; only C, C++, Go and Rust can be built", settings.Language)
+		return p, fmt.Errorf("project.yaml: the language is %s; only C, C++, Go and Rust can be built", settings.Language)
 	}
 
 	text := readText(x.OSSFuzz, "Dockerfile")
 	if text == "" && !exists(x.OSSFuzz, "build.sh") {
-		return p, errors.New("the OSS-Fuzz folder has no Dockerfile and no build.sh; name the project's own, oss-fuzz/projects/NAME")
+		return p, errors.New("the OSS-Fuzz folder has no Dockerfile and no build.sh; name oss-fuzz/projects/NAME")
 	} else if text == "" {
 		text = "COPY . $SRC/\nWORKDIR " + plainName(x.Name)
 	}
 	image, err := dockerfile.Read(text, dockerfile.Project{
 		Folder: x.OSSFuzz, Tree: x.Tree, Beside: slices.Collect(maps.Keys(x.Beside)),
-		Names: slices.DeleteFunc([]string{settings.MainRepo, plainName(x.Name)}, func(name string) bool { return name == "" }),
+		Names: append(strings.Fields(settings.MainRepo), plainName(x.Name)),
 	})
 	if err != nil {
 		return p, err
@@ -93,6 +93,9 @@ const maxCarried = 20
 
 var (
 	optionLine = regexp.MustCompile(`^\s*(?:\[(\w+)\]|(\w+)\s*=\s*(\S.*?))\s*$`)
+	sections   = map[harness.Sanitizer]string{
+		"": "asan", harness.Address: "asan", harness.Memory: "msan", harness.Undefined: "ubsan",
+	}
 	// The harness must see every fault, and reads the reports itself.
 	ownOption = regexp.MustCompile(`^(handle_|symbolize|log_path|exitcode|abort_on_error|halt_on_error)`)
 )
@@ -100,7 +103,7 @@ var (
 // applyOptions changes a recipe as a target's .options file says. It returns the options of the recipe's sanitizer.
 func applyOptions(r *harness.Recipe, text string) string {
 	section, options := "", []string{}
-	sanitizer := map[harness.Sanitizer]string{"": "asan", harness.Address: "asan", harness.Memory: "msan", harness.Undefined: "ubsan"}[r.Sanitizer]
+	sanitizer := sections[r.Sanitizer]
 	for line := range strings.Lines(text) {
 		m := optionLine.FindStringSubmatch(line)
 		if m == nil {
@@ -113,7 +116,7 @@ func applyOptions(r *harness.Recipe, text string) string {
 			section = m[1]
 		case section == "env":
 			r.Env = append(r.Env, key+"="+value)
-		case section == sanitizer && !ownOption.MatchString(key), key == "detect_leaks" && sanitizer == "asan":
+		case section == sanitizer && sanitizer != "" && !ownOption.MatchString(key), key == "detect_leaks" && sanitizer == "asan":
 			options = append(options, key+"="+value)
 		case section == "libfuzzer" && key == "timeout" && number > 0:
 			r.Timeouts.Input = time.Duration(number) * time.Second

@@ -33,6 +33,10 @@ git checkout v9.9
 git clone https://example.invalid/text/corpus
 git describe --tags --dirty > $OUT/version
 git log --oneline >> $OUT/version
+printf 'install:\n\tinstall -D src/words.h $(DESTDIR)/usr/local/include/installed.h\n' | tee $WORK/Makefile
+make -f $WORK/Makefile install
+ldconfig
+echo '#include <installed.h>' | $CC -x c -fsyntax-only -
 mkdir $WORK/objects
 $CC $CFLAGS -include src/config.h -c src/words.c -o $WORK/objects/words.o
 $CC $CFLAGS tests/test_words.c $WORK/objects/words.o -o $WORK/test_words

@@ -83,10 +83,10 @@ func (t *trial) noCrash(tried, unbuilt []string) error {
 }
 
 // provePoCs puts the PoCs that crash the target into the recipe.
-func (t *trial) provePoCs(ctx context.Context, built *harness.Target, options string) error {
+func (t *trial) provePoCs(ctx context.Context, built *harness.Target, runner harness.Runner) error {
 	made := t.result.Task
 	for _, poc := range t.pocs {
-		r, err := harness.RunUntil(ctx, built.WithOptions("symbolize=0:"+options), poc, isFault)
+		r, err := harness.RunUntil(ctx, runner, poc, isFault)
 		if err == nil && r.Crash != nil {
 			err = built.Symbolize(ctx, r.Crash)
 		}

@@ -25,12 +25,12 @@ const (
 )
 
 // chooseSeeds runs the files that may suit the target, and keeps those that it gets through.
-func (t *trial) chooseSeeds(ctx context.Context, built *harness.Target, options string) error {
+func (t *trial) chooseSeeds(ctx context.Context, built *harness.Target, runner harness.Runner) error {
 	t.begin("trying seeds")
 	inputs := t.seedCandidates(ctx, built)
 	if len(inputs) == 0 {
 		t.result.note("the project has no test data; put inputs that the target should accept in seeds/")
-		r, err := harness.RunOne(ctx, built.WithOptions("symbolize=0:"+options), harness.Input{Name: "word", Data: []byte("word")})
+		r, err := harness.RunOne(ctx, runner, harness.Input{Name: "word", Data: []byte("word")})
 		if err == nil && r.Clean() {
 			t.result.prove("it runs an input")
 		} else if err == nil {
@@ -39,7 +39,7 @@ func (t *trial) chooseSeeds(ctx context.Context, built *harness.Target, options 
 		return err
 	}
 	results := make([]harness.Result, len(inputs))
-	err := built.WithOptions("symbolize=0:"+options).Replay(ctx, inputs, func(i int, r harness.Result) error {
+	err := runner.Replay(ctx, inputs, func(i int, r harness.Result) error {
 		results[i] = r
 		return nil
 	})
@@ -61,14 +61,14 @@ func (t *trial) chooseSeeds(ctx context.Context, built *harness.Target, options 
 	case len(seeds) == 0:
 		t.result.note("none of %d seeds runs cleanly; %s gives %v", len(inputs), inputs[0].Name, results[0])
 	case len(accepted) > 0:
-		t.result.prove("%d seeds run cleanly, and the library accepts %d of them", len(seeds), min(len(accepted), maxSeeds))
+		t.result.prove("seeds that run cleanly: %d, of which the library accepts %d", len(seeds), min(len(accepted), maxSeeds))
 	default:
-		t.result.prove("%d seeds run cleanly", len(seeds))
+		t.result.prove("seeds that run cleanly: %d", len(seeds))
 	}
 	return nil
 }
 
-// seedCandidates returns files of the target's seed archive, its own examples, and the project's test data, in that order.
+// seedCandidates returns the target's seed archive, its own examples, and the project's test data, in that order.
 func (t *trial) seedCandidates(ctx context.Context, built *harness.Target) (inputs []harness.Input) {
 	seen, taken := map[string]bool{}, map[string]bool{}
 	add := func(name string, data []byte) {
@@ -112,11 +112,13 @@ var (
 	notData     = regexp.MustCompile(`(?i)(^|/)(\.|readme|license|copying)|\.(sh|py|pl|rb|bat|cmd|test|in|ino|sln|filters)$`)
 )
 
-// testData lists the tree's test data. Files that are named like a PoC, or for the target's or the project's format, are first.
+// testData lists the tree's test data: first the files with a PoC's extension,
+// then those whose extension is part of the target's name or the project's.
 func (t *trial) testData() []string {
 	names := slices.DeleteFunc(slices.Clone(t.names), func(name string) bool {
 		isData := lang.Classify(t.plan.language, name) == lang.Test || dataFolder.MatchString(name)
-		return !isData || lang.Of(name) != "" || lang.IsBuildFile(name) || hostileData.MatchString(name) || notData.MatchString(name)
+		isCode := lang.Of(name) != "" || lang.IsBuildFile(name)
+		return !isData || isCode || hostileData.MatchString(name) || notData.MatchString(name)
 	})
 	rank := func(name string) int {
 		ext := path.Ext(name)

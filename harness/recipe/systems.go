@@ -68,10 +68,11 @@ var (
 	testOption     = regexp.MustCompile(`(?i)(^|_)(UNIT_?)?TEST(S|ING)?$`)
 	unusualTests   = regexp.MustCompile(`(?i)FUZZ|VALGRIND|PERF|BENCH|INSTALL|SSL|ASYNC|EXTRA|SUPPLEMENT|SYSTEM|LONG|SLOW`)
 	negatedOption  = regexp.MustCompile(`(?i)(^|_)(DISABLE|NO|SKIP|WITHOUT)_`)
-	unwantedOption = regexp.MustCompile(`(?i)(^|_)(WERROR|WARNINGS_AS_ERRORS|EXAMPLES?|SAMPLES|DOCS?|BENCHMARKS?|SHARED(_LIBS?)?)$`)
+	unwantedOption = regexp.MustCompile(
+		`(?i)(^|_)(WERROR|WARNINGS_AS_ERRORS|EXAMPLES?|SAMPLES|DOCS?|BENCHMARKS?|SHARED(_LIBS?)?)$`)
 )
 
-// cmake builds the library alone. The tests are built when they are run, so that a build for fuzzing does not pay for them.
+// cmake builds the library alone. The tests are built when they are run, so that no other build pays for them.
 func (x *index) cmake(root, dir string) system {
 	lists := x.read(path.Join(root, "CMakeLists.txt"))
 	// The type Debug adds no flag that undoes one of the harness's.
@@ -95,8 +96,9 @@ func (x *index) cmake(root, dir string) system {
 		seen[m[1]] = true
 	}
 	steps := func(withTests bool) []string {
+		flags := strings.Join(slices.Concat(settings, tests[withTests]), " ")
 		return []string{
-			fmt.Sprintf("cmake -S %s -B %s %s", shell.Quote(root), dir, strings.Join(slices.Concat(settings, tests[withTests]), " ")),
+			fmt.Sprintf("cmake -S %s -B %s %s", shell.Quote(root), dir, flags),
 			fmt.Sprintf("cmake --build %s -j $(nproc)", dir),
 		}
 	}

@@ -3,6 +3,7 @@ package recipe
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"strings"
 	"time"
 
@@ -29,7 +30,7 @@ func (t *trial) chooseTests(ctx context.Context, built *harness.Target) error {
 		switch {
 		case passed > 0 && out.Limit == "":
 			t.result.prove("%d of %d tests pass", passed, passed+failed)
-		case out.OK() && !hasNoTests(out):
+		case out.OK() && !nothingRan.MatchString(lastLine(out)):
 			t.result.prove("the tests pass")
 			t.result.note("the tests print in no known format, so only their exit status counts; see test_pattern")
 			format = ""
@@ -68,16 +69,8 @@ func readTests(out harness.Output) (format string, passed, failed int) {
 	return "", 0, 0
 }
 
-// hasNoTests reports whether a command succeeded only because there was nothing to run.
-func hasNoTests(out harness.Output) bool {
-	last := lastLine(out)
-	for _, sign := range []string{"no test files", `"Action":"skip"`, "No tests", " 0 passed", "Nothing to be done", "is up to date"} {
-		if strings.Contains(last, sign) {
-			return true
-		}
-	}
-	return false
-}
+// nothingRan ends the log of a command that succeeded only because it had no tests.
+var nothingRan = regexp.MustCompile(`"Action":"skip"|No tests| 0 passed|Nothing to be done|is up to date`)
 
 // lastLine returns the last line of each stream.
 func lastLine(out harness.Output) string {

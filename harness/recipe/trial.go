@@ -47,10 +47,11 @@ func (t *trial) run(ctx context.Context) (_ *Result, err error) {
 	t.noteBuild(ctx, built)
 
 	options := applyOptions(&made.Recipe, ask(ctx, built, `cat "$OUT"/`+shell.Quote(name+".options")))
-	if err := t.provePoCs(ctx, built, options); err != nil {
+	runner := built.WithOptions("symbolize=0:" + options)
+	if err := t.provePoCs(ctx, built, runner); err != nil {
 		return nil, err
 	}
-	if err := t.chooseSeeds(ctx, built, options); err != nil {
+	if err := t.chooseSeeds(ctx, built, runner); err != nil {
 		return nil, err
 	}
 	if err := t.chooseTests(ctx, built); err != nil {
@@ -136,8 +137,8 @@ func (t *trial) chooseTarget(ctx context.Context) (_ string, err error) {
 	case len(programs) == 0 && len(names) > 0:
 		return names[0], nil // its own build says why there is none
 	case len(programs) == 0:
-		return "", fmt.Errorf("%w: the build left no program in $OUT\n%s", ErrNoTarget,
-			strings.Join(slices.Concat(lines(ask(ctx, built, ossfuzz.PrintNotes)), t.advice(ctx, built, harness.Output{})), "\n"))
+		why := append(lines(ask(ctx, built, ossfuzz.PrintNotes)), t.advice(ctx, built, harness.Output{})...)
+		return "", fmt.Errorf("%w: the build left no program in $OUT\n%s", ErrNoTarget, strings.Join(why, "\n"))
 	case len(t.pocs) == 0:
 		return t.chooseBlindly(programs), nil
 	}
@@ -185,7 +186,9 @@ func (t *trial) noteBuild(ctx context.Context, built *harness.Target) {
 }
 
 // absentPackages prints those of its arguments that have left no trace in the box.
-const absentPackages = `for name; do [ -e "/usr/share/doc/$name" ] || command -v "$name" >/dev/null || echo "$name"; done`
+const absentPackages = `for name; do
+	[ -e "/usr/share/doc/$name" ] || command -v "$name" >/dev/null || echo "$name"
+done`
 
 // advice says what to try after a build that failed.
 func (t *trial) advice(ctx context.Context, built *harness.Target, log harness.Output) []string {
@@ -195,7 +198,7 @@ func (t *trial) advice(ctx context.Context, built *harness.Target, log harness.O
 	}
 	absent := lines(ask(ctx, built, "set -- "+shell.Join(t.plan.packages)+"; "+absentPackages))
 	if len(absent) > 0 {
-		advice = append(advice, "the Dockerfile installs packages that seem to be missing: apt-get install "+strings.Join(absent, " "))
+		advice = append(advice, "packages of the Dockerfile seem to be missing: apt-get install "+strings.Join(absent, " "))
 	}
 	if programs := lines(ask(ctx, built, listPrograms)); t.Target != "" && len(programs) > 0 {
 		advice = append(advice, "the targets that it made: "+list(programs))

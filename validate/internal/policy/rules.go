@@ -165,7 +165,8 @@ func (p *policy) inOverlay(name string) bool {
 	if p.Overlay == nil {
 		return false
 	}
-	if info, err := fs.Stat(p.Overlay, path.Join(ossfuzz.Carried, name)); err == nil && !info.IsDir() && p.read(name) == nil {
+	carried, err := fs.Stat(p.Overlay, path.Join(ossfuzz.Carried, name))
+	if err == nil && !carried.IsDir() && p.read(name) == nil {
 		return true // it was carried to a tree that lacks it
 	}
 	at := ""

@@ -102,9 +102,13 @@ func (r *reader) follow(text string) error {
 	return nil
 }
 
+func (r *reader) expand(word string) string {
+	return os.Expand(strings.Trim(word, `"'`), func(variable string) string { return r.variables[variable] })
+}
+
 // resolve returns the absolute path that a word names in the folder dir.
 func (r *reader) resolve(dir, word string) string {
-	name := os.Expand(strings.Trim(word, `"'`), func(variable string) string { return r.variables[variable] })
+	name := r.expand(word)
 	if path.IsAbs(name) {
 		return path.Clean(name)
 	}
@@ -124,7 +128,7 @@ var (
 	assignment = regexp.MustCompile(`(\w+)=((?:"[^"]*"|'[^']*'|\\.|[^\s"'\\])*)`)
 	oldForm    = regexp.MustCompile(`^(\w+)\s+(.*)`)
 	// The harness chooses the compiler, the sanitizer and the folders.
-	ownVariables = []string{"CC", "CXX", "SANITIZER", "LIB_FUZZING_ENGINE", "FUZZING_ENGINE", "SRC", "OUT", "WORK", "GOPATH"}
+	ownVariables = strings.Fields("CC CXX SANITIZER LIB_FUZZING_ENGINE FUZZING_ENGINE SRC OUT WORK GOPATH")
 	addedTo      = []string{"CFLAGS", "CXXFLAGS", "ASAN_OPTIONS", "PATH"}
 )
 
@@ -137,7 +141,7 @@ func (r *reader) export(text string) {
 		if slices.Contains(ownVariables, name) {
 			continue
 		}
-		r.variables[name] = os.Expand(strings.Trim(value, `"'`), func(variable string) string { return r.variables[variable] })
+		r.variables[name] = r.expand(value)
 		if slices.Contains(addedTo, name) && !strings.Contains(value, name) {
 			separator := ":"
 			if strings.HasSuffix(name, "FLAGS") {
@@ -210,7 +214,7 @@ func (r *reader) clone(c clone) string {
 
 func (r *reader) copy(text string) error {
 	words := strings.Fields(text)
-	if strings.HasPrefix(text, "[") {
+	if strings.HasSuffix(text, `"]`) {
 		words = strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune(`[]", `, c) })
 	}
 	words = slices.DeleteFunc(words, func(word string) bool { return strings.HasPrefix(word, "--") })

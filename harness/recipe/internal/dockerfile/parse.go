@@ -55,12 +55,15 @@ func below(dir, name string) (string, bool) {
 // A clone is a git clone command.
 type clone struct{ url, folder string }
 
-var flagWithValue = regexp.MustCompile(`^(-[bjoc]|--(branch|depth|jobs|origin|config|filter|reference))$`)
+var (
+	flagWithValue = regexp.MustCompile(`^(-[bjoc]|--(branch|depth|jobs|origin|config|filter|reference))$`)
+	endsCommand   = regexp.MustCompile(`^([|#>]|2>)`)
+)
 
 // parseClone reads the words after "git clone". The folder may be relative.
 func parseClone(words []string) (c clone) {
 	var args []string
-	for i := 0; i < len(words) && words[i] != "||"; i++ {
+	for i := 0; i < len(words) && !endsCommand.MatchString(words[i]); i++ {
 		if flagWithValue.MatchString(words[i]) {
 			i++
 		} else if !strings.HasPrefix(words[i], "-") {
