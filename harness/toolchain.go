@@ -163,7 +163,7 @@ func (b *Builder) runCanary(ctx context.Context, box Box, starts int) (compiler 
 		Sanitizer: b.recipe.Sanitizer,
 		Timeouts:  Timeouts{Input: time.Minute},
 	}
-	inputs := slices.Repeat([]Input{{Name: "clean", Data: []byte("."), Fresh: true}}, starts)
+	inputs := slices.Repeat([]Input{{Name: "of the canary", Data: []byte("."), Fresh: true}}, starts)
 	for _, fault := range knownFaults[recipe.Sanitizer] {
 		inputs = append(inputs, Input{Name: fault, Data: []byte(fault)})
 	}

@@ -197,6 +197,8 @@ func injectFaults(t *testing.T, disks string) {
 			outcome = "no verdict"
 		case strings.HasPrefix(got, "error") && !strings.Contains(reason, "install"):
 			outcome = "error"
+		case strings.HasPrefix(got, "failed "+string(patch)+" ") && strings.Contains(got, " error:"):
+			outcome = "undisturbed, with another check in error"
 		case got != want:
 			outcome = "wrong"
 			t.Errorf("%s:\n got %s\nwant %s\n%s", what, got, want, reason)

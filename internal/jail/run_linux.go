@@ -6,6 +6,7 @@ package jail
 import "C"
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -83,7 +84,7 @@ func Run(ctx context.Context, c Command) (Exit, error) {
 	case "refused":
 		return Exit{}, noNamespaces(rest)
 	}
-	return Exit{}, errors.Join(errors.New("the supervisor ended without a result"), waitErr, writeErr, readErr)
+	return Exit{}, fmt.Errorf("the supervisor ended without a result: %w", cmp.Or(waitErr, writeErr, readErr, io.EOF))
 }
 
 // piped hides that w may be a file, so that a command never holds the host's terminal.
