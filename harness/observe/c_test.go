@@ -82,6 +82,7 @@ var shapesInC = []shape{
 	{"B", "a buffer in a stream's field", "buffer decisive ??", ""},
 	{"p", "a pointer and a length", "argument 2 decisive ??", ""},
 	{"l", "a public struct", "argument 2.first->code decisive ??", ""},
+	{"g", "a string beside another's length", "result.tag decisive ??", ""},
 	{"u", "a tagged union", "result.as.word.text[:length] decisive ??", ""},
 	{"U", "a union with a plain number for a tag", "result->as (bits) mild ++", ""},
 	{"h", "an opaque handle", "result->body mild ++", ""},

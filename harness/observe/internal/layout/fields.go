@@ -155,7 +155,8 @@ func (t *table) structFields(r resolved, at place) []field {
 	}
 	members := r.childrenOf(dwarf.TagMember)
 	for _, m := range members {
-		if names.Capacity.In(m.name()) || m.Val(dwarf.AttrArtificial) != nil || len(fields) > maxStructFields {
+		isEmpty := names.Capacity.In(m.name()) || names.Padding.In(m.name())
+		if isEmpty || m.Val(dwarf.AttrArtificial) != nil || len(fields) > maxStructFields {
 			continue
 		}
 		here, held := t.memberPlace(r.entry, m, at), t.typeOf(m)
@@ -214,7 +215,10 @@ func (t *table) findLength(here *place, m *entry, members []*entry, at place) {
 		return
 	}
 	element := t.typeOf(held.entry)
-	for _, wanted := range lengthNames(m.name(), element) {
+	hasMain := slices.ContainsFunc(members, func(s *entry) bool {
+		return names.Data.Ends(s.name()) && t.typeOf(s).isPointer()
+	})
+	for _, wanted := range lengthNames(m.name(), element, hasMain) {
 		i := slices.IndexFunc(members, func(s *entry) bool {
 			return plainName(s.name()) == wanted && s.number(dwarf.AttrBitSize) == 0
 		})
@@ -250,7 +254,8 @@ func plainName(name string) string {
 }
 
 // lengthNames lists what the length of a member may be called, likeliest first.
-func lengthNames(member string, element resolved) []string {
+// HasMain says that the struct has a member such as data, to which a plain length belongs.
+func lengthNames(member string, element resolved, hasMain bool) []string {
 	name := plainName(member)
 	singular := strings.TrimSuffix(name, "s")
 	measures := []string{"len", "length", "used", "count", "n", "num", "nb", "cnt", "size", "sz"}
@@ -261,7 +266,7 @@ func lengthNames(member string, element resolved) []string {
 	isBytes := element.entry == nil || element.isByte()
 	isPlural := name != singular && !strings.HasSuffix(name, "ss") && !strings.HasSuffix(name, "us")
 	switch isMain := names.Data.Ends(member) || isPlural; {
-	case isBytes && (isMain || element.entry != nil && element.name() != "char"):
+	case isBytes && (isMain || !hasMain && element.entry != nil && element.name() != "char"):
 		all = append(all, "len", "length", "used", "n", "size", "sz")
 	case isMain:
 		all = append(all, measures...)

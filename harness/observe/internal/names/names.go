@@ -93,7 +93,9 @@ var (
 	Length = set(`len length size sz n count num nb cnt used written nmemb nbytes bytes outlen outsize destlen
 		dstlen buflen datalen`)
 	// Capacity is room that need not be in use. It is never recorded.
-	Capacity = set("cap capacity alloc allocated alloced allocator reserved pad padding unused freelist")
+	Capacity = set("cap capacity alloc allocated alloced allocator reserved freelist")
+	// Padding fields hold nothing. A variable of such a name only says that the target ignores it.
+	Padding = set("pad padding unused")
 	// Scratch fields are most often the library's working space.
 	Scratch = set("room spare scratch tmp temp pool arena cache")
 	// Position fields are where the library is in its own data.

@@ -11,7 +11,7 @@ void helper(const char *text);
 static void on_output(const char *text, size_t size, void *user) { (void)text, (void)size, (void)user; }
 
 static void use(char shape, char *text) {
-    int last, untouched, i, fd;
+    int last_unused, untouched, i, fd;
     unsigned char buffer[64], *bytes;
     size_t length;
     struct list list;
@@ -28,11 +28,12 @@ static void use(char shape, char *text) {
     case 't': i = lib_accept(text); if (i == 0) return; break;
     case 'T': for (i = 0; i < 99; i++) if (!lib_accept(i < 98 ? "" : text)) break; break;
     case 's': free(lib_copy(text)); break;
-    case 'o': lib_last(text, &last, &untouched); break;
+    case 'o': lib_last(text, &last_unused, &untouched); break;
     case 'b': lib_fill(text, buffer, sizeof buffer); break;
     case 'B': stream.next_in = text, stream.next_out = buffer, lib_step(&stream); break;
     case 'p': lib_bytes(text, &bytes, &length), free(bytes); break;
     case 'l': lib_list(text, &list), lib_list_free(&list); break;
+    case 'g': lib_tagged(text); break;
     case 'u': lib_token(text); break;
     case 'U': free(lib_value(text)); break;
     case 'h': lib_handle_free(lib_open(text)); break;

@@ -104,3 +104,9 @@ int lib_step(struct stream *stream) {
 void lib_feed(struct decoder *decoder, char c) { decoder->sum += c; }
 const char *lib_complain(const char *text) { return *text == '!' ? "no good" : NULL; }
 int lib_words(const char *text, char *out) { return strcpy(out, text), 2; }
+
+struct tagged lib_tagged(const char *text) {
+    struct tagged t;
+    t.tag = t.value = (const unsigned char *)text, t.length = 1;
+    return t;
+}

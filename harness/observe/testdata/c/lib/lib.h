@@ -37,6 +37,8 @@ struct token {
 
 struct value { int type; union { char small; long number; char *text; } as; };
 
+struct tagged { const unsigned char *tag, *value; size_t length; };
+
 struct decoder { int sum; };
 
 struct stream { const char *next_in; unsigned char *next_out; int steps; };
@@ -54,6 +56,7 @@ void lib_list(const char *text, struct list *list);
 void lib_list_free(struct list *list);
 struct token lib_token(const char *text);
 struct value *lib_value(const char *text);
+struct tagged lib_tagged(const char *text);
 handle *lib_open(const char *text);
 void lib_handle_free(handle *h);
 void lib_tree(const char *text, void **tree);
