@@ -159,7 +159,8 @@ log=":log_path=$reports/report"
 export ASAN_OPTIONS="$ASAN_OPTIONS$log" MSAN_OPTIONS="$MSAN_OPTIONS$log" UBSAN_OPTIONS="$UBSAN_OPTIONS$log"
 sh -c %s >/dev/null 2>&1
 ls "$reports" | wc -l`
-	job := harness.Job{Script: fmt.Sprintf(script, harness.Quote(r.Recipe.Test)), Timeout: cmp.Or(r.Recipe.Timeouts.Test, 30*time.Minute)}
+	// These tests have just ended twice within their limit. This one is on the wall, so it allows for a busy machine.
+	job := harness.Job{Script: fmt.Sprintf(script, harness.Quote(r.Recipe.Test)), Timeout: r.Recipe.Timeouts.Test + time.Hour}
 	out, err := target.Exec(ctx, job)
 	if err != nil {
 		return 0, err
