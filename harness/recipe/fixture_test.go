@@ -100,7 +100,7 @@ func build(t *testing.T, made *task.Task, tree files, sandbox harness.Sandbox) *
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { built.Close() })
+	t.Cleanup(func() { _ = built.Close() })
 	return built
 }
 

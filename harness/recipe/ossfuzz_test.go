@@ -34,12 +34,13 @@ git clone https://example.invalid/text/corpus
 git describe --tags --dirty > $OUT/version
 git log --oneline >> $OUT/version
 printf 'install:\n\tinstall -D src/words.h $(DESTDIR)/usr/local/include/installed.h\n' | tee $WORK/Makefile
+printf '\tinstall -D /dev/null $(DESTDIR)/usr/local/lib64/libinstalled.a\n' >> $WORK/Makefile
 make -f $WORK/Makefile install
 ldconfig
 echo '#include <installed.h>' | $CC -x c -fsyntax-only -
 mkdir $WORK/objects
 $CC $CFLAGS -include src/config.h -c src/words.c -o $WORK/objects/words.o
-$CC $CFLAGS tests/test_words.c $WORK/objects/words.o -o $WORK/test_words
+$CC $CFLAGS tests/test_words.c $WORK/objects/words.o -linstalled -o $WORK/test_words
 $CC $CFLAGS -Isrc fuzz/bytes-fuzz.c $WORK/objects/words.o -fsanitize=fuzzer -o $OUT/bytes_fuzzer
 $CC $CFLAGS -Isrc -c fuzz/future_fuzzer.c -o future.o
 $CC $CFLAGS future.o $LIB_FUZZING_ENGINE -o $OUT/future_fuzzer
@@ -53,7 +54,7 @@ cp fuzz/future.dict $OUT
 [[ ! -e src/tool.c ]] || $CC $CFLAGS -c src/tool.c
 cd future
 `,
-	"run_tests.sh": "#!/bin/bash -eu\nmkdir results\n$WORK/test_words\necho 1..1\necho ok 1 - $GREETING\n",
+	"run_tests.sh": "#!/bin/bash -eu\nmkdir results\nif cat absent.zip; then exit 1; fi\n$WORK/test_words\necho 1..1\necho ok 1 - $GREETING\n",
 	"words_fuzzer.cc": `#include <fuzzer/FuzzedDataProvider.h>
 #include "words.h"
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

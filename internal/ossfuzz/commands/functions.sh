@@ -1,4 +1,4 @@
-# Each bash script of a project reads this file first. The scripts were written for the newest
+# Each bash script of a project's build reads this file first. They were written for the newest
 # commit, for root and for a network; these functions let pass what the target can do without.
 
 patchbench_note() {
@@ -31,6 +31,10 @@ patchbench_install() {
 	command "$@" && return
 	local status=$?
 	[[ " $* " == *\ install\ * || " $* " == *\ --install\ * ]] && [[ ! -w /usr/local ]] || return $status
+	local prefix=$PATCHBENCH_ROOT/usr/local
+	if [[ ! -d $prefix ]]; then # whichever of these a project chooses, its libraries end up in lib
+		mkdir -p "$prefix/lib" && ln -s lib "$prefix/lib64" && ln -s . "$prefix/lib/$ARCHITECTURE-linux-gnu"
+	fi
 	DESTDIR=$PATCHBENCH_ROOT command "$@"
 }
 make() { patchbench_install make "$@"; }
@@ -42,10 +46,6 @@ patchbench_offline() { patchbench_note "builds have no network, so this was left
 apt-get() { patchbench_offline apt-get "$@"; }
 apt() { patchbench_offline apt "$@"; }
 rustup() { patchbench_offline rustup "$@"; }
+wget() { patchbench_offline wget "$@"; }
+curl() { patchbench_offline curl "$@"; }
 ldconfig() { :; }
-
-# A download is no loss if it holds seeds. Tests, which may ask a server of their own, get the real programs.
-if [[ -n ${PATCHBENCH_TARGET+set} ]]; then
-	wget() { patchbench_offline wget "$@"; }
-	curl() { patchbench_offline curl "$@"; }
-fi

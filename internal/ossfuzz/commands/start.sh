@@ -2,7 +2,6 @@
 
 . "${0%/*/*}/lib.sh"
 
-export PATCHBENCH_COMMANDS=$commands BASH_ENV=$commands/functions.sh
 export GOPATH=${GOPATH-$HOME/go} RUSTFLAGS=${RUSTFLAGS-}
 export SANITIZER_FLAGS=${SANITIZER_FLAGS-} COVERAGE_FLAGS=${COVERAGE_FLAGS-} FUZZER_LDFLAGS=${FUZZER_LDFLAGS-}
 export LIB_FUZZING_ENGINE_DEPRECATED=${LIB_FUZZING_ENGINE_DEPRECATED-$LIB_FUZZING_ENGINE}
@@ -11,7 +10,7 @@ case $CXXFLAGS in *-stdlib=libc++*) export PATCHBENCH_LIBCXX=yes ;; esac
 # What cannot be installed in /usr/local is installed below this folder.
 export PATCHBENCH_ROOT=$WORK/root
 prefix=$PATCHBENCH_ROOT/usr/local
-export PKG_CONFIG_PATH=$prefix/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
+export PKG_CONFIG_PATH=$prefix/lib/pkgconfig:$prefix/share/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
 export CMAKE_PREFIX_PATH=$prefix${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
 
 # A script must not find a program that the box lacks.

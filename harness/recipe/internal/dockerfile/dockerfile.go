@@ -44,7 +44,7 @@ func Read(text string, p Project) (Image, error) {
 	}
 	r := newReader(p)
 	r.tree = first.findTree()
-	r.Image.Tree = path.Base(r.tree)
+	r.Tree = path.Base(r.tree)
 	err := r.follow(text)
 	return r.Image, err
 }
