@@ -2,7 +2,8 @@
 // vulnerability patches, and for making the tasks to judge them on. It holds no code.
 //
 // To grade a patch, see package validate, with harness/task for the task and
-// harness for the sandbox. To make a task, see transplant, mutate, corpus and
+// harness for the sandbox. Package harness/recipe works out how to build a
+// checkout. To make a task, see transplant, mutate, corpus and
 // validate/prove. To run an agent or a whole study, see harness/agent and
 // validate/study. Package diffbleu measures how alike two patches are.
 //
