@@ -155,7 +155,7 @@ func TestCompletesAPoCThatIsCutOff(t *testing.T) {
 			switch {
 			case hasHeader && !fixed && len(input) == len(poc):
 				r.Crash = &crash.Report{Kind: "heap-buffer-overflow"}
-			case hasHeader && !(closed && fixed):
+			case hasHeader && (!closed || !fixed):
 				r.Record = record(": rejected", "result = bad header")
 			case rest != document:
 				r.Record = record(": rejected", "result = no document")

@@ -220,7 +220,10 @@ func TestAnInterruptedRunKeepsItsRecordAndIsMadeAgain(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	a := Agent{Func: func(ctx context.Context, s *Session) error {
 		_, _ = s.Exec(ctx, harness.Job{Script: fixCommand})
-		resp := must(s.Client.Post(s.BaseURL+messagesPath, "", strings.NewReader(body())))
+		resp, err := s.Client.Post(s.BaseURL+messagesPath, "", strings.NewReader(body()))
+		if err != nil {
+			return err
+		}
 		_, _ = io.Copy(io.Discard, resp.Body)
 		interrupt()
 		return resp.Body.Close()

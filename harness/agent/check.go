@@ -94,7 +94,7 @@ func (c *checker) runTests(ctx context.Context, target *harness.Target) (run tes
 		return run, err
 	}
 	if run.Log = out.Tail(); !out.OK() {
-		run.Failure, run.Limited = out.Exit.String(), out.Limit != ""
+		run.Failure, run.Limited = out.String(), out.Limit != ""
 	}
 	err = run.Read(c.task.TestFormat, c.task.TestPattern, testlog.Output{Stdout: out.Stdout, Stderr: out.Stderr, Exit: out.Code})
 	return run, err

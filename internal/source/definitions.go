@@ -169,9 +169,10 @@ func (f *Finder) readOutside(t Lexeme) {
 	case first == ']' && f.brackets == 1 && f.header.Reads(0, "#", "!"): // Rust's attribute of the whole file
 		f.header, f.brackets = f.header[:0], 0
 	default:
-		if first == '(' || first == '[' {
+		switch first {
+		case '(', '[':
 			f.brackets++
-		} else if first == ')' || first == ']' {
+		case ')', ']':
 			f.brackets = max(f.brackets-1, 0)
 		}
 		f.addToHeader(t)

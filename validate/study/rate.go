@@ -136,7 +136,8 @@ func meanOverTasks(tasks []weighted, trials float64) Estimate {
 		return wilson(mean, effective)
 	}
 	for _, t := range tasks {
-		spread += math.Pow(t.weight*(t.value-mean)/weights, 2)
+		deviation := t.weight * (t.value - mean) / weights
+		spread += deviation * deviation
 	}
 	variance := spread * n / (n - 1)
 	trials = min(trials, mean*(1-mean)/variance) * math.Pow(z/studentT(len(tasks)-1), 2)

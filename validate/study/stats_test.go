@@ -106,7 +106,7 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 		var truth [4]float64
 		for _, kind := range population {
 			a := kind[0]
-			for i, value := range []float64{a, 1 - math.Pow(1-a, 3), math.Pow(a, 3), a - kind[1]} {
+			for i, value := range []float64{a, 1 - (1-a)*(1-a)*(1-a), a * a * a, a - kind[1]} {
 				truth[i] += value / float64(len(population))
 			}
 		}

@@ -249,7 +249,7 @@ func (r *recorder) runDeveloperTests(ctx context.Context, v Variant, edit policy
 	}
 	target, err := r.build(ctx, v, edit.Changes, tests)
 	if failure := judge.BuildFailure(err); failure != nil {
-		rebuilt.Run = testlog.Run{BuildFailed: true, Failure: failure.Exit.String(), Log: err.Error()}
+		rebuilt.Run = testlog.Run{BuildFailed: true, Failure: failure.String(), Log: err.Error()}
 		return rebuilt, inPlace, nil
 	} else if err != nil {
 		return rebuilt, inPlace, err

@@ -101,9 +101,10 @@ func literalSize(text string) int {
 		return len(charLiteral.FindString(text))
 	case '"':
 		for i := 1; i < len(text); i++ {
-			if text[i] == '\\' {
+			switch text[i] {
+			case '\\':
 				i++
-			} else if text[i] == '"' {
+			case '"':
 				return i + 1
 			}
 		}

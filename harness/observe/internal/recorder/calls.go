@@ -130,7 +130,7 @@ func (c *call) begin(signature reflect.Type, args []reflect.Value, receiver any)
 			c.watchBuffer(label, arg.Bytes())
 		case arg.Kind() == reflect.String:
 			c.watchPath(label, arg.String())
-		case revisit && (arg.Kind() == reflect.Ptr || arg.Kind() == reflect.Map || arg.Kind() == reflect.Slice):
+		case revisit && (arg.Kind() == reflect.Pointer || arg.Kind() == reflect.Map || arg.Kind() == reflect.Slice):
 			c.watchValue(label, arg, true)
 		}
 	}
@@ -261,7 +261,7 @@ func outcome(results []reflect.Value) string {
 		return ""
 	}
 	last := results[len(results)-1]
-	nilable := last.Kind() == reflect.Ptr || last.Kind() == reflect.Interface
+	nilable := last.Kind() == reflect.Pointer || last.Kind() == reflect.Interface
 	switch {
 	case nilable && last.Type().Implements(errorType) && last.IsNil():
 		return "ok"
@@ -275,9 +275,9 @@ func outcome(results []reflect.Value) string {
 		return "none"
 	case len(results) > 1:
 		return ""
-	case last.Kind() == reflect.Ptr && last.IsNil(), last.Kind() == reflect.Int && last.Int() < 0:
+	case last.Kind() == reflect.Pointer && last.IsNil(), last.Kind() == reflect.Int && last.Int() < 0:
 		return "none"
-	case last.Kind() == reflect.Ptr:
+	case last.Kind() == reflect.Pointer:
 		return "some"
 	}
 	return ""

@@ -33,7 +33,7 @@ func describe(v reflect.Value, inside bool) string {
 
 // describeError shows the fields of an error. Those of errors.New and fmt.Errorf start with the message.
 func describeError(v reflect.Value) string {
-	for (v.Kind() == reflect.Interface || v.Kind() == reflect.Ptr) && !v.IsNil() {
+	for (v.Kind() == reflect.Interface || v.Kind() == reflect.Pointer) && !v.IsNil() {
 		v = v.Elem()
 	}
 	if v.Kind() == reflect.Struct && v.NumField() > 0 && v.Field(0).Kind() == reflect.String && !isLibrary(v.Type()) {
@@ -77,13 +77,13 @@ func (d *describer) value(v reflect.Value) {
 		panic("too large")
 	}
 	switch kind := v.Kind(); {
-	case kind == reflect.Invalid, (kind == reflect.Ptr || kind == reflect.Interface) && v.IsNil():
+	case kind == reflect.Invalid, (kind == reflect.Pointer || kind == reflect.Interface) && v.IsNil():
 		d.put("nil")
 	case kind == reflect.Interface && (v.Type().Implements(readerType) || v.Type().Implements(writerType)):
 		d.put("_") // what counts is the bytes that go through it
 	case kind == reflect.Interface:
 		d.dynamic(v.Elem())
-	case kind == reflect.Ptr:
+	case kind == reflect.Pointer:
 		d.pointer(v)
 	case kind == reflect.Struct:
 		d.structure(v)

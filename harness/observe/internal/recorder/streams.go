@@ -139,7 +139,7 @@ func watchWriter(name string, w io.Writer) io.Writer {
 	case "*bufio.Writer":
 		watchUnflushed(w)
 	default:
-		if t.Kind() == reflect.Ptr {
+		if t.Kind() == reflect.Pointer {
 			t = t.Elem()
 		}
 		if TargetWriters[t.Name()] {

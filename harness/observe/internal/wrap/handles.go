@@ -51,7 +51,7 @@ func (r *rewriter) noteBuffer(left, right *source.Node) {
 		return
 	}
 	owner, buffer := r.variables.find(left.Child("argument")), r.variables.in(right)
-	if owner == nil || buffer == nil || buffer.isInput || !(buffer.isArray || buffer.isPointer || buffer.isStandard()) {
+	if owner == nil || buffer == nil || buffer.isInput || !buffer.isArray && !buffer.isPointer && !buffer.isStandard() {
 		return
 	}
 	isWhole := isOneOf(right, "identifier", "call_expression") || strings.HasSuffix(right.Text(), "[0]")

@@ -20,7 +20,7 @@ func isStandardFunction(name string) bool {
 }
 
 var standardFamily = regexp.MustCompile(`^(_|LLVMFuzzer|pthread_|va_|v?(f|s|sn|as|d)?(printf|scanf)$|` +
-	`(sig)?(set|long)jmp$|(hto|nto|[bl]e\d+to)(h|n|[bl]e\d+)[sl]?$|\w+_cast$|` +
+	`(sig)?(set|long)jmp$|([hn]|[bl]e\d+)to(h|n|[bl]e\d+)[sl]?$|\w+_cast$|` +
 	`make_(unique|shared|pair|tuple)$|strto(u?ll?|l?d|f|k|k_r)$|\w+_jmpbuf$)`)
 
 var standardFunctions = wordSet(`
