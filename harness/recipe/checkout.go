@@ -87,9 +87,10 @@ func (x *index) planCheckout(overlay fstest.MapFS) ([]plan, error) {
 			lines := slices.Concat([]string{"set -e"}, x.versionStep(language), s.build)
 			var built []target
 			for _, t := range targets {
-				if name == "" {
+				switch name {
+				case "":
 					built, lines = append(built, t), append(lines, "( "+x.command(t, s)+" ) || true")
-				} else if name == t.name {
+				case t.name:
 					built, lines = append(built, t), slices.Concat(lines, []string{x.command(t, s)}, x.dictionaryStep(t))
 				}
 			}

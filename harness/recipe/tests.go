@@ -37,7 +37,7 @@ func (t *trial) chooseTests(ctx context.Context, built *harness.Target) error {
 		default:
 			if i == 0 {
 				all := lines(strings.TrimSpace(command))
-				why = all[len(all)-1] + " passes no test (" + out.Exit.String() + "): " + cmp.Or(firstError(out), lastLine(out))
+				why = all[len(all)-1] + " passes no test (" + out.String() + "): " + cmp.Or(firstError(out), lastLine(out))
 			}
 			continue
 		}
