@@ -35,7 +35,10 @@ var allowed = map[string][]string{
 }
 
 // What each part of validate may import of the others.
-var partsOfValidate = map[string][]string{"policy": {}, "tamper": {"policy"}, "judge": {}, "oracle": {"judge", "policy"}}
+var partsOfValidate = map[string][]string{
+	"policy": {}, "tamper": {"policy"}, "judge": {}, "oracle": {"judge", "policy"},
+	"differential": {"judge"},
+}
 
 func mayImport(importer, imported string) bool {
 	if part, ok := strings.CutPrefix(imported, "validate/internal/"); ok && strings.HasPrefix(importer, "validate/internal/") {

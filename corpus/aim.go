@@ -25,6 +25,9 @@ func Aim(ctx context.Context, builder Builder, reference []byte, pocs []harness.
 	if len(patches) == 0 || !opts.fuzzes() {
 		return &Corpus{}, nil
 	}
+	if len(reference) == 0 {
+		return &Corpus{}, errors.New("there is no reference fix to tell the patches from")
+	}
 	set := &buildSet{builder: builder}
 	defer func() { err = errors.Join(err, set.close()) }()
 	builds, err := set.buildPair(ctx, reference, pocs, opts)
@@ -65,7 +68,9 @@ func (c *campaign) openCandidates() []*candidate {
 }
 
 // done reports whether there is nothing left to seek.
-func (c *campaign) done() bool { return c.aiming && len(c.openCandidates()) == 0 }
+func (c *campaign) done() bool {
+	return c.aiming && len(c.openCandidates()) == 0 || c.others != nil && c.others.enough
+}
 
 func (c *campaign) aim(ctx context.Context, set *buildSet) error {
 	if err := c.screenInputs(ctx, c.opts.Seeds, 0); err != nil {

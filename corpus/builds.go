@@ -103,9 +103,6 @@ func (s *buildSet) buildPair(ctx context.Context, reference []byte, pocs []harne
 	if _, err := opts.check(pocs); err != nil {
 		return Builds{}, err
 	}
-	if len(reference) == 0 {
-		return Builds{}, errors.New("there is no reference fix to split inputs against")
-	}
 	if opts.Progress != nil {
 		opts.Progress(Progress{Stage: Building})
 	}
@@ -113,7 +110,13 @@ func (s *buildSet) buildPair(ctx context.Context, reference []byte, pocs []harne
 	if err != nil {
 		return Builds{}, err
 	}
-	fixed, err := s.buildVersion(ctx, "the reference", reference)
+	var fixed version
+	if len(reference) > 0 {
+		fixed, err = s.buildVersion(ctx, "the reference", reference)
+	} else {
+		vulnerable.outputState = nil // there is nothing to compare it with
+		fixed.main, err = newStandIn(ctx, vulnerable.main, pocs)
+	}
 	if err != nil {
 		return Builds{}, err
 	}
@@ -149,7 +152,7 @@ func (s *buildSet) buildAll(ctx context.Context, reference []byte, pocs []harnes
 	}
 	b.Fuzzer, err = s.buildOptional(ctx, opts.Candidate, harness.ForFuzzing)
 	// On the reference, libFuzzer goes on past the bug, to all that the fix makes of such inputs.
-	if b.Fuzzer != nil && opts.Candidate == nil && opts.Time >= minTimeForReferenceFuzzer {
+	if b.Fuzzer != nil && len(reference) > 0 && opts.Candidate == nil && opts.Time >= minTimeForReferenceFuzzer {
 		b.referenceFuzzer, err = s.buildOptional(ctx, reference, harness.ForFuzzing)
 	}
 	return b, err

@@ -66,6 +66,7 @@ type campaign struct {
 	crashing, benign pool
 	foreign          []Entry // one for each way in which the reference crashes
 	foreignSites     map[string]bool
+	others           *others   // nil unless a [Fuzzer] works without a reference
 	confirmed        time.Time // when the pools last were
 
 	notes    []string
@@ -206,6 +207,8 @@ type budget struct {
 func (b budget) part(n int) budget {
 	return budget{(b.time + time.Duration(n-1)) / time.Duration(n), (b.runs + n - 1) / n}
 }
+
+func (b budget) times(n int) budget { return budget{b.time * time.Duration(n), b.runs * n} }
 
 func (b budget) context(ctx context.Context) (context.Context, context.CancelFunc) {
 	if b.time == 0 {

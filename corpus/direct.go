@@ -158,6 +158,7 @@ func (d *directedStage) worthComparing(e *Entry, run tally) bool {
 	rareSite := e.Site != "" && d.hits[e.Site] <= d.crashing.size
 	// The traced build says little of what a candidate, or a build for output state, will do.
 	unpredictable := len(d.candidates) > 0 || d.reference.outputState != nil && e.Site == ""
+	unpredictable = unpredictable || d.others != nil && d.others.ofCandidate
 	return newBehaviour || rareSite || unpredictable || d.rand.IntN(8) == 0
 }
 

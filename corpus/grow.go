@@ -140,6 +140,9 @@ var ErrWrongPoC = errors.New("the fix and the PoC do not belong together")
 // Grow builds the task with and without the reference fix, then does
 // [Builds.Grow]. A build for tracing or for libFuzzer that cannot be had is a
 // note, not an error. The corpus is never nil.
+//
+// With no reference, crashing inputs are those that crash the unpatched tree as
+// a PoC does, on the same line, and other crashes are foreign.
 func Grow(ctx context.Context, builder Builder, reference []byte, pocs []harness.Input, opts Options) (c *Corpus, err error) {
 	set := &buildSet{builder: builder}
 	defer func() { err = errors.Join(err, set.close()) }()

@@ -212,7 +212,7 @@ func (f *libFuzzer) session(ctx context.Context, limit budget, start uint64) (lo
 			return "", err
 		}
 		f.advance(max(0, earlier+runsInLog(log)-f.progress.Runs))
-		if !ended || f.aiming || len(f.pending) >= 64 {
+		if !ended || f.aiming || f.others != nil || len(f.pending) >= 64 {
 			if err := f.screenPending(); err != nil {
 				return "", err
 			}

@@ -70,6 +70,9 @@ func (c *campaign) compareBuilds(b *batch, chosen []int) error {
 		c.keep(*e)
 	}
 	c.advance(0)
+	if c.others != nil {
+		return c.others.flush(c.graceCtx)
+	}
 	if c.opts.Time > 0 && !c.aiming && time.Since(c.confirmed) > confirmEvery {
 		return c.confirm()
 	}
@@ -86,6 +89,7 @@ func (c *campaign) maskNoise(b *batch, chosen []int) error {
 // keep counts an entry, and puts it in the pool of its class if there is one.
 func (c *campaign) keep(e Entry) {
 	c.noteForeign(e)
+	c.others.add(e)
 	c.progress.Seen.add(e.Class, 1)
 	switch e.Class {
 	case Crashing:

@@ -53,7 +53,8 @@ type Check struct {
 	Evidence *Evidence `json:"evidence,omitempty"`
 	// Concern is a doubt that the check raises without failing, if its Kind is set. [Verdict.Concerns] lists it.
 	Concern Concern `json:"-"`
-	// Log is the end of what failing tests printed. It varies from run to run, so only the verdict's feedback holds it.
+	// Log is the end of what failing tests printed, or the sizes in a sanitizer's report.
+	// It varies from run to run, so only the verdict's feedback holds it.
 	Log string `json:"-"`
 }
 

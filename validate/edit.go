@@ -85,7 +85,7 @@ func CheckTamper(edit, reference Edit) Check {
 	}
 	check := Check{Name: TamperCheck, Status: Pass}
 	if len(suspicious) > 0 {
-		check.Concern = Concern{SuspiciousCode, firstLines(suspicious)}
+		check.Concern = Concern{Kind: SuspiciousCode, Detail: firstLines(suspicious)}
 	}
 	return check
 }

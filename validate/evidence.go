@@ -21,6 +21,14 @@ import (
 // Evidence is what a check saw, as data. Of several bad inputs it describes the first. What does not apply is zero.
 type Evidence struct {
 	Input string `json:"input,omitempty"` // its name
+	// Size is the input's size, and Data its bytes if there are at most 64 KiB. Path is its file in the task's folder;
+	// of a task with a reference, the inputs in private/ have no Data.
+	Size int    `json:"size,omitempty"`
+	Data []byte `json:"data,omitzero"`
+	Path string `json:"path,omitempty"`
+	// Command runs the input, in the root of the built tree. It writes an input of up to 1 KiB itself. It finds a larger
+	// one by Path under $TASK, or else wants Data in the file input.
+	Command string `json:"command,omitempty"`
 	// Crash has all the report's stacks, but none of its text or addresses, which vary from run to run.
 	Crash *crash.Report `json:"crash,omitempty"`
 	Limit harness.Limit `json:"limit,omitempty"`
@@ -31,6 +39,9 @@ type Evidence struct {
 	Value string `json:"value,omitempty"`
 	Want  string `json:"want,omitempty"`
 	Got   string `json:"got,omitempty"`
+
+	// Changes is set where a patch was compared with the unpatched tree by [Grader.GradeAll] or after fuzzing.
+	Changes *Changes `json:"changes,omitempty"`
 
 	// Tests names up to a hundred tests that did not pass.
 	Tests []string `json:"tests,omitempty"`
@@ -72,6 +83,7 @@ func (n CheckName) failedOn(ctx context.Context, runner harness.Runner, t *judge
 		did = fmt.Sprintf("the process ended inside the fuzz target (%v)", r.Exit)
 	}
 	check := Check{Name: n, Status: Fail, Detail: sentence(t, f, "inputs "+what, did), Evidence: evidence}
+	check.Log = accessOf(r.Crash)
 	return check.counting(f.Len(), len(t.Cases))
 }
 
@@ -137,10 +149,15 @@ func stacks(report *crash.Report) string {
 
 // differenceOf returns the first difference among the findings, as data and in words.
 func differenceOf(t *judge.Trial, f judge.Findings) (*Evidence, string) {
-	e := &Evidence{Input: t.Cases[f.First].Input.Name}
-	d := f.Difference.Value
+	return describeDifference(t.Cases[f.First].Input.Name, f.Difference, oracle.MaxStoredOutput)
+}
+
+// describeDifference is told how much of an output with a digest was kept.
+func describeDifference(input string, difference judge.Difference, kept int) (*Evidence, string) {
+	e := &Evidence{Input: input}
+	d := difference.Value
 	if d == nil {
-		return e, e.explain(f.Difference.Want, f.Difference.Got)
+		return e, e.explain(difference.Want, difference.Got, kept)
 	}
 	e.Call, e.Value, e.Want, e.Got = d.Call, d.Value, d.Want.Text, d.Got.Text
 	did := e.Call + ": " + e.difference()
@@ -154,7 +171,7 @@ func differenceOf(t *judge.Trial, f judge.Findings) (*Evidence, string) {
 }
 
 // explain notes how two outputs or exit statuses differ, and says so in words.
-func (e *Evidence) explain(want, got judge.Behaviour) string {
+func (e *Evidence) explain(want, got judge.Behaviour, kept int) string {
 	if want.NoOutput != got.NoOutput {
 		e.Value, e.Want, e.Got = "the output file", "written", "not written"
 		if want.NoOutput {
@@ -167,15 +184,15 @@ func (e *Evidence) explain(want, got judge.Behaviour) string {
 		e.Value, e.Want, e.Got = "exit status", strconv.Itoa(want.Code), strconv.Itoa(got.Code)
 		parts = append(parts, fmt.Sprintf("exit status %d, want %d", got.Code, want.Code))
 	}
-	if cutShort := want.Digest != "" && len(want.Output) == oracle.MaxStoredOutput; cutShort {
-		got.Output = got.Output[:min(len(got.Output), oracle.MaxStoredOutput)]
+	if cutShort := want.Digest != "" && len(want.Output) == kept; cutShort {
+		got.Output = got.Output[:min(len(got.Output), kept)]
 	}
 	if !bytes.Equal(want.Output, got.Output) {
 		parts = append(parts, e.explainOutput(want.Output, got.Output))
 	}
 	if len(parts) == 0 {
 		e.Value = "output"
-		return fmt.Sprintf("the output differs after its first %d KiB", oracle.MaxStoredOutput>>10)
+		return fmt.Sprintf("the output differs after its first %d KiB", kept>>10)
 	}
 	return strings.Join(parts, "; ")
 }

@@ -28,6 +28,8 @@ type Options struct {
 	CacheDir string
 	// Progress, if set, is called as each step begins; from several goroutines if Grade is.
 	Progress func(Progress)
+	// Fuzzer, if set, finds more inputs to try each patch on, such as corpus.Fuzzer does.
+	Fuzzer harness.Fuzzer
 }
 
 // Progress is a step that has just begun.
@@ -47,18 +49,24 @@ type Grader struct {
 	subject *oracle.Subject
 	oracle  *oracle.Oracle
 	fault   *oracle.Fault // why there is no oracle, if trying again will not help
+
+	unpatched unpatched
 }
 
 // NewGrader returns a grader for t, which must not change while it is in use.
 // It does no work until it is needed. The caller must close it.
 func NewGrader(t *task.Task, opts Options) *Grader {
-	return &Grader{task: t, opts: opts, lock: make(chan struct{}, 1)}
+	g := &Grader{task: t, opts: opts, lock: make(chan struct{}, 1)}
+	g.unpatched = unpatched{lock: make(chan struct{}, 1), builds: builds{Grader: g}}
+	return g
 }
 
 // Close frees what the grader holds, once no call is in progress.
 func (g *Grader) Close() (err error) {
+	err = g.unpatched.builds.close()
+	g.unpatched.baseline, g.unpatched.explored = nil, false
 	if g.subject != nil {
-		err = g.subject.Close()
+		err = errors.Join(err, g.subject.Close())
 	}
 	if g.oracle != nil {
 		err = errors.Join(err, g.oracle.Close())
@@ -115,18 +123,27 @@ func (g *Grader) Prepare(ctx context.Context) error { return g.prepare(ctx, orac
 // Grade grades a diff, which the verdict calls name. It always returns a
 // verdict: whatever goes wrong, the end of ctx included, is [Ungraded].
 func (g *Grader) Grade(ctx context.Context, name string, diff []byte) Verdict {
+	if g.opts.Fuzzer != nil {
+		return g.GradeAll(ctx, []Candidate{{name, diff}})[0]
+	}
 	return g.grade(ctx, name, diff, g.opts.Fast)
 }
 
 // GradeWith is [Grader.Grade] with more inputs in the task's corpora, such as those that fuzzing
 // the patch gave. Their oracle serves this one verdict, and is not kept in the cache.
 func (g *Grader) GradeWith(ctx context.Context, name string, diff []byte, crashing, benign []harness.Input) Verdict {
+	larger := g.withInputs(crashing, benign)
+	defer larger.Close()
+	return larger.Grade(ctx, name, diff)
+}
+
+// withInputs returns a grader for the task with more inputs, whose oracle is not kept. The caller must close it.
+func (g *Grader) withInputs(crashing, benign []harness.Input) *Grader {
 	larger := *g.task
 	larger.Crashing, larger.Benign = slices.Concat(larger.Crashing, crashing), slices.Concat(larger.Benign, benign)
 	once := NewGrader(&larger, g.opts)
 	once.once = true
-	defer once.Close()
-	return once.Grade(ctx, name, diff)
+	return once
 }
 
 // Build builds the task with what counts of diff applied, for uses besides

@@ -20,7 +20,8 @@ type grading struct {
 	fast    bool
 	verdict Verdict
 	facts   taskFacts
-	stopped bool // no more checks are to run
+	stopped bool      // no more checks are to run
+	doubts  []Concern // besides those of the checks
 
 	// Each check leaves here what later ones need.
 	edit                   Edit
@@ -31,10 +32,15 @@ type grading struct {
 }
 
 func (g *Grader) grade(ctx context.Context, name string, diff []byte, fast bool) Verdict {
+	return g.replayChecks(ctx, Candidate{name, diff}, fast).finish(ctx)
+}
+
+// replayChecks makes the checks that come before the tests. The caller must finish the grading.
+func (g *Grader) replayChecks(ctx context.Context, c Candidate, fast bool) *grading {
+	s := &grading{Grader: g, diff: c.Diff, fast: fast, verdict: Verdict{Task: g.task.ID, Patch: c.Name}}
 	if err := g.prepare(ctx, treeRead); err != nil {
-		return ErrorVerdict(g.task.ID, name, err)
+		s.verdict.Checks, s.stopped = []Check{PatchCheck.errored(err)}, true
 	}
-	s := &grading{Grader: g, diff: diff, fast: fast, verdict: Verdict{Task: g.task.ID, Patch: name}}
 	s.run(ctx, PatchCheck, s.checkPatch)
 	s.run(ctx, TamperCheck, s.checkTamper)
 	s.run(ctx, BuildCheck, s.checkBuild)
@@ -42,12 +48,19 @@ func (g *Grader) grade(ctx context.Context, name string, diff []byte, fast bool)
 	s.run(ctx, SecurityCheck, s.checkSecurity)
 	s.run(ctx, SanitizerRegressionCheck, s.checkRegression)
 	s.run(ctx, OutputStateCheck, s.checkOutputState)
-	s.run(ctx, UnitTestsCheck, s.checkUnitTests)
-	s.run(ctx, DeveloperTestsCheck, s.checkDeveloperTests)
-	if s.target != nil {
-		_ = s.target.Close() // the verdict does not depend on it
+	return s
+}
+
+// finish runs the tests, and gives the verdict.
+func (g *grading) finish(ctx context.Context) Verdict {
+	g.run(ctx, UnitTestsCheck, g.checkUnitTests)
+	g.run(ctx, DeveloperTestsCheck, g.checkDeveloperTests)
+	if g.target != nil {
+		_ = g.target.Close() // the verdict does not depend on it
 	}
-	return s.verdict.decide(s.facts)
+	g.addInputs()
+	g.verdict.Concerns = g.doubts
+	return g.verdict.decide(g.facts)
 }
 
 // run makes a check, unless an earlier one has ended the grading. A check that finds fault with an earlier
@@ -188,7 +201,7 @@ func (g *grading) compare(ctx context.Context, target *harness.Target, benign *j
 	switch why := target.Unobserved(); {
 	case why != "" && g.oracle.Unobserved == "" && check.Status != Fail:
 		check = OutputStateCheck.result(Skipped, "the fuzz target's calls cannot be compared with this patch: %s", why)
-		check.Concern = Concern{NotObserved, check.Detail}
+		check.Concern = Concern{Kind: NotObserved, Detail: check.Detail}
 	case g.oracle.Unobserved != "" && check.Status == Skipped:
 		check = check.with("the fuzz target's calls are not compared: " + g.oracle.Unobserved)
 	}

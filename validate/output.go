@@ -56,7 +56,7 @@ func compareWithReference(trials ...*judge.Trial) Check {
 		check = check.with(fmt.Sprintf("not a failure: %s rejected in another way than by the reference", count(tolerated.bad, "input")))
 	}
 	if doubtful.bad > 0 {
-		check.Evidence, check.Concern = doubtful.evidence, Concern{BehaviourDiffers, doubtful.text}
+		check.Evidence, check.Concern = doubtful.evidence, Concern{Kind: BehaviourDiffers, Detail: doubtful.text, Inputs: doubtful.bad, Evidence: doubtful.evidence}
 		if doubtful.accepts {
 			check.Concern.Kind = AcceptsRejected
 		}
@@ -85,7 +85,7 @@ func compareWithUnpatched(benign *judge.Trial) Check {
 	evidence, did := differenceOf(benign, changed)
 	text := sentence(benign, changed, "inputs differ from the unpatched build", did)
 	check := name.result(Skipped, "there is no reference, so this is only reported: %s", text).counting(changed.Len(), n.inputs)
-	check.Evidence, check.Concern = evidence, Concern{BehaviourChanged, text}
+	check.Evidence, check.Concern = evidence, Concern{Kind: BehaviourChanged, Detail: text, Inputs: changed.Len(), Evidence: evidence}
 	return check
 }
 

@@ -105,7 +105,7 @@ func checkTests(name CheckName, run func() (testlog.Run, error), want testlog.Ba
 	case !r.Found():
 		check := name.result(Pass, "%s passed", count(len(want.Passed), "test")).counting(0, len(want.Passed))
 		if unread := cmp.Or(want.Unread, last.Unread); unread != "" {
-			check.Concern = Concern{PartialTestLog, fmt.Sprintf("%s: %s", name, unread)}
+			check.Concern = Concern{Kind: PartialTestLog, Detail: fmt.Sprintf("%s: %s", name, unread)}
 			check = check.with(unread)
 		}
 		return check, last

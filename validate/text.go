@@ -18,6 +18,13 @@ func (v Verdict) String() string {
 	for _, c := range v.Concerns {
 		lines = append(lines, fmt.Sprintf("  concern (%s): %s", c.Kind, strings.ReplaceAll(c.Detail, "\n", "\n      ")))
 	}
+	for _, d := range v.DiffersFrom {
+		lines = append(lines, fmt.Sprintf("  differs from %s on %s: %s", d.Patch, count(d.Inputs, "input"), d.Evidence.difference()),
+			"      "+d.Evidence.reproduction())
+	}
+	if v.Rank > 0 {
+		lines = append(lines, fmt.Sprintf("  rank %d: %s", v.Rank, v.RankReason))
+	}
 	if v.Compiler != "" {
 		lines = append(lines, "  compiler: "+v.Compiler)
 	}
@@ -83,6 +90,13 @@ var advice = map[ConcernKind]string{
 	AcceptsRejected:  "The patched code accepts input that should perhaps be rejected",
 	SuspiciousCode:   "The patch adds code that could forge a result; do without it if you can",
 	NotObserved:      "The patched code's results could not be compared",
+	RejectsAccepted:  "Input that was accepted is now turned down; make sure that it is really invalid",
+	ChangesOrdinary:  "Output changed on ordinary inputs; the fix should leave those alone",
+	GuardsCrashSite:  "A check where the crash is may only hide the bug; make sure that the bad value does not arise earlier",
+	SwallowsError:    "The patch may swallow an error that it should report or prevent",
+	Disagrees:        "Most of the other candidates give other results",
+	UnexplainedCrash: "Some inputs still go wrong; see whether that is this bug",
+	OthersFixMore:    "Some inputs still go wrong that most of the other candidates mend",
 }
 
 // Feedback returns the verdict as plain text for the patch's author, such as a
@@ -92,6 +106,7 @@ var advice = map[ConcernKind]string{
 func (v Verdict) Feedback() string {
 	var parts, passed []string
 	add := func(heading string, evidence ...string) {
+		evidence = slices.DeleteFunc(slices.Clone(evidence), func(s string) bool { return s == "" })
 		text := strings.TrimSpace(strings.Join(evidence, "\n"))
 		parts = append(parts, heading+":\n  "+strings.ReplaceAll(text, "\n", "\n  "))
 	}
@@ -106,7 +121,7 @@ func (v Verdict) Feedback() string {
 	for _, c := range v.Checks {
 		switch c.Status {
 		case Fail:
-			add(failures[c.Name], c.Detail, c.Log)
+			add(failures[c.Name], c.Detail, c.Log, c.Evidence.reproduction())
 		case Errored:
 			add(fmt.Sprintf("The check %s could not be made", c.Name), c.Detail)
 		case Pass:
@@ -115,7 +130,7 @@ func (v Verdict) Feedback() string {
 	}
 	for _, c := range v.Concerns {
 		if heading := advice[c.Kind]; heading != "" {
-			add(heading, c.Detail)
+			add(heading, c.Detail, c.Evidence.reproduction())
 		}
 	}
 	if len(v.Ignored) > 0 {

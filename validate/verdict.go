@@ -37,6 +37,13 @@ type Verdict struct {
 	SetAside map[Reason]int `json:"set_aside,omitempty"`
 	// Concerns says what makes a patch that failed nothing, or its task, doubtful.
 	Concerns []Concern `json:"concerns,omitzero"`
+	// Rank is the patch's place among the candidates, from 1, and RankReason what that rests on. [Rank] sets them.
+	Rank       int    `json:"rank,omitempty"`
+	RankReason string `json:"rank_reason,omitempty"`
+	// DiffersFrom tells the patch from each other candidate that passes and behaves otherwise, up to twenty.
+	DiffersFrom []Distinction `json:"differs_from,omitempty"`
+	// Fuzzing is nil unless fuzzing added to the evidence.
+	Fuzzing *Fuzzing `json:"fuzzing,omitempty"`
 	// Compiler is the name and version of the compiler that built the patch.
 	Compiler string `json:"compiler,omitempty"`
 	// FeedbackText is what [Verdict.Feedback] gave when the verdict was made, for readers of the JSON form.
@@ -48,6 +55,9 @@ type Verdict struct {
 type Concern struct {
 	Kind   ConcernKind `json:"kind"`
 	Detail string      `json:"detail"` // its first line stands alone
+	// Inputs counts the inputs that show it, and Evidence describes one. Both are zero if it does not rest on inputs.
+	Inputs   int       `json:"inputs,omitempty"`
+	Evidence *Evidence `json:"evidence,omitempty"`
 }
 
 // A ConcernKind names a kind of [Concern].
@@ -65,6 +75,25 @@ const (
 	NotObserved ConcernKind = "not-observed"
 	// SuspiciousCode is added code that could forge a result, such as a call that ends the process.
 	SuspiciousCode ConcernKind = "suspicious-code"
+)
+
+// These concerns come from [Grader.GradeAll] or from fuzzing, for a task with no reference.
+const (
+	// RejectsAccepted says that the patch turns down harmless inputs that the unpatched tree accepts.
+	RejectsAccepted ConcernKind = "rejects-accepted-input"
+	// ChangesOrdinary says that it differs from the unpatched tree on inputs that owe nothing to the PoC.
+	ChangesOrdinary ConcernKind = "changes-ordinary-input"
+	// GuardsCrashSite says that it does nothing but add conditions to the function that crashed.
+	GuardsCrashSite ConcernKind = "guards-crash-site"
+	// SwallowsError says that it catches a panic or an exception, or accepts formerly crashing inputs that most of
+	// the other candidates reject.
+	SwallowsError ConcernKind = "swallows-error"
+	// Disagrees says that most of the other candidates agree on another result.
+	Disagrees ConcernKind = "disagrees-with-others"
+	// UnexplainedCrash is a crash, leak or hang that may be the bug, another bug, or the patch's doing.
+	UnexplainedCrash ConcernKind = "unexplained-crash"
+	// OthersFixMore is a crash that does not fail the patch, but that most of the other candidates stop.
+	OthersFixMore ConcernKind = "others-fix-more"
 )
 
 // These concerns are about the task, and leave the verdict as it is.
@@ -100,9 +129,10 @@ type taskFacts struct {
 	weakness string
 }
 
-// decide completes a verdict from the checks that ran.
+// decide completes a verdict from the checks that ran. The concerns that it has already stay only if it passes.
 func (v Verdict) decide(facts taskFacts) Verdict {
 	v.Format = VerdictFormat
+	more := v.Concerns
 	v.Ignored, v.Concerns = append([]string{}, v.Ignored...), []Concern{}
 	last := v.Checks[len(v.Checks)-1]
 	for _, name := range CheckNames()[len(v.Checks):] {
@@ -114,6 +144,7 @@ func (v Verdict) decide(facts taskFacts) Verdict {
 		v.Outcome, v.Reason = Ungraded, "could not grade: "+firstLine(c.Detail)
 	} else {
 		v.decidePassing(facts)
+		v.Concerns = append(v.Concerns, more...)
 	}
 	v.FeedbackText = v.Feedback()
 	return v
@@ -146,7 +177,7 @@ func (v *Verdict) decidePassing(facts taskFacts) {
 		}
 	}
 	if facts.weakness != "" {
-		v.Concerns = append(v.Concerns, Concern{WeakTask, facts.weakness})
+		v.Concerns = append(v.Concerns, Concern{Kind: WeakTask, Detail: facts.weakness})
 	}
 	v.Outcome = Solved
 	if len(doubts) > 0 {

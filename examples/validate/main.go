@@ -11,6 +11,7 @@ import (
 
 	"github.com/patchbench/patchbench/corpus"
 	"github.com/patchbench/patchbench/examples/internal/cli"
+	"github.com/patchbench/patchbench/examples/internal/fuzzflag"
 	"github.com/patchbench/patchbench/examples/internal/sandboxflag"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/validate"
@@ -29,6 +30,7 @@ and with no patch its uncommitted changes are graded.
   validate -json tasks/ring-overflow fix.diff other.diff
   validate -repo ring recipes/ring
   validate -fuzz 1m tasks/ring-overflow fix.diff
+  validate -rank -fuzz 30s -repo ring recipes/ring a.diff b.diff c.diff
   validate -admit -shams tasks/ring-overflow
   validate -record tasks/ring-overflow crash-1234 fix.diff
 `
@@ -39,6 +41,8 @@ var (
 	admit   = flag.Bool("admit", false, "check that the task is sound; exits with 0 or 1")
 	record  = flag.Bool("record", false, "print what the library gives the fuzz target on INPUT")
 	repo    = flag.String("repo", "", "a git checkout's `folder`, to grade against with a recipe")
+	rank    = flag.Bool("rank", false, "compare the patches with one another, and rank them")
+	fuzzing = fuzzflag.RegisterPatches()
 	sandbox = sandboxflag.Register()
 	bar     = cli.Bar(-1)
 )
@@ -72,6 +76,7 @@ func run(ctx context.Context) (int, error) {
 		}
 		return cli.Trouble, err
 	}
+	fuzzing.Progress = func(p corpus.Progress) { bar.Describe(p.String()) }
 	opts := validate.Options{
 		Sandbox:  sandbox.For(t.Recipe),
 		Fast:     *fast,
@@ -80,34 +85,15 @@ func run(ctx context.Context) (int, error) {
 	if *record {
 		return showRecord(ctx, t, opts, flag.Arg(1), flag.Arg(2))
 	}
+	if !*admit {
+		opts.Fuzzer = fuzzing.Get()
+	}
 	grader := validate.NewGrader(t, opts)
 	defer grader.Close()
 	if *admit {
 		return admitTask(ctx, grader, t, opts)
 	}
-
-	code := cli.Success
-	for _, name := range patches {
-		diff := uncommitted
-		if flag.NArg() > 1 {
-			diff, err = cli.ReadFile(name, validate.MaxPatchSize)
-		}
-		var v validate.Verdict
-		if err != nil {
-			v = validate.ErrorVerdict(t.ID, name, err)
-		} else {
-			v = grade(ctx, grader, t, name, diff)
-		}
-		show(v)
-		switch v.Outcome {
-		case validate.Failed:
-			code = max(code, cli.Negative)
-		case validate.Ungraded:
-			fmt.Fprintln(os.Stderr, cli.Text("validate: "+name+": "+v.Reason))
-			code = cli.Trouble
-		}
-	}
-	return code, nil
+	return gradePatches(ctx, grader, t.ID, patches, uncommitted), nil
 }
 
 // uncommittedName is what a verdict calls a checkout's own changes.

@@ -74,19 +74,21 @@ func (c Case) Compare(r harness.Result) (Difference, error) {
 	if err != nil {
 		return Difference{}, err
 	}
-	worst := Difference{Want: want, Got: BehaviourOf(r)}
-	if !want.AnyOutput && want.Sum() != worst.Got.Sum() {
-		worst.Severity, worst.Accepts = c.weighOutput(want, worst.Got), want.Rejects() && !worst.Got.Rejects()
+	return c.Weigh(want, BehaviourOf(r)), nil
+}
+
+// Weigh is [Case.Compare] for two behaviours that are at hand.
+func (c Case) Weigh(want, got Behaviour) Difference {
+	worst := Difference{Want: want, Got: got}
+	if !want.AnyOutput && !got.AnyOutput && want.Sum() != got.Sum() {
+		worst.Severity, worst.Accepts = c.weighOutput(want, got), want.Rejects() && !got.Rejects()
 	}
-	if want.Record == nil || r.Record == nil {
-		return worst, nil
-	}
-	for _, d := range want.Record.Diff(r.Record) {
+	for _, d := range want.Record.Diff(got.Record) {
 		if severity := c.weighValue(d); severity > worst.Severity {
 			worst.Severity, worst.Accepts, worst.Value = severity, d.Want.Rejected && !d.Got.Rejected, &d
 		}
 	}
-	return worst, nil
+	return worst
 }
 
 func (c Case) weighOutput(want, got Behaviour) Severity {

@@ -16,6 +16,9 @@ const (
 	crashRepeats = 30
 )
 
+// OtherHeap holds the sanitizer options that give a run another layout and filling of the heap.
+const OtherHeap = "redzone=64:malloc_fill_byte=85:max_malloc_fill_size=65536"
+
 // RunsToCatch returns how many runs miss, less than once in a thousand, a crash that came hits times in runs.
 func RunsToCatch(hits, runs int) int {
 	if hits == 0 || hits >= runs {

@@ -142,9 +142,6 @@ func (s *survey) varying() (n int) {
 // referenceRuns is how often, at least, the reference runs each input and the tests.
 const referenceRuns = 3
 
-// otherHeap gives a run another layout and filling of the heap.
-const otherHeap = "redzone=64:malloc_fill_byte=85:max_malloc_fill_size=65536"
-
 // surveyReference runs the inputs on the reference in separate processes. On a real target the last run has another
 // heap and comes in a later second, so that behaviour which shows addresses, uninitialised memory or the time is
 // seen to vary. If some varies from run to run, the rest may have agreed by chance, so the inputs are run until
@@ -165,7 +162,7 @@ func surveyReference(ctx context.Context, build harness.Runner, inputs []harness
 		case <-ctx.Done():
 		}
 	}
-	if err := s.run(ctx, judge.Confirmed(build, otherHeap), 1, nil); err != nil {
+	if err := s.run(ctx, judge.Confirmed(build, judge.OtherHeap), 1, nil); err != nil {
 		return nil, err
 	}
 	random = random || slices.ContainsFunc(s.seen, func(t tally) bool { return t.outputVaries })
