@@ -37,6 +37,7 @@ type Builder struct {
 	compiler     Compiler
 	compilerName string // with its version
 	toolchainKey string // covers what a compiled file depends on
+	foldersVary  bool   // from box to box
 }
 
 // NewBuilder checks that the sandbox has the recipe's toolchain and that its sanitizer works.
@@ -61,6 +62,8 @@ func NewBuilder(ctx context.Context, recipe Recipe, opts Options) (*Builder, err
 	if err != nil {
 		return nil, err
 	}
+	host, isHost := box.(*hostBox)
+	b.foldersVary = isHost && host.template.Root == ""
 	if err := errors.Join(b.chooseToolchain(ctx, box), box.Close()); err != nil {
 		return nil, err
 	}
@@ -92,6 +95,9 @@ type Source struct {
 	Edits   []Edit // made last
 	// Saved is a folder that [Target.Save] wrote for the same Tree and Overlay, to start from.
 	Saved string
+	// Base, if not nil, lets [Builder.Build] skip the commands whose inputs are as they were in the base's build.
+	// It also gives the files, if Tree and Overlay are both nil.
+	Base *Base
 }
 
 // A BuildError says that the recipe's build command failed. Any other error of
@@ -105,12 +111,22 @@ func (e *BuildError) Error() string {
 // Build builds src in a new box. The caller must close the target.
 // A build that the machine may have disturbed is made once more, in another box.
 func (b *Builder) Build(ctx context.Context, src Source, mode Mode) (*Target, error) {
+	if src.Base != nil {
+		return b.buildFromBase(ctx, src, mode)
+	}
+	return b.build(ctx, src, mode, shortcuts{})
+}
+
+func (b *Builder) build(ctx context.Context, src Source, mode Mode, s shortcuts) (*Target, error) {
 	for isRepeat := false; ; isRepeat = true {
 		t, err := b.Stage(ctx, src, mode)
 		if err != nil {
 			return nil, err
 		}
-		err = t.Build(ctx)
+		t.shortcuts = s
+		if err = t.Build(ctx); err == nil {
+			err = t.countSkipped(ctx)
+		}
 		settled := isRepeat || !t.doubtfulBuild && !isMachineError(err)
 		if settled && err == nil {
 			return t, nil
@@ -138,6 +154,7 @@ func (b *Builder) Stage(ctx context.Context, src Source, mode Mode) (*Target, er
 }
 
 func (b *Builder) stageIn(ctx context.Context, box Box, src Source, mode Mode) (*Target, error) {
+	src.Tree, src.Overlay = src.files()
 	if err := b.populate(ctx, box, src, mode); err != nil {
 		return nil, err
 	}

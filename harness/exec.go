@@ -25,6 +25,8 @@ type Job struct {
 	MaxOutput int
 	// Stdout and Stderr, if set, get a stream as it comes; it is then neither kept nor limited.
 	Stdout, Stderr io.Writer
+
+	shown string // see [Command]
 }
 
 // An Output is how a [Job] ended and what it wrote.
@@ -45,7 +47,7 @@ func Exec(ctx context.Context, box Box, job Job) (Output, error) {
 	}
 	stdout := cappedBuffer{room: cmp.Or(job.MaxOutput, 32<<20), full: func() { cancel(limitError(OutputLimit)) }}
 	stderr := stdout
-	cmd := Command{Script: job.Script, Env: job.Env, Stdin: job.Stdin, Stdout: &stdout, Stderr: &stderr}
+	cmd := Command{Script: job.Script, Env: job.Env, Stdin: job.Stdin, Stdout: &stdout, Stderr: &stderr, shown: job.shown}
 	if job.Stdout != nil {
 		cmd.Stdout = job.Stdout
 	}

@@ -86,6 +86,9 @@ func (b *hostBox) Run(ctx context.Context, cmd Command) (Exit, error) {
 			c.Mounts[i].Private = slices.Contains(privateFolders, m.Path)
 		}
 	}
+	if cmd.shown != "" {
+		c.Mounts = append(slices.Clip(c.Mounts), jail.Mount{Host: cmd.shown, Path: shownFolder})
+	}
 	exit, err := jail.Run(running, c)
 	switch {
 	case err != nil && ctx.Err() != nil:

@@ -34,11 +34,10 @@ func giveUpAfter(limit time.Duration) time.Duration { return 20*limit + 5*time.M
 
 // runJob runs a command of the recipe. Its time limit leaves out pauses and waits
 // for a processor. A full disk, or a sanitizer that cannot start, is an error.
-func (t *Target) runJob(ctx context.Context, script string, limit time.Duration) (Output, jobReport, error) {
-	out, err := t.Exec(ctx, Job{
-		Script:  fmt.Sprintf("exec %s/job %d %s", t.box.Info().toolsDir(), limit.Milliseconds(), Quote(script)),
-		Timeout: giveUpAfter(limit),
-	})
+func (t *Target) runJob(ctx context.Context, job Job, limit time.Duration) (Output, jobReport, error) {
+	job.Script = fmt.Sprintf("exec %s/job %d %s </dev/null", t.box.Info().toolsDir(), limit.Milliseconds(), Quote(job.Script))
+	job.Timeout = giveUpAfter(limit)
+	out, err := t.Exec(ctx, job)
 	report := jobReport{freeKB: shortKB, freeInodes: shortInodes}
 	if err != nil {
 		return out, report, err
@@ -90,8 +89,16 @@ var noRoomSign = []byte("o space left on device")
 // compileError matches a complaint about the code, by a C, C++, Go or Rust compiler or a linker.
 var compileError = regexp.MustCompile(`:\d+: (?:fatal )?error|\.go:\d+:\d+: |could not compile|undefined reference`)
 
+func (o Output) blamesCode() bool {
+	return compileError.Match(o.Stderr) || compileError.Match(o.Stdout)
+}
+
 func (t *Target) runBuild(ctx context.Context, script string) error {
-	out, report, err := t.runJob(ctx, script, t.recipe.Timeouts.Build)
+	job, err := t.buildJob(ctx, script)
+	if err != nil {
+		return err
+	}
+	out, report, err := t.runJob(ctx, job, t.recipe.Timeouts.Build)
 	if err != nil {
 		return err
 	}
@@ -108,7 +115,7 @@ func (t *Target) runBuild(ctx context.Context, script string) error {
 		return &machineError{"during the build, " + causePause, out.Tail()}
 	}
 	// Some tools say nothing when a step of theirs is killed.
-	t.doubtfulBuild = out.Limit == "" && !compileError.Match(out.Stderr) && !compileError.Match(out.Stdout)
+	t.doubtfulBuild = out.Limit == "" && !out.blamesCode()
 	out.Stderr = append(out.Stderr, t.crlfNote(ctx, t.recipe.Build, out.Tail())...)
 	return &BuildError{out}
 }
@@ -152,7 +159,7 @@ func (t *Target) testOnce(ctx context.Context) (out Output, cause string, err er
 			return Output{}, "", err
 		}
 	}
-	out, report, err := t.runJob(ctx, t.recipe.Test, t.recipe.Timeouts.Test)
+	out, report, err := t.runTests(ctx)
 	if err != nil {
 		return out, "", err
 	}

@@ -28,6 +28,8 @@ const systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 // privateFolders are where a program may keep a temporary file of a fixed name.
 var privateFolders = []string{"/src", "/out", "/tmp", "/home/sandbox"}
 
+const shownFolder = "/steps"
+
 // Open implements [Sandbox]. Where namespaces cannot be made, its error wraps [ErrUnavailable].
 func (l Local) Open(ctx context.Context, spec Spec) (Box, error) {
 	tools, err := findHostTools(ctx, spec.Language)
@@ -167,7 +169,7 @@ func (r *rootFS) addSystem() {
 	r.file("/etc/passwd", fmt.Sprintf("sandbox:x:%d:%[1]d::/home/sandbox:/bin/sh\n", jail.UID))
 	r.file("/etc/group", fmt.Sprintf("sandbox:x:%d:\n", jail.UID))
 	r.file("/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n")
-	for _, path := range []string{"/proc", "/dev/shm", "/dev/pts", "/var"} {
+	for _, path := range []string{"/proc", "/dev/shm", "/dev/pts", "/var", shownFolder} {
 		r.folder(path)
 	}
 	for _, name := range []string{"null", "zero", "full", "random", "urandom"} {

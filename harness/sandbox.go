@@ -87,6 +87,8 @@ type Command struct {
 
 	// private asks that what the command writes outside Scratch reach no other command. Only [Local] can do so.
 	private bool
+	// shown is a host folder that [Local] is to show at shownFolder, read-only.
+	shown string
 }
 
 // An Exit is how a command ended.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/patchbench/patchbench/internal/shell"
 )
@@ -19,6 +20,8 @@ type Target struct {
 	observation *observation
 	// doubtfulBuild says that the last build may have been disturbed, so that another could end differently.
 	doubtfulBuild bool
+	shortcuts     shortcuts
+	touched       *atomic.Bool // the tree is no longer as the build left it
 }
 
 func newTarget(box Box, recipe Recipe, env []string, workers int) *Target {
@@ -27,6 +30,7 @@ func newTarget(box Box, recipe Recipe, env []string, workers int) *Target {
 	}
 	t := &Target{box: box, recipe: recipe, env: env, workers: workers, slots: make(chan int, workers)}
 	t.observation = &observation{unobserved: "the target has not been built"}
+	t.touched = new(atomic.Bool)
 	for slot := range workers {
 		t.slots <- slot
 	}
@@ -56,6 +60,7 @@ func (t *Target) Exec(ctx context.Context, job Job) (Output, error) {
 // Edit changes files of the tree. It does not build again.
 func (t *Target) Edit(ctx context.Context, edits []Edit) error {
 	t.observation.noteEdits(edits)
+	t.touched.Store(true)
 	return applyEdits(ctx, t.box, edits)
 }
 

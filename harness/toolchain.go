@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/patchbench/patchbench/harness/internal/steps"
 	"github.com/patchbench/patchbench/internal/cache"
 )
 
@@ -65,7 +66,7 @@ func (b *Builder) chooseToolchain(ctx context.Context, box Box) (err error) {
 func (b *Builder) tryCompiler(ctx context.Context, box Box, compiler Compiler, starts int) error {
 	var key cache.Key
 	key.AddText(box.Info().Identity, b.survey.toolchain, b.recipe.toolsScript(box.Info().withFixedFolders(), compiler))
-	if err := key.AddTree(csrc); err != nil {
+	if err := errors.Join(key.AddTree(csrc), key.AddTree(steps.Sources())); err != nil {
 		return err
 	}
 	b.compiler, b.toolchainKey = compiler, key.String()
@@ -121,8 +122,9 @@ func (r Recipe) toolsScript(box Info, compiler Compiler) string {
 	return fmt.Sprintf(`set -e; cd %s; cc=%s
 $cc -O1 runner.c -o runner; $cc job.c -o job; $cc signals.c -o signals; $cc -O2 -fPIC -c trace.c
 $cc -O1 -gdwarf-4 -fPIC -fno-omit-frame-pointer%s -c driver.c; ar rcs libreplay.a driver.o
-$cc -O1%s canary.c libreplay.a -o canary; rm driver.o *.c *.h`,
-		Quote(box.toolsDir()), compiler, driverFlags, r.sanitizerFlags())
+$cc -O1%s canary.c libreplay.a -o canary
+%s; rm driver.o *.c *.h`,
+		Quote(box.toolsDir()), compiler, driverFlags, r.sanitizerFlags(), steps.CompileScript)
 }
 
 // installTools puts the tools into a box, building them there if the cache has none.
@@ -130,14 +132,12 @@ func (b *Builder) installTools(ctx context.Context, box Box) error {
 	tools := savedFolder{dir: box.Info().toolsDir(), file: "tools.tar"}
 	entry := filepath.Join(b.cacheRoot, "tools", b.toolchainKey)
 	err := cache.Fill(entry, func(partial string) error {
-		sources, err := fs.Sub(csrc, "csrc")
-		if err != nil {
+		own, _ := fs.Sub(csrc, "csrc") // only a bad name is an error
+		recorder, _ := fs.Sub(steps.Sources(), "csrc")
+		if err := CopyIn(ctx, box, tools.dir, own, recorder); err != nil {
 			return err
 		}
-		if err := CopyIn(ctx, box, tools.dir, sources); err != nil {
-			return err
-		}
-		err = mustRun(ctx, box, "building the replay driver",
+		err := mustRun(ctx, box, "building the replay driver",
 			Command{Script: b.recipe.toolsScript(box.Info(), b.compiler)})
 		if errors.Is(err, errStepFailed) {
 			return unfitError{err}

@@ -1,7 +1,9 @@
 package validate
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/patchbench/patchbench/harness"
@@ -21,6 +23,31 @@ func CheckBuild(ctx context.Context, builder *harness.Builder, src harness.Sourc
 		return nil, BuildCheck.errored(err)
 	}
 	return target, Check{Name: BuildCheck, Status: Pass}
+}
+
+// Built says which way a patch was built. That depends on the cache, and has no bearing on the rest of a verdict.
+type Built struct {
+	// Incremental says that the build took over work from that of the unpatched tree.
+	Incremental bool `json:"incremental"`
+	// Detail says how much, or why none.
+	Detail string `json:"detail"`
+}
+
+func (g *grading) howBuilt(target *harness.Target) *Built {
+	share, whyNone := target.Skipped()
+	switch {
+	case g.opts.Clean:
+		return &Built{false, "a clean build was asked for"}
+	case g.task.Incremental:
+		return &Built{true, "from the built tree, as the task allows"}
+	case g.task.Recipe.Language == "go":
+		return &Built{true, "with Go's build cache of the unpatched tree"}
+	case g.oracle.NoSkipping:
+		return &Built{false, "the reference does worse when commands are skipped"}
+	case share > 0:
+		return &Built{true, fmt.Sprintf("%.0f%% of the build was skipped", 100*share)}
+	}
+	return &Built{false, cmp.Or(whyNone, "the patch reaches every command")}
 }
 
 // buildHint points to dropped edits that could explain a failure to build.

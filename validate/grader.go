@@ -22,6 +22,8 @@ type Options struct {
 	Sandbox harness.Sandbox
 	// Fast stops at the first check that fails.
 	Fast bool
+	// Clean builds each patch from nothing. Otherwise a build skips what the patch does not reach; see [harness.Base].
+	Clean bool
 	// Workers is how many inputs run at once for each patch. Zero means one for each core.
 	Workers int
 	// CacheDir holds oracles. Empty means patchbench in [os.UserCacheDir].
@@ -94,7 +96,7 @@ func (g *Grader) prepare(ctx context.Context, wanted stage) (err error) {
 	}
 	if g.subject == nil {
 		opts := harness.Options{Sandbox: g.opts.Sandbox, Workers: g.opts.Workers, CacheDir: g.opts.CacheDir}
-		g.subject, err = oracle.Open(ctx, g.task, opts)
+		g.subject, err = oracle.Open(ctx, g.task, opts, g.opts.Clean)
 	}
 	if err == nil && wanted >= toolchainFound {
 		err = g.subject.FindToolchain(ctx)

@@ -102,7 +102,9 @@ func (g *grading) checkBuild(ctx context.Context) Check {
 	g.learnOracle()
 	candidate := g.oracle.Candidate()
 	target, check := CheckBuild(ctx, candidate.Builder, candidate.Source(), g.edit)
-	g.target = g.oracle.SerialIfNeeded(target)
+	if g.target = g.oracle.SerialIfNeeded(target); target != nil {
+		g.verdict.Built = g.howBuilt(target)
+	}
 	return check
 }
 
@@ -155,10 +157,10 @@ func (g *grading) checkOutputState(ctx context.Context) Check {
 	if g.replayErr != nil {
 		return OutputStateCheck.errored(g.replayErr)
 	}
-	second := g.subject.OutputState
-	if second == nil {
+	if g.subject.OutputState == nil {
 		return g.compare(ctx, g.target, g.benign, g.pocs, g.crashing)
 	}
+	second := g.oracle.CandidateOutputState()
 	target, check := CheckBuild(ctx, second.Builder, second.Source(), g.edit)
 	if target == nil {
 		return OutputStateCheck.result(Errored, "the build for output-state could not be made: %s", check.Detail)

@@ -46,6 +46,8 @@ type Verdict struct {
 	Fuzzing *Fuzzing `json:"fuzzing,omitempty"`
 	// Compiler is the name and version of the compiler that built the patch.
 	Compiler string `json:"compiler,omitempty"`
+	// Built says which way the patch was built, if it was.
+	Built *Built `json:"built,omitempty"`
 	// FeedbackText is what [Verdict.Feedback] gave when the verdict was made, for readers of the JSON form.
 	// It quotes the logs of tests, so it alone may differ between two gradings of one patch.
 	FeedbackText string `json:"feedback,omitempty"`

@@ -38,6 +38,7 @@ and with no patch its uncommitted changes are graded.
 var (
 	asJSON  = flag.Bool("json", false, "print one line of JSON for each patch")
 	fast    = flag.Bool("fast", false, "stop at the first failing check")
+	clean   = flag.Bool("clean", false, "build each patch from nothing, with no shortcuts")
 	admit   = flag.Bool("admit", false, "check that the task is sound; exits with 0 or 1")
 	record  = flag.Bool("record", false, "print what the library gives the fuzz target on INPUT")
 	repo    = flag.String("repo", "", "a git checkout's `folder`, to grade against with a recipe")
@@ -80,6 +81,7 @@ func run(ctx context.Context) (int, error) {
 	opts := validate.Options{
 		Sandbox:  sandbox.For(t.Recipe),
 		Fast:     *fast,
+		Clean:    *clean,
 		Progress: func(p validate.Progress) { bar.Describe(cli.Text(p.Patch + " " + p.Step)) },
 	}
 	if *record {

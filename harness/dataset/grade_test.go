@@ -119,7 +119,7 @@ clang -fsanitize=address,fuzzer tally_fuzzer.c Tally/tally.c -o /out/tally_fuzze
 		t.Errorf("on the linked corpus, security is %+v", got)
 	}
 	// One recorded output is stale, and one input is not listed as stable.
-	contains(t, "output-state", verdicts[rightFix].Check(validate.OutputStateCheck).Detail, "2 outputs the same")
+	contains(t, "output-state", verdicts[rightFix].Check(validate.OutputStateCheck).Detail, "2 outputs and 3 formerly crashing inputs the same")
 	contains(t, "unit-tests", verdicts[rightFix].Check(validate.UnitTestsCheck).Detail, "1 test passed")
 }
 

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
@@ -62,6 +63,9 @@ type Oracle struct {
 	TestsRunOnce bool
 	// DeveloperRebuild says that the developer's tests need a build of their own.
 	DeveloperRebuild bool
+
+	// NoSkipping says that the reference did worse where commands of its build were skipped, so that none may be.
+	NoSkipping bool
 
 	SetAside []SetAside
 	Notes    []string
@@ -144,7 +148,17 @@ func (o *Oracle) SerialIfNeeded(target *harness.Target) *harness.Target {
 
 // Candidate returns the way to build a patch: from what the unpatched build left behind.
 func (o *Oracle) Candidate() Variant {
-	return o.subject.Main.startingFrom(filepath.Join(o.dir, savedDir))
+	return o.asProved(*o.subject.Main).startingFrom(filepath.Join(o.dir, savedDir))
+}
+
+// CandidateOutputState is [Oracle.Candidate] for the task's second build, which it must have.
+func (o *Oracle) CandidateOutputState() Variant { return o.asProved(*o.subject.OutputState) }
+
+func (o *Oracle) asProved(v Variant) Variant {
+	if o.NoSkipping {
+		return v.withoutSkipping()
+	}
+	return v
 }
 
 // TriesMoreThanPoCs reports whether an input besides the PoCs crashes the unpatched tree.
@@ -245,7 +259,7 @@ func (o *Oracle) Close() error {
 }
 
 // version changes whenever a cached oracle would be read or judged differently.
-const version = "3"
+const version = "4"
 
 // key digests everything that the oracle depends on.
 func (s *Subject) key() (string, error) {
@@ -257,7 +271,7 @@ func (s *Subject) key() (string, error) {
 		return "", err
 	}
 	var key cache.Key
-	key.AddText(version, cache.LibraryVersion(), s.Main.Builder.Fingerprint(), digest)
+	key.AddText(version, cache.LibraryVersion(), s.Main.Builder.Fingerprint(), digest, strconv.FormatBool(s.clean))
 	return key.String(), nil
 }
 

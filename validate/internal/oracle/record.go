@@ -1,20 +1,15 @@
 package oracle
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/internal/patch"
-	"github.com/patchbench/patchbench/internal/tree"
 	"github.com/patchbench/patchbench/validate/internal/judge"
-	"github.com/patchbench/patchbench/validate/internal/policy"
 )
 
 // A recorder makes an oracle.
@@ -26,6 +21,8 @@ type recorder struct {
 	progress func(step string)
 	open     []*harness.Target
 
+	skipped        bool // some build skipped commands
+	lostTests      bool // the unpatched tree passes a test that the reference does not
 	bugIsLeak      bool
 	added, removed []string // tests in source files that the reference changes
 }
@@ -38,13 +35,24 @@ type builds struct {
 	shift                    []patch.Change // from the unpatched tree to shifted
 }
 
-// record writes the subject's oracle into dir.
-func record(ctx context.Context, s *Subject, dir string, progress func(string)) (err error) {
+// record writes the subject's oracle into dir. The reference is the test of whether an edit takes effect when commands
+// are skipped: if it then fails to fix a PoC, or loses a test, all is recorded again from clean builds.
+func record(ctx context.Context, s *Subject, dir string, progress func(string)) error {
+	r := &recorder{Subject: s, progress: progress}
+	err := r.write(ctx, dir)
+	if _, isFault := errors.AsType[*Fault](err); !r.skipped || !isFault && (err != nil || !r.lostTests) {
+		return err
+	}
+	r = &recorder{Subject: s, progress: progress, oracle: Oracle{NoSkipping: true}}
+	return r.write(ctx, dir)
+}
+
+func (r *recorder) write(ctx context.Context, dir string) (err error) {
 	file, err := os.Create(filepath.Join(dir, storeFile))
 	if err != nil {
 		return err
 	}
-	r := &recorder{Subject: s, saved: filepath.Join(dir, savedDir), progress: progress}
+	r.saved = filepath.Join(dir, savedDir)
 	r.store = &store{file: file, maxOutput: MaxStoredOutput}
 	defer func() {
 		for _, target := range r.open {
@@ -108,9 +116,10 @@ func (r *recorder) record(ctx context.Context) error {
 
 // build builds the tree with each set of changes made in turn. The target stays open until the recording ends.
 func (r *recorder) build(ctx context.Context, v Variant, changes ...[]patch.Change) (*harness.Target, error) {
-	target, err := v.Build(ctx, changes...)
+	target, err := r.oracle.asProved(v).Build(ctx, changes...)
 	if err == nil {
-		r.open = append(r.open, target)
+		share, _ := target.Skipped()
+		r.open, r.skipped = append(r.open, target), r.skipped || share > 0
 	}
 	return r.oracle.SerialIfNeeded(target), err
 }
@@ -154,53 +163,6 @@ func (r *recorder) save(ctx context.Context, unpatched *harness.Target) error {
 		}
 	}
 	return unpatched.Save(ctx, r.saved, false)
-}
-
-// buildShifted builds the reference with every source file's lines moved down,
-// as any other fix would move some. If that does not build, for instance because
-// it wakes a code generator, only the reference's own files are shifted.
-func (r *recorder) buildShifted(ctx context.Context, all *builds) error {
-	r.progress("building with shifted lines")
-	fixed := patch.Overlay(r.Tree, r.Fix.Changes)
-	everything, err := tree.Names(fixed)
-	if err != nil {
-		return err
-	}
-	for _, paths := range [][]string{everything, r.Fix.Paths()} {
-		shift, err := r.shiftLines(fixed, paths)
-		if err != nil {
-			return err
-		}
-		if len(shift) == 0 {
-			continue
-		}
-		all.shift = slices.Concat(r.Fix.Changes, shift)
-		if all.shifted, err = r.build(ctx, all.Variant, all.shift); judge.BuildFailure(err) == nil {
-			return err
-		}
-	}
-	r.oracle.Notes = append(r.oracle.Notes,
-		"the tree does not build with its lines shifted, so outputs that show line numbers were not looked for")
-	return nil
-}
-
-func (r *recorder) shiftLines(fixed fs.FS, paths []string) ([]patch.Change, error) {
-	paths, err := policy.Sources(r.Tree, r.Rules, paths)
-	if err != nil {
-		return nil, err
-	}
-	var changes []patch.Change
-	for _, name := range paths {
-		blob, err := patch.ReadBlob(fixed, name)
-		if err != nil {
-			return nil, err
-		}
-		if blob != nil && blob.Mode.IsRegular() {
-			text := append([]byte("\n\n\n"), bytes.TrimPrefix(blob.Data, []byte("\uFEFF"))...)
-			changes = append(changes, patch.Change{Path: name, New: &patch.Blob{Data: text, Mode: blob.Mode}})
-		}
-	}
-	return changes, nil
 }
 
 func (r *recorder) setAside(reason Reason, names ...string) {

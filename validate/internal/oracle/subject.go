@@ -30,6 +30,7 @@ type Subject struct {
 	Main, OutputState *Variant
 
 	opts     harness.Options
+	clean    bool
 	unpacked *tree.Temp // holds a tree that was copied out of the image
 }
 
@@ -44,12 +45,13 @@ func (f *Fault) Error() string { return f.Detail }
 
 func faultf(format string, args ...any) error { return &Fault{Detail: fmt.Sprintf(format, args...)} }
 
-// Open reads a task's tree and applies its reference. It builds nothing. The caller must close the subject.
-func Open(ctx context.Context, t *task.Task, opts harness.Options) (*Subject, error) {
+// Open reads a task's tree and applies its reference. It builds nothing. With clean, every build of the subject
+// starts from nothing. The caller must close the subject.
+func Open(ctx context.Context, t *task.Task, opts harness.Options, clean bool) (*Subject, error) {
 	if err := t.Validate(); err != nil {
 		return nil, err
 	}
-	s := &Subject{Task: t, opts: opts}
+	s := &Subject{Task: t, opts: opts, clean: clean}
 	s.Rules = policy.Rules{
 		Language: cmp.Or(t.Recipe.Language, "c"), Editable: t.Editable, Protect: t.Protect,
 		Overlay: t.Overlay, Reference: t.Reference, Source: t.Recipe.Box.Source,
@@ -94,86 +96,4 @@ func (s *Subject) inputs() []harness.Input { return slices.Concat(s.PoCs, s.Cras
 // DeveloperChanges returns the changes that put the developer's tests into the tree as edit leaves it.
 func (s *Subject) DeveloperChanges(edit policy.Edit) ([]patch.Change, error) {
 	return policy.DeveloperTests(s.Tree, s.Fix, edit, s.DeveloperTests, s.Rules)
-}
-
-// FindToolchain checks the sandbox's compilers and sets the variants, unless that is done.
-func (s *Subject) FindToolchain(ctx context.Context) error {
-	if s.Main != nil {
-		return nil
-	}
-	builder, err := harness.NewBuilder(ctx, s.Recipe, s.opts)
-	if err != nil {
-		return err
-	}
-	source := harness.Source{Tree: s.Task.Tree, Overlay: s.Overlay}
-	if second := s.Task.OutputState; second != nil {
-		recipe := s.Recipe
-		recipe.Build, recipe.Run = cmp.Or(second.Build, recipe.Build), cmp.Or(second.Run, recipe.Run)
-		if recipe.Output = cmp.Or(second.Output, recipe.Output); second.Output == "stdout" {
-			recipe.Output = ""
-		}
-		v := &Variant{base: source}
-		if v.Builder, err = harness.NewBuilder(ctx, recipe, s.opts); err != nil {
-			return err
-		}
-		if v.last, err = editsOf(second.Overlay); err != nil {
-			return err
-		}
-		s.OutputState = v
-	}
-	s.Main = &Variant{Builder: builder, base: source}
-	return nil
-}
-
-// A Variant is one way to build the task.
-type Variant struct {
-	Builder *harness.Builder
-	base    harness.Source
-	last    []harness.Edit // made after all changes
-}
-
-// Source returns the tree with each set of changes made in turn.
-func (v Variant) Source(changes ...[]patch.Change) harness.Source {
-	src := v.base
-	src.Edits = append(BoxEdits(slices.Concat(changes...)), v.last...)
-	return src
-}
-
-// Build builds [Variant.Source] for replay.
-func (v Variant) Build(ctx context.Context, changes ...[]patch.Change) (*harness.Target, error) {
-	return v.Builder.Build(ctx, v.Source(changes...), harness.ForReplay)
-}
-
-// startingFrom returns the variant with its builds begun from what an earlier one saved in dir.
-func (v Variant) startingFrom(dir string) Variant {
-	v.base.Saved = dir
-	return v
-}
-
-// BoxEdits returns changes as the edits that make them in a box.
-func BoxEdits(changes []patch.Change) []harness.Edit {
-	edits := make([]harness.Edit, len(changes))
-	for i, c := range changes {
-		edits[i] = harness.Edit{Path: c.Path, Remove: c.New == nil}
-		if c.New != nil {
-			edits[i].Data, edits[i].Mode = c.New.Data, c.New.Mode
-		}
-	}
-	return edits
-}
-
-// editsOf returns edits that write every file of files, which may be nil.
-func editsOf(files fs.FS) ([]harness.Edit, error) {
-	if files == nil {
-		return nil, nil
-	}
-	var changes []patch.Change
-	err := tree.Walk(files, func(f tree.File) error {
-		blob, err := patch.ReadBlob(files, f.Name)
-		if blob != nil {
-			changes = append(changes, patch.Change{Path: f.Name, New: blob})
-		}
-		return err
-	})
-	return BoxEdits(changes), err
 }

@@ -172,11 +172,16 @@ ls "$reports" | wc -l`
 }
 
 func (r *recorder) recordUnitTests(ctx context.Context, all *builds) error {
-	first, err := r.runTests(ctx, all.base, r.Fix.Changes)
+	// The unpatched tree goes first, since the others skip what its tests' own build did.
+	unpatched, err := r.runTests(ctx, all.unpatched)
+	first := unpatched
+	if err == nil && r.HasReference() {
+		first, err = r.runTests(ctx, all.base, r.Fix.Changes)
+	}
 	if err != nil {
 		return err
 	}
-	runs, unpatched := []testRun{first}, first
+	runs := []testRun{first}
 	if all.shifted != nil {
 		shifted, err := r.runTests(ctx, all.shifted, all.shift)
 		if err != nil {
@@ -184,15 +189,11 @@ func (r *recorder) recordUnitTests(ctx context.Context, all *builds) error {
 		}
 		runs = append(runs, shifted)
 	}
-	if r.HasReference() {
-		if unpatched, err = r.runTests(ctx, all.unpatched); err != nil {
-			return err
-		}
-	}
 	unit := &r.oracle.Unit
 	if *unit, err = r.suiteOf(ctx, all.Variant, runs, &unpatched); err != nil {
 		return err
 	}
+	r.lostTests = len(testlog.Without(unpatched.Passed, slices.Concat(unit.Baseline.Passed, unit.Baseline.Unstable))) > 0
 	r.setAside(UnstableTest, unit.Baseline.Unstable...)
 	if unit.Fault == "" && r.HasReference() {
 		r.added, r.removed = r.changedByReference(*unit, unpatched.Run)
