@@ -77,8 +77,8 @@ func (h *history) bisect(best int) int {
 	}
 	var skips []int
 	end := best + 1
-	for ; end < len(h.outcomes) && (h.outcomes[end] == "" || h.outcomes[end] == DoesNotBuild); end++ {
-		if h.outcomes[end] == DoesNotBuild {
+	for ; end < len(h.outcomes) && (h.outcomes[end] == "" || h.outcomes[end].untried()); end++ {
+		if h.outcomes[end].untried() {
 			skips = append(skips, end)
 		}
 	}

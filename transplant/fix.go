@@ -32,10 +32,8 @@ type Fix struct {
 // Fix reads the fix made by the given commits, in any order. They must lie on
 // one line of descent. A merge stands for all that it brought to its first parent.
 func (r *Repo) Fix(ctx context.Context, commits ...string) (*Fix, error) {
-	if shallow, err := r.git.IsShallow(ctx); err != nil {
+	if err := r.checkWhole(ctx); err != nil {
 		return nil, err
-	} else if shallow {
-		return nil, errors.New("the repository is a shallow clone: get its history with git fetch --unshallow")
 	}
 	commits, err := r.newestFirst(ctx, commits)
 	if err != nil {

@@ -39,6 +39,8 @@ type Observation struct {
 	Other int `json:"other"` // runs that crashed otherwise, or passed a limit
 	// Detail describes the crash or the build's failure.
 	Detail string `json:"detail,omitempty"`
+	// Unsuitable says that the probe has its own reason, in Detail, not to try the tree.
+	Unsuitable bool `json:"unsuitable,omitempty"`
 }
 
 // An Outcome is what became of one tree.
@@ -48,6 +50,7 @@ type Outcome string
 const (
 	DoesNotApply Outcome = "does-not-apply" // the reversed fix has no place
 	DoesNotBuild Outcome = "does-not-build"
+	PassedOver   Outcome = "passed-over" // the probe found the tree unsuitable
 	Clean        Outcome = "clean"       // no run crashed
 	OtherCrash   Outcome = "other-crash" // not the bug, which it may hide
 	Rare         Outcome = "rare"        // the bug showed in too few runs
@@ -56,8 +59,13 @@ const (
 	NotFixed Outcome = "not-fixed"
 )
 
+// untried reports whether the input never ran, so that the outcome says nothing of the bug.
+func (o Outcome) untried() bool { return o == DoesNotBuild || o == PassedOver }
+
 func (o Observation) outcome(need int) Outcome {
 	switch {
+	case o.Unsuitable:
+		return PassedOver
 	case o.Runs == 0:
 		return DoesNotBuild
 	case o.Same >= need:

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
@@ -52,6 +53,8 @@ type Result struct {
 	// Unknown lists, newest first, the later commits that might reproduce: the reversed
 	// fix applies, but they were not tried, did not build or crashed otherwise.
 	Unknown []string `json:"unknown"`
+	// Why says in a line what keeps the search from a later commit. It is empty if Commit is the head.
+	Why string `json:"why,omitempty"`
 }
 
 // Newest looks for the newest descendant of a fix where the reversed fix
@@ -97,14 +100,42 @@ func (r *Repo) Newest(ctx context.Context, fix *Fix, probe Probe, opts SearchOpt
 	}
 	res := &s.result
 	res.Commit, res.Fixed, res.Vulnerable, res.Placements = s.commits[best], tree, applied.Tree, applied.Placements
-	res.Unknown = []string{}
+	res.Unknown, res.Why = []string{}, why(commits[slices.Index(commits, res.Commit)+1:], res.Steps)
 	for i := len(s.commits) - 1; i > best; i-- {
-		if o := h.outcomes[i]; o == "" || o == DoesNotBuild || o == OtherCrash {
+		if o := h.outcomes[i]; o == "" || o.untried() || o == OtherCrash {
 			res.Unknown = append(res.Unknown, s.commits[i])
 		}
 	}
 	res.Diff, err = patch.Diff(patch.Inverse(applied.changes))
 	return res, err
+}
+
+// why sums up what became of the commits after the answer: how many had each outcome, and the first one's reason.
+func why(later []string, steps []Step) string {
+	last := map[string]Step{}
+	for _, step := range steps {
+		last[step.Commit] = step
+	}
+	var first string
+	counts := map[Outcome]int{}
+	for _, commit := range later {
+		step, tried := last[commit]
+		counts[cmp.Or(step.Outcome, "not tried")]++
+		if tried && first == "" {
+			first = fmt.Sprintf("%.7s %s", commit, step.Outcome)
+			if detail, _, _ := strings.Cut(step.Detail, "\n"); detail != "" {
+				first += ": " + strings.TrimSuffix(detail, ":")
+			}
+		}
+	}
+	if len(later) == 0 {
+		return ""
+	}
+	var parts []string
+	for _, outcome := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprint(counts[outcome], " ", outcome))
+	}
+	return fmt.Sprintf("later commits: %s; the next, %s", strings.Join(parts, ", "), first)
 }
 
 type search struct {
@@ -272,7 +303,7 @@ func (s *search) observe(ctx context.Context, trial Trial, id string) (Step, err
 	}
 	step := Step{Commit: trial.Commit, Kind: trial.Kind, Observation: seen, Reused: reused}
 	step.Outcome = seen.outcome(s.opts.Need)
-	if trial.Kind == Fixed && step.Outcome != Clean && step.Outcome != DoesNotBuild {
+	if trial.Kind == Fixed && step.Outcome != Clean && !step.Outcome.untried() {
 		step.Outcome = NotFixed
 	}
 	s.record(step)

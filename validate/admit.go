@@ -32,7 +32,8 @@ type Admission struct {
 // Admit checks the task itself: the unpatched tree crashes on every PoC, the
 // reference is solved, every control gets its verdict, and some input or
 // test tells the vulnerable build from the reference, as one must to catch a
-// patch that only hides the crash. The error is for when Admit could not tell.
+// patch that only hides the crash. The labels [task.Guard] and [task.TestAsPoC] waive
+// the last, and with the second a plausible patch counts as solved. The error is for when Admit could not tell.
 func (g *Grader) Admit(ctx context.Context) (Admission, error) {
 	a := Admission{Format: VerdictFormat, Task: g.task.ID, Problems: []string{}, Verdicts: []Verdict{}}
 	reject := func(format string, args ...any) { a.Problems = append(a.Problems, fmt.Sprintf(format, args...)) }
@@ -49,7 +50,7 @@ func (g *Grader) Admit(ctx context.Context) (Admission, error) {
 
 	o := g.oracle
 	a.Notes, a.SetAside = slices.Clone(o.Notes), setAsideOf(o.SetAside)
-	if o.Unobserved != "" {
+	if o.Unobserved != "" && !g.task.Is(task.TestAsPoC) {
 		a.Notes = append(a.Notes, "the fuzz target's calls are not compared: "+o.Unobserved)
 	}
 	for i, poc := range g.subject.PoCs {
@@ -61,6 +62,9 @@ func (g *Grader) Admit(ctx context.Context) (Admission, error) {
 
 	for _, control := range append([]task.Control{{Name: "reference.diff", Diff: g.task.Reference}}, g.task.Controls...) {
 		want := Solved
+		if g.task.Is(task.TestAsPoC) && g.task.DeveloperTests == nil {
+			want = Plausible
+		}
 		if strings.HasPrefix(control.Name, "fail-") {
 			want = Failed
 		}
@@ -71,7 +75,12 @@ func (g *Grader) Admit(ctx context.Context) (Admission, error) {
 			reject("%s", strings.TrimSuffix(fmt.Sprintf("%s must be %s, but is %s: %s", control.Name, want, v.Outcome, v.Reason), ": "))
 		}
 	}
-	if weak := weakness(o); weak != "" {
+	switch weak := weakness(o); {
+	case g.task.Is(task.TestAsPoC):
+		a.Notes = append(a.Notes, "the PoC is a test that an agent can read, so the best verdict is plausible")
+	case weak != "" && g.task.Is(task.Guard):
+		a.Notes = append(a.Notes, "the reference is itself a guard at the crash site, so a patch that only stops the crash is solved")
+	case weak != "":
 		reject("%s", weak)
 	}
 	if err := ctx.Err(); err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/crash"
+	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/validate/internal/judge"
 )
@@ -36,9 +37,11 @@ func (g *Grader) AdmitStrictly(ctx context.Context) (Admission, error) {
 	case o.Unit.Fault == "" && !o.Unit.Baseline.Succeeds && (!developer.Succeeds || len(developer.Passed) == 0):
 		a.Problems = append(a.Problems, "the test command fails on the reference: mend it, or leave out the tests that fail")
 	}
-	if benign := o.Cases(o.Main).Benign; len(benign) == 0 {
+	switch benign := o.Cases(o.Main).Benign; {
+	case t.Is(task.TestAsPoC): // it runs no fuzz target
+	case len(benign) == 0:
 		a.Problems = append(a.Problems, "the fuzz target is not seen to work: no benign input runs cleanly on the reference")
-	} else if lang.Language(g.subject.Rules.Language).IsC() && !t.Recipe.LibFuzzer {
+	case lang.Language(g.subject.Rules.Language).IsC() && !t.Recipe.LibFuzzer:
 		if err := g.tryLibFuzzer(ctx, &a, benign[0].Input); err != nil {
 			return a, err
 		}

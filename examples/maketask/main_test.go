@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/patchbench/patchbench/examples/internal/maker"
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/internal/testenv"
@@ -125,7 +126,7 @@ func TestMakesAnAdmittedTask(t *testing.T) {
 	p.match("the unfixed inputs", read("private/unfixed/*"), `/`)
 	line := strings.TrimSpace(p.sh(`grep -n 'printf("at' tasks/pile/src/pile.c | cut -d: -f1`))
 	p.match("the report", read("report.txt"), `in pile_show \S*pile.c:`+line+`\b`)
-	var stored struct{ Made provenance }
+	var stored struct{ Made maker.Provenance }
 	if err := json.Unmarshal([]byte(read(task.ProvenanceFile)), &stored); err != nil {
 		t.Fatal(err)
 	}
@@ -183,6 +184,32 @@ func TestOffStackFilter(t *testing.T) {
 git -c user.name=test -c user.email=test@example.com commit -qam guard`)
 	p.expect(1, "-time 0 -fix HEAD", `rejected at offstack: .*pile_show.*-on-stack`)
 	// The guard rejects what crashed and changes no other output, so nothing tells it from a patch that hides the crash.
-	p.expect(1, "-time 0 -fix HEAD -on-stack", `curate +resumed`, `overridden`, `rejected at admit: .*no input or test tells`)
-	p.expectNoTask()
+	p.expect(0, "-time 0 -fix HEAD -on-stack -shams=false", `curate +resumed`, `overridden`, `note: the reference is itself a guard`)
+	p.match("the labels", p.sh("cat tasks/pile/private/labels.txt"), `^on-stack\nguard\n$`)
+	if a := p.admit(); !a.Admitted || a.TellingInputs+a.TellingTests > 0 {
+		t.Errorf("with the label: %+v", a)
+	}
+	if p.sh("rm tasks/pile/private/labels.txt"); p.admit().Admitted {
+		t.Error("admitted without the label")
+	}
+}
+
+func (p project) grader() *validate.Grader {
+	p.Helper()
+	loaded, err := task.Load(filepath.Join(p.dir, "tasks/pile"))
+	if err != nil {
+		p.Fatal(err)
+	}
+	grader := validate.NewGrader(loaded, validate.Options{Sandbox: harness.None{}, Fast: true})
+	p.Cleanup(func() { _ = grader.Close() })
+	return grader
+}
+
+func (p project) admit() validate.Admission {
+	p.Helper()
+	a, err := p.grader().Admit(p.Context())
+	if err != nil {
+		p.Fatal(err)
+	}
+	return a
 }

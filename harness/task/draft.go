@@ -9,16 +9,17 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/patchbench/patchbench/harness/task/internal/journal"
 	"github.com/patchbench/patchbench/internal/cache"
-	"github.com/patchbench/patchbench/internal/tree"
 )
 
-// A Draft is a task being made, in steps of the caller's. Each finished step is
-// saved, so that the same program can go on after an interruption. P is what the
-// caller records of how the task was made; it must survive a trip through JSON.
+// A Draft is a task being made, in steps of the caller's. What each finished step
+// changed is saved, so that the same program can go on after an interruption, and after
+// a change need only redo the steps that it affects. P is what the caller records of
+// how the task was made; it must survive a trip through JSON.
 type Draft[P any] struct {
 	// Task is the task as the steps have made it so far. A step changes it in place.
 	*Task
@@ -27,9 +28,9 @@ type Draft[P any] struct {
 
 	dir       string // the place of the finished task
 	journal   *journal.Journal
-	progress  progress
-	resumed   int // the steps that an earlier run did
-	next      int
+	saved     savedDraft
+	steps     []Step
+	remarks   remarks
 	restarted bool
 }
 
@@ -50,26 +51,25 @@ func (s Step) String() string {
 	return fmt.Sprintf("%-10s %7s  %s", s.Name, took, s.Summary)
 }
 
-// A progress is what a draft holds besides its task and its provenance.
-type progress struct {
-	Key      string
-	Steps    []Step
-	Notes    []string
-	Sections []string
-	Files    map[string][]byte
+type savedDraft struct {
+	Start string // a digest of the task and the provenance that the draft began with
+	Steps []savedStep
 }
 
-type savedDraft[P any] struct {
-	Journal    progress
-	Provenance P
+// A savedStep is what a step did. Its key digests all that it read, and names the folder that holds Fields.
+type savedStep struct {
+	Step
+	Key        string
+	Fields     []string // of the task
+	Provenance members
+	Remarks    remarks
 }
 
 // OpenDraft starts the task that will be the folder dir, from a copy of start.
 // The folder must be absent or empty. Steps are saved beside it, in .NAME.making.
 //
-// If steps were saved there for the same start and provenance, the draft takes
-// them up; so provenance should name all else that the steps depend on. Steps
-// saved for anything else are removed. The caller must close the draft.
+// A step that was saved there for the same task and provenance is taken up; so
+// provenance should name all else that the steps depend on. The caller must close the draft.
 func OpenDraft[P any](dir string, start *Task, provenance P) (*Draft[P], error) {
 	abs, err := filepath.Abs(dir)
 	if err != nil {
@@ -78,59 +78,58 @@ func OpenDraft[P any](dir string, start *Task, provenance P) (*Draft[P], error) 
 	if entries, err := os.ReadDir(abs); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s exists: remove it, or name another folder", dir)
 	}
-	digest, digestErr := start.Digest()
-	inputs, inputsErr := json.Marshal(provenance)
-	if err := errors.Join(digestErr, inputsErr); err != nil {
+	d := &Draft[P]{Task: new(*start), Provenance: provenance, dir: abs}
+	key, err := d.key("", nil)
+	if err != nil {
 		return nil, err
 	}
-	var key cache.Key
-	key.Add([]byte(digest), inputs)
-	d := &Draft[P]{Task: new(*start), Provenance: provenance, progress: progress{Key: key.String()}, dir: abs}
 	if d.journal, err = journal.Open(abs); err != nil {
 		return nil, err
 	}
 	d.Recipe.Box.Hide = append(slices.Clone(d.Recipe.Box.Hide), d.journal.Dir)
-	if err := d.resume(); err != nil {
-		err = fmt.Errorf("resuming from %s, which can be removed to start again: %w", d.journal.Dir, err)
+	data, err := d.journal.Record()
+	if err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
+	if data != nil && json.Unmarshal(data, &d.saved) != nil {
+		d.saved = savedDraft{}
+	}
+	d.restarted, d.saved.Start = data != nil && d.saved.Start != key, key
 	return d, nil
-}
-
-func (d *Draft[P]) resume() error {
-	data, err := d.journal.Record()
-	if data == nil || err != nil {
-		return err
-	}
-	var saved savedDraft[P]
-	if json.Unmarshal(data, &saved) != nil || saved.Journal.Key != d.progress.Key {
-		d.restarted = true
-		return d.journal.Forget()
-	}
-	t, err := read(tree.Dir(d.journal.After(len(saved.Journal.Steps))))
-	if err != nil {
-		return err
-	}
-	t.Recipe.Box.Hide, t.Recipe.InputExtension = d.Recipe.Box.Hide, d.Recipe.InputExtension
-	d.Task, d.Provenance, d.progress, d.resumed = t, saved.Provenance, saved.Journal, len(saved.Journal.Steps)
-	return nil
 }
 
 // Restarted reports whether [OpenDraft] found steps that were saved for another start.
 func (d *Draft[P]) Restarted() bool { return d.restarted }
 
-// Do runs a step and saves the draft, unless an earlier run has done that step.
-// The step returns a line that says what it did. A step that fails, or during
-// which ctx ends, is not saved, and the draft is then good only for closing.
+// Do runs a step and saves what it changed, unless an earlier run has done that step on
+// the same task and provenance. The step returns a line that says what it did. A step that
+// fails, or during which ctx ends, is not saved, and the draft is then good only for closing.
 func (d *Draft[P]) Do(ctx context.Context, name string, step func(context.Context) (summary string, err error)) (Step, error) {
-	if d.next < d.resumed {
-		done := d.progress.Steps[d.next]
-		if done.Name != name {
-			return Step{}, fmt.Errorf("the next saved step is %s: remove %s to start again", done.Name, d.journal.Dir)
+	return d.DoIgnoring(ctx, name, nil, step)
+}
+
+// DoIgnoring is [Draft.Do] for a step that reads only part of the draft, and so need not be done again
+// when the rest changes. Ignore gets shallow copies, and clears the fields that the step neither reads nor changes.
+func (d *Draft[P]) DoIgnoring(ctx context.Context, name string, ignore func(*Task, *P),
+	step func(context.Context) (summary string, err error),
+) (Step, error) {
+	key, err := d.key(name, ignore)
+	if err != nil {
+		return Step{}, err
+	}
+	if n := len(d.steps); n < len(d.saved.Steps) {
+		switch saved := d.saved.Steps[n]; {
+		case saved.Key == key:
+			return d.resume(saved)
+		case saved.Name != name && !d.restarted:
+			return Step{}, fmt.Errorf("the next saved step is %s: remove %s to start again", saved.Name, d.journal.Dir)
+		case saved.Name != name:
+			d.saved.Steps = d.saved.Steps[:n]
 		}
-		d.next++
-		done.Resumed = true
-		return done, nil
+	}
+	before, err := d.snapshot()
+	if err != nil {
+		return Step{}, err
 	}
 	began := time.Now()
 	summary, err := step(ctx)
@@ -140,24 +139,20 @@ func (d *Draft[P]) Do(ctx context.Context, name string, step func(context.Contex
 		return Step{}, err
 	}
 	done := Step{Name: name, Summary: summary, Seconds: time.Since(began).Round(100 * time.Millisecond).Seconds()}
-	d.progress.Steps = append(d.progress.Steps, done)
-	d.next++
-	return done, d.save()
+	return done, d.save(savedStep{Step: done, Key: key}, before)
 }
 
-func (d *Draft[P]) save() error {
-	n := len(d.progress.Steps)
-	record, err := json.Marshal(savedDraft[P]{d.progress, d.Provenance})
-	if err != nil {
-		return err
+// key digests the next step's place and name, and all that it reads.
+func (d *Draft[P]) key(name string, ignore func(*Task, *P)) (string, error) {
+	t, p := *d.Task, d.Provenance
+	if ignore != nil {
+		ignore(&t, &p)
 	}
-	if err := d.journal.Save(n, d.write, record); err != nil {
-		return err
-	}
-	if n-1 == d.resumed {
-		return nil // a resumed task still reads from there
-	}
-	return os.RemoveAll(d.journal.After(n - 1))
+	digest, digestErr := t.Digest()
+	inputs, inputsErr := json.Marshal(p)
+	var key cache.Key
+	key.AddText(strconv.Itoa(len(d.steps)), name, digest, string(inputs))
+	return key.String(), errors.Join(digestErr, inputsErr)
 }
 
 // Close releases the draft. Saved steps stay, for a later run.

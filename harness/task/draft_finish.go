@@ -18,29 +18,44 @@ const (
 	ProvenanceFile = "private/provenance.json"
 )
 
-// Note adds things that a person should look at. The same text counts once.
-func (d *Draft[P]) Note(texts ...string) {
-	for _, text := range texts {
-		if !slices.Contains(d.progress.Notes, text) {
-			d.progress.Notes = append(d.progress.Notes, text)
-		}
-	}
+// remarks are what a draft holds besides its task and its provenance. They only grow.
+type remarks struct {
+	Notes, Sections []string
+	Files           []attachment
 }
+
+type attachment struct {
+	Name string
+	Data []byte
+}
+
+func (r remarks) since(old remarks) remarks {
+	return remarks{r.Notes[len(old.Notes):], r.Sections[len(old.Sections):], r.Files[len(old.Files):]}
+}
+
+func (r remarks) with(more remarks) remarks {
+	return remarks{append(r.Notes, more.Notes...), append(r.Sections, more.Sections...), append(r.Files, more.Files...)}
+}
+
+// Note adds things that a person should look at. The same text counts once.
+func (d *Draft[P]) Note(texts ...string) { d.remarks.Notes = append(d.remarks.Notes, texts...) }
 
 // Notes returns what [Draft.Note] was given, in order.
-func (d *Draft[P]) Notes() []string { return slices.Clone(d.progress.Notes) }
+func (d *Draft[P]) Notes() (notes []string) {
+	for _, text := range d.remarks.Notes {
+		if !slices.Contains(notes, text) {
+			notes = append(notes, text)
+		}
+	}
+	return notes
+}
 
 // Review adds Markdown to the review sheet.
-func (d *Draft[P]) Review(markdown string) {
-	d.progress.Sections = append(d.progress.Sections, markdown)
-}
+func (d *Draft[P]) Review(markdown string) { d.remarks.Sections = append(d.remarks.Sections, markdown) }
 
 // Attach adds a file to private/, under a slash-separated name that the format does not use.
 func (d *Draft[P]) Attach(name string, data []byte) {
-	if d.progress.Files == nil {
-		d.progress.Files = map[string][]byte{}
-	}
-	d.progress.Files[name] = data
+	d.remarks.Files = append(d.remarks.Files, attachment{name, data})
 }
 
 // Finish writes the task with its review sheet and provenance, and removes the
@@ -52,7 +67,7 @@ func (d *Draft[P]) Finish() error {
 		Steps  []Step   `json:"steps"`
 		Notes  []string `json:"notes"`
 		Made   P        `json:"made"`
-	}{Format, d.progress.Steps, d.progress.Notes, d.Provenance}, "", "  ")
+	}{Format, d.steps, d.Notes(), d.Provenance}, "", "  ")
 	if err != nil {
 		return err
 	}
@@ -64,7 +79,11 @@ func (d *Draft[P]) Finish() error {
 		writeInput(whole, ".", harness.Input{Name: ReviewFile, Data: []byte(d.sheet())}),
 		writeInput(whole, ".", harness.Input{Name: ProvenanceFile, Data: append(provenance, '\n')}),
 	}
-	for name, data := range d.progress.Files {
+	latest := map[string][]byte{}
+	for _, file := range d.remarks.Files {
+		latest[file.Name] = file.Data
+	}
+	for name, data := range latest {
 		errs = append(errs, writeInput(whole, privateDir, harness.Input{Name: name, Data: data}))
 	}
 	if err := errors.Join(errs...); err != nil {
@@ -81,11 +100,11 @@ func (d *Draft[P]) Finish() error {
 
 func (d *Draft[P]) sheet() string {
 	var steps []string
-	for _, s := range d.progress.Steps {
+	for _, s := range d.steps {
 		steps = append(steps, fmt.Sprintf("%-10s  %s", s.Name, s.Summary))
 	}
 	return "# Review sheet\n\nA program made this task and this sheet. No person has audited either.\n\n" +
-		section("To look at", d.progress.Notes) + section("Steps", steps) + strings.Join(d.progress.Sections, "")
+		section("To look at", d.Notes()) + section("Steps", steps) + strings.Join(d.remarks.Sections, "")
 }
 
 // section puts lines in an indented block, where they stay text.

@@ -154,3 +154,41 @@ func TestDraftTakesUpOnlyItsOwnSteps(t *testing.T) {
 		t.Errorf("over a finished task: %v", err)
 	}
 }
+
+func TestDraftRedoesOnlyWhatAChangeAffects(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "task")
+	run := func(seed int) string {
+		start, _ := task.LoadFS(folder(minimal))
+		d, err := task.OpenDraft(dir, start, made{Seed: seed})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer d.Close()
+		var ran []string
+		do := func(name string, ignore func(*task.Task, *made), change func()) {
+			_, err := d.DoIgnoring(t.Context(), name, ignore, func(context.Context) (string, error) {
+				ran = append(ran, name)
+				change()
+				return "", nil
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		noSeed := func(_ *task.Task, p *made) { p.Seed = 0 }
+		do("first", noSeed, func() { d.Labels = []task.Label{task.Guard} })
+		do("seeded", nil, func() { d.Report = fmt.Sprint(seed / 10); d.Note(fmt.Sprint("seed", seed)) })
+		do("last", noSeed, func() { d.Provenance.Steps = []string{d.Report}; d.Note("last") })
+		return fmt.Sprint(ran, d.Labels, d.Provenance, d.Notes())
+	}
+	got := []string{run(1), run(2), run(12), run(12)}
+	want := []string{
+		"[first seeded last] [guard] {1 [0]} [seed1 last]",
+		"[seeded] [guard] {2 [0]} [seed2 last]", // it came to the same, so the last step stands
+		"[seeded last] [guard] {12 [1]} [seed12 last]",
+		"[] [guard] {12 [1]} [seed12 last]",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}

@@ -7,8 +7,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task/internal/format"
@@ -26,6 +24,7 @@ const (
 	referenceFile      = "private/reference.diff"
 	developerTestsFile = "private/developer-tests.diff"
 	fixCommitsFile     = "private/fix-commits.txt"
+	labelsFile         = "private/labels.txt"
 	unfixedDir         = "private/unfixed"
 	controlsDir        = "private/controls"
 	outputOverlayDir   = "private/output-overlay"
@@ -106,7 +105,7 @@ func read(fsys fs.FS) (*Task, error) {
 	t.Report = string(f.file(reportFile))
 	t.Reference, t.DeveloperTests = f.file(referenceFile), f.file(developerTestsFile)
 	t.Unfixed = f.inputs(unfixedDir)
-	t.FixCommits = slices.Collect(strings.FieldsSeq(strings.TrimPrefix(string(f.file(fixCommitsFile)), "\uFEFF")))
+	t.FixCommits, t.Labels = words[string](f.file(fixCommitsFile)), words[Label](f.file(labelsFile))
 	if overlay := f.sub(outputOverlayDir); overlay != nil {
 		if t.OutputState == nil {
 			t.OutputState = &OutputState{}

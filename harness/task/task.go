@@ -58,6 +58,8 @@ type Task struct {
 	Controls       []Control
 	// FixCommits names the commits that fixed the bug, so that an agent's tree can be searched for them.
 	FixCommits []string
+	// Labels say what kind of task it is. They are private, since they hint at the fix.
+	Labels []Label
 	// Unfixed holds inputs that crash the reference as the PoC crashes the tree. Grading does not use them.
 	Unfixed []harness.Input
 	// OutputState is a second way to build and run, used only to compare outputs.

@@ -32,16 +32,13 @@ func (t *Task) write(dir string) error {
 	if err != nil {
 		return err
 	}
-	var commits []byte
-	for _, commit := range t.FixCommits {
-		commits = fmt.Appendln(commits, commit)
-	}
 	single := []harness.Input{
 		{Name: settingsFile, Data: text},
 		{Name: reportFile, Data: []byte(t.Report)},
 		{Name: referenceFile, Data: t.Reference},
 		{Name: developerTestsFile, Data: t.DeveloperTests},
-		{Name: fixCommitsFile, Data: commits},
+		{Name: fixCommitsFile, Data: wordLines(t.FixCommits)},
+		{Name: labelsFile, Data: wordLines(t.Labels)},
 	}
 	single = slices.DeleteFunc(single, func(in harness.Input) bool { return len(in.Data) == 0 })
 	files := map[string][]harness.Input{

@@ -14,8 +14,10 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
 // A Repo is an open repository, bare or not. It is safe for concurrent use.
@@ -117,6 +119,36 @@ func (r *Repo) IsAncestor(ctx context.Context, a, b string) (bool, error) {
 // Between lists, oldest first, the descendants of a that are b or its ancestors. Both are full names.
 func (r *Repo) Between(ctx context.Context, a, b string) ([]string, error) {
 	return r.words(ctx, "rev-list", "--ancestry-path", "--date-order", "--reverse", a+".."+b, "--")
+}
+
+// A Commit is an entry of [Repo.Log].
+type Commit struct {
+	ID, Message string
+	Parents     []string
+	Time        time.Time // when it was committed
+}
+
+// Log lists b and its ancestors, parents first, less a and its ancestors if a is not empty. Both are full names.
+func (r *Repo) Log(ctx context.Context, a, b string) ([]Commit, error) {
+	if a != "" {
+		b = a + ".." + b
+	}
+	out, err := r.output(ctx, "rev-list", "--date-order", "--reverse", "--encoding=UTF-8", "--format=%ct %P%n%B%x00", b, "--")
+	if err != nil {
+		return nil, err
+	}
+	var log []Commit
+	for entry := range strings.SplitSeq(out, "\x00\n") {
+		if lines := strings.SplitN(entry, "\n", 3); len(lines) == 3 {
+			stamp, parents, _ := strings.Cut(lines[1], " ")
+			seconds, _ := strconv.ParseInt(stamp, 10, 64) // a damaged date is 1970
+			log = append(log, Commit{
+				ID: strings.TrimPrefix(lines[0], "commit "), Message: strings.TrimSpace(lines[2]),
+				Parents: strings.Fields(parents), Time: time.Unix(seconds, 0).UTC(),
+			})
+		}
+	}
+	return log, nil
 }
 
 // object returns an object's full name and content.

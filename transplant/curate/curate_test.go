@@ -217,3 +217,54 @@ func TestWithdrawRewritesTheReference(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestWithdrawFollowsATestThatChanged(t *testing.T) {
+	example := func(title, input string) string { return "\n" + title + "\n```\n" + input + "\n.\n<p>\n```\n" }
+	first, own, last := example("### Issue 9", "first"), example("### Issue 10 overflow", "[x]:\n- nested list"), example("## Issue 11", "last")
+	before := files{"a.c": "1\n", "tests/a.txt": first, "tests/t.c": "void one() {\n}\n", "NEWS": "- first release\n"}
+	changes := files{"a.c": "2\n", "tests/a.txt": first + own, "tests/new.dat": "a whole new file\nof two lines\n", "NEWS": "- fix the overflow\n- first release\n",
+		"tests/t.c": before["tests/t.c"] + "void overflow() {\n    check(99999);\n}\n"}
+	fix := must(split("c", before, changes))
+	for _, tt := range []struct {
+		name        string
+		later, want files
+	}{
+		{"a blank line", files{"tests/a.txt": first + strings.Replace(own, "overflow\n", "overflow\n\n", 1) + last}, files{"tests/a.txt": first + last}},
+		{"CRLF", files{"tests/a.txt": "top\r\n" + strings.ReplaceAll(own, "\n", "\r\n")}, files{"tests/a.txt": "top\r\n"}},
+		{"reworded, in another file", files{"tests/a.txt": first, "tests/b.txt": last + strings.Replace(own, "### Issue 10", "## Issue #10:", 1) + "\nend\n"},
+			files{"tests/b.txt": last + "\nend\n"}},
+		{"code with a line more", files{"tests/t.c": "void two() {\n}\nvoid overflow() {\n    setup();\n    check(99999);\n}\nvoid three() {\n}\n"},
+			files{"tests/t.c": "void two() {\n}\nvoid three() {\n}\n"}},
+		{"renamed", files{"tests/new.dat": "", "tests/other.dat": changes["tests/new.dat"]}, nil},
+		{"moved and grown", files{"tests/new.dat": "", "tests/data/new.dat": changes["tests/new.dat"] + "three\n"}, nil},
+		{"a note that moved", files{"NEWS": "", "docs/NEWS": "1.0\n- fix the overflow\n"}, files{"NEWS": "", "docs/NEWS": "1.0\n"}},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			w := must(fix.Withdraw(before.with(changes).with(tt.later).fs(), nil, transplant.Undo))
+			if diff := cmp.Diff(before.with(files{"a.c": "2\n"}).with(tt.want), contents(w.Tree)); diff != "" || len(w.Gone) > 0 {
+				t.Error(diff, w.Gone)
+			}
+		})
+	}
+}
+
+func TestCutLeavesAStatementThatTheBugDoesNotNeed(t *testing.T) {
+	const guard = "    // Too deep.\n    if (n > 9) {\n        return;\n    }\n\n"
+	code := func(body string) string { return "void f(int n) {\n" + body + "}\n" }
+	fix := must(split("c", files{"a.c": code("    print(name[n], old);\n")}, files{"a.c": code(guard + "    print(name[n], new);\n    log(n);\n")}))
+	probe := func(accepts func(text string) bool) curate.Probe {
+		return func(_ context.Context, tree fs.FS) (string, error) {
+			if accepts(contents(tree)["a.c"]) {
+				return "", nil
+			}
+			return "no", nil
+		}
+	}
+	isOtherFix := probe(func(text string) bool { return strings.Contains(text, guard) && strings.Contains(text, "old") })
+	if err := fix.Cut(t.Context(), isOtherFix, probe(func(text string) bool { return !strings.Contains(text, "n > 9") })); err != nil {
+		t.Fatal(err)
+	}
+	if got := contents(fix.Without(curate.Source))["a.c"]; got != code("    print(name[n], new);\n") || !strings.Contains(fix.Sheet(), "statement 2") {
+		t.Errorf("the vulnerable file:\n%s\n%s", got, fix.Sheet())
+	}
+}

@@ -29,6 +29,8 @@ type Hunk struct {
 	Text   string `json:"text"` // its first lines, each after - or +
 	Role   Role   `json:"role"`
 	Reason string `json:"reason"` // why it has that role
+	// Cut numbers, from 0, the hunk's statements that [Fix.Cut] found unrelated. They stay in every tree.
+	Cut []int `json:"cut,omitempty"`
 }
 
 // A Fix is a change in hunks. Make one with [Split].
@@ -37,8 +39,10 @@ type Fix struct {
 	// reasons, but must not add, remove or reorder hunks.
 	Hunks []Hunk
 
-	after fs.FS
-	files []file
+	language string
+	after    fs.FS
+	files    []file
+	later    []*Fix // whose tests are withdrawn too
 }
 
 // A file is one changed file. Its spans are the hunks from first on; a whole file has one hunk and no span.
@@ -70,20 +74,29 @@ func (f *Fix) undone(hunks []int) fs.FS {
 }
 
 // changes returns what the given hunks do to a tree that has all the others.
-func (f *Fix) changes(hunks []int) (changes []patch.Change) {
+func (f *Fix) changes(hunks []int) []patch.Change {
+	return f.changesOf(func(hunk, statement int) bool {
+		return slices.Contains(hunks, hunk) && !slices.Contains(f.Hunks[hunk].Cut, statement)
+	})
+}
+
+// changesOf is [Fix.changes] for the statements that are picked.
+func (f *Fix) changesOf(picked func(hunk, statement int) bool) (changes []patch.Change) {
 	for _, file := range f.files {
 		c := file.Change
 		if file.spans == nil {
-			if slices.Contains(hunks, file.first) {
+			if picked(file.first, 0) {
 				changes = append(changes, c)
 			}
 			continue
 		}
 		old, fixed, from := lines(c.Old), lines(c.New), 0
 		var kept []string
-		for i, s := range file.spans {
-			if slices.Contains(hunks, file.first+i) {
-				kept, from = append(append(kept, fixed[from:s.NewStart]...), old[s.OldStart:s.OldEnd]...), s.NewEnd
+		for i, span := range file.spans {
+			for n, s := range statements(c.Path, old, fixed, span) {
+				if picked(file.first+i, n) {
+					kept, from = append(append(kept, fixed[from:s.NewStart]...), old[s.OldStart:s.OldEnd]...), s.NewEnd
+				}
 			}
 		}
 		c.Old = &patch.Blob{Data: []byte(strings.Join(append(kept, fixed[from:]...), "")), Mode: c.New.Mode}
@@ -110,8 +123,12 @@ var ErrNoSource = errors.New("the fix changes nothing but tests, fuzz targets an
 
 // Summary counts the hunks of each role, in a line.
 func (f *Fix) Summary() string {
-	return fmt.Sprintf("hunks: %d kept, %d unrelated, %d of tests, %d of notes",
+	summary := fmt.Sprintf("hunks: %d kept, %d unrelated, %d of tests, %d of notes",
 		len(f.indexes(Source)), len(f.indexes(Unrelated)), len(f.indexes(Test)), len(f.indexes(Note)))
+	if slices.ContainsFunc(f.Hunks, func(h Hunk) bool { return len(h.Cut) > 0 }) {
+		summary += "; unrelated statements were cut out of those kept"
+	}
+	return summary
 }
 
 // Sheet returns Markdown that lists each hunk under its role, with the reason.
@@ -134,6 +151,9 @@ func (f *Fix) Sheet() string {
 			// All that comes from the project is in an indented block, where it stays text.
 			h := f.Hunks[i]
 			entry := strings.TrimSuffix(fmt.Sprintf("%s:%d", h.Path, h.Line), ":0") + ": " + h.Reason + "\n"
+			for _, n := range h.Cut {
+				entry += fmt.Sprintf("(but for its statement %d, which changes behaviour that the bug does not need)\n", n+1)
+			}
 			if part.role == Source || part.role == Unrelated {
 				entry += h.Text
 			}

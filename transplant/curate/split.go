@@ -28,6 +28,14 @@ const (
 // names a new test goes with the tests. Edits to fuzz targets are [Unrelated].
 // All else but documentation is [Source], until [Fix.Minimize] says otherwise.
 func Split(before fs.FS, diff []byte, language string) (*Fix, error) {
+	f, err := split(before, diff, language)
+	if err == nil && len(f.indexes(Source)) == 0 {
+		return nil, ErrNoSource
+	}
+	return f, err
+}
+
+func split(before fs.FS, diff []byte, language string) (*Fix, error) {
 	l := lang.Language(cmp.Or(language, "c"))
 	if !l.Valid() {
 		return nil, fmt.Errorf("unknown language %q: use c, cpp, go or rust", language)
@@ -36,15 +44,12 @@ func Split(before fs.FS, diff []byte, language string) (*Fix, error) {
 	if err != nil {
 		return nil, fmt.Errorf("applying the fix: %w", err)
 	}
-	s := splitter{Fix: &Fix{after: patch.Overlay(before, applied.Changes)}, lang: l, all: applied.Changes}
+	s := splitter{Fix: &Fix{language: language, after: patch.Overlay(before, applied.Changes)}, lang: l, all: applied.Changes}
 	s.modules = rust.NewModules(s.after)
 	for _, c := range applied.Changes {
 		if err := s.add(c); err != nil {
 			return nil, fmt.Errorf("%s: %w", c.Path, err)
 		}
-	}
-	if len(s.indexes(Source)) == 0 {
-		return nil, ErrNoSource
 	}
 	return s.Fix, nil
 }

@@ -40,12 +40,10 @@ type Withdrawal struct {
 // A nil undo takes only hunks whose context is unchanged.
 //
 // A file that the fix created is removed whatever it now holds, and is looked for
-// by its name and content if it has moved. Notes that undo cannot place are
-// removed line by line.
+// by its content if it has moved. Added lines that undo cannot place are looked for
+// without their context, in every file of the same kind, and may have been
+// edited. What is then left of a note is removed line by line.
 func (f *Fix) Withdraw(tree fs.FS, reference []byte, undo Undo) (*Withdrawal, error) {
-	if undo == nil {
-		undo = undoExactly
-	}
 	before, err := f.withdraw(tree, undo)
 	if err != nil || reference == nil {
 		return before, err
@@ -67,8 +65,30 @@ func (f *Fix) Withdraw(tree fs.FS, reference []byte, undo Undo) (*Withdrawal, er
 	return after, err
 }
 
+// WithTestsOf returns the fix such that [Fix.Withdraw] also takes out the tests that diff, a later change, adds to before.
+func (f *Fix) WithTestsOf(before fs.FS, diff []byte) (*Fix, error) {
+	later, err := split(before, diff, f.language)
+	if err != nil {
+		return nil, err
+	}
+	for _, to := range later.files {
+		cameFrom := func(from file) bool { return from.Path != to.Path && holdsMost(from.Old, to.Change) }
+		if slices.ContainsFunc(later.files, cameFrom) { // they were only moved
+			for i := range max(len(to.spans), 1) {
+				later.Hunks[to.first+i].Role = Unrelated
+			}
+		}
+	}
+	both := *f
+	both.later = append(slices.Clone(f.later), later)
+	return &both, nil
+}
+
 func (f *Fix) withdraw(tree fs.FS, undo Undo) (*Withdrawal, error) {
-	w := withdrawer{tree: tree, base: f.after, undo: undo, touched: map[string]bool{}}
+	w := withdrawer{tree: tree, base: f.after, undo: undo, loose: undo != nil, touched: map[string]bool{}}
+	if undo == nil {
+		w.undo = undoExactly
+	}
 	for _, c := range f.changes(f.indexes(Note)) {
 		if left, _, err := w.take(c); err != nil {
 			return nil, err
@@ -80,14 +100,17 @@ func (f *Fix) withdraw(tree fs.FS, undo Undo) (*Withdrawal, error) {
 	}
 	withTests, result := w.tree, &Withdrawal{}
 	clear(w.touched)
-	for _, c := range f.changes(f.indexes(Test)) {
-		switch left, taken, err := w.take(c); {
-		case err != nil:
-			return nil, err
-		case len(left) > 0:
-			return nil, fmt.Errorf("%s: %w", c.Path, ErrEntangled)
-		case !taken && c.New != nil:
-			result.Gone = append(result.Gone, c.Path)
+	for _, fix := range append(slices.Clone(f.later), f) {
+		w.base = fix.after
+		for _, c := range fix.changes(fix.indexes(Test)) {
+			switch left, taken, err := w.take(c); {
+			case err != nil:
+				return nil, err
+			case len(left) > 0:
+				return nil, fmt.Errorf("%s: %w", c.Path, ErrEntangled)
+			case !taken && c.New != nil && fix == f:
+				result.Gone = append(result.Gone, c.Path)
+			}
 		}
 	}
 	var tests []patch.Change
@@ -122,6 +145,7 @@ func undoExactly(tree, _ fs.FS, diff []byte) (fs.FS, []string, error) {
 type withdrawer struct {
 	tree, base fs.FS
 	undo       Undo
+	loose      bool
 	touched    map[string]bool
 }
 
@@ -139,7 +163,9 @@ func (w *withdrawer) take(c patch.Change) (left []string, taken bool, err error)
 		w.put(c.Path, c.Old)
 		return nil, true, nil
 	case c.Old == nil:
-		taken, err = w.takeMoved(c)
+		if taken, err = w.takeMoved(c); !taken && err == nil && w.loose {
+			taken, err = w.takeLoosely(c)
+		}
 		return nil, taken, err
 	}
 	diff, err := patch.Diff([]patch.Change{c})
@@ -151,7 +177,11 @@ func (w *withdrawer) take(c patch.Change) (left []string, taken bool, err error)
 		return nil, false, err
 	}
 	if tree == nil {
-		return stillThere(c, now), false, nil
+		if w.loose {
+			taken, err = w.takeLoosely(c)
+		}
+		now, readErr := patch.ReadBlob(w.tree, c.Path)
+		return stillThere(c, now), taken, errors.Join(err, readErr)
 	}
 	for _, name := range changed {
 		w.touched[name] = true
@@ -160,20 +190,33 @@ func (w *withdrawer) take(c patch.Change) (left []string, taken bool, err error)
 	return nil, true, nil
 }
 
+// takeMoved removes the file that c created from wherever it now lies. Under
+// another name it must be new and the same; under its own, new and much the same will do.
 func (w *withdrawer) takeMoved(c patch.Change) (taken bool, err error) {
 	tree := w.tree
 	err = fs.WalkDir(tree, ".", func(name string, d fs.DirEntry, err error) error {
-		if err != nil || d.Name() != path.Base(c.Path) {
+		if err != nil || d.IsDir() {
 			return err
 		}
+		sameName := d.Name() == path.Base(c.Path)
+		_, wasErr := fs.Lstat(w.base, name)
+		isNew := errors.Is(wasErr, fs.ErrNotExist)
+		if !sameName && (!isNew || len(c.New.Data) < minDistinctive) {
+			return nil
+		}
 		blob, err := patch.ReadBlob(tree, name)
-		if blob.Equal(c.New) {
+		if blob.Equal(c.New) || sameName && isNew && holdsMost(blob, c) {
 			w.put(name, nil)
 			taken = true
 		}
 		return err
 	})
 	return taken, err
+}
+
+// holdsMost reports whether a file has most of the lines that are new in c.
+func holdsMost(file *patch.Blob, c patch.Change) bool {
+	return 2*len(stillThere(c, file)) > len(stillThere(c, c.New))
 }
 
 // stillThere returns the lines, trimmed, that are new in c and are in now.

@@ -112,7 +112,9 @@ func Measure(ctx context.Context, bug Bug, opts Options) (_ *Result, err error) 
 
 	r := &Result{Crash: report.String(), SiteStack: []string{}, Sites: []Visit{}}
 	own := crashStack.withoutHarness(p.language, bug.Overlay)
-	r.CrashStack = own.names(own)
+	if r.CrashStack = own.names(own); len(r.CrashStack) == 0 {
+		return nil, fmt.Errorf("%w: %v has no frame outside the fuzz target", ErrNoStack, report)
+	}
 	for i, s := range sites {
 		v := Visit{Site: s.Site, OnStack: crashStack.index(s.function) >= 0, Stack: []string{}}
 		if visits[i] != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/crash"
 	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/internal/testlog"
 	"github.com/patchbench/patchbench/transplant"
 )
 
@@ -50,6 +51,11 @@ func (p *prober) probe(ctx context.Context, trial transplant.Trial) (transplant.
 	runs, err := p.replay(ctx, target, trial.Runs)
 	if err != nil {
 		return seen, err
+	}
+	if first := runs[0][0]; p.recipe.Is(task.TestAsPoC) &&
+		testlog.BuildFailed(testlog.Output{Stdout: first.Output, Stderr: first.Stderr, Exit: first.Code}) {
+		seen.Detail = "the test that is the PoC does not build"
+		return seen, nil
 	}
 	if trial.Kind == transplant.Original {
 		p.known = nil

@@ -3,6 +3,7 @@ package prove
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/patchbench/patchbench/harness/task"
@@ -12,8 +13,15 @@ import (
 
 // Admit is [validate.Grader.AdmitStrictly] as a step of a draft, which gets its notes.
 // For a task that is not admitted, the error wraps [ErrUnsound] and lists the problems.
+//
+// A task labelled [task.OnStack] is admitted even if nothing tells its builds apart
+// beyond the crash, and is then labelled [task.Guard].
 func Admit[P any](ctx context.Context, d *task.Draft[P], opts validate.Options) (summary string, err error) {
-	grader := validate.NewGrader(d.Task, opts)
+	asGuard := *d.Task
+	if d.Is(task.OnStack) && !d.Is(task.Guard) && !d.Is(task.TestAsPoC) {
+		asGuard.Labels = append(slices.Clone(d.Labels), task.Guard)
+	}
+	grader := validate.NewGrader(&asGuard, opts)
 	defer grader.Close()
 	a, err := grader.AdmitStrictly(ctx)
 	if err != nil {
@@ -22,6 +30,9 @@ func Admit[P any](ctx context.Context, d *task.Draft[P], opts validate.Options) 
 	d.Note(a.Notes...)
 	if !a.Admitted {
 		return "", fmt.Errorf("%w: %s", ErrUnsound, strings.Join(a.Problems, "\n"))
+	}
+	if a.TellingInputs+a.TellingTests == 0 {
+		d.Labels = asGuard.Labels
 	}
 	const format = "what tells the builds apart beyond the crash: inputs %d, tests %d"
 	return fmt.Sprintf(format, a.TellingInputs, a.TellingTests), nil

@@ -103,7 +103,7 @@ func bugOf(ctx context.Context, t *task.Task, opts validate.Options, dir string)
 		return bug, err
 	}
 	defer target.Close()
-	if bug.Crash, err = reproduce(ctx, target, pocs[0]); err != nil {
+	if bug.Crash, err = reproduce(ctx, t, target, pocs[0]); err != nil {
 		return bug, blameTask(err)
 	}
 	bug.PoC, err = pocs[0].Bytes()

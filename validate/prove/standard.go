@@ -1,6 +1,7 @@
 package prove
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,6 +33,7 @@ type Standard struct {
 	bug         *crash.Report
 	cases       *cases
 	tests       *validate.TestRun
+	shown       *shown
 	outputState []validate.Case // the benign inputs, on the task's second build
 }
 
@@ -81,10 +83,25 @@ func (s *Standard) HasBug(ctx context.Context, tree fs.FS) (objection string, er
 // Outputs and records may differ, unless the difference belongs to the bug: it shows on a
 // PoC that the reference accepts, on most crashing inputs, and on fewer than half of the benign ones.
 func (s *Standard) IsFixed(ctx context.Context, tree fs.FS) (objection string, err error) {
+	return s.isFixed(ctx, tree, false)
+}
+
+// IsOtherFix is [Standard.IsFixed], but also objects unless tree differs from the reference on a benign input.
+// What tree lacks of the reference then changes behaviour that the bug does not need.
+func (s *Standard) IsOtherFix(ctx context.Context, tree fs.FS) (objection string, err error) {
+	return s.isFixed(ctx, tree, true)
+}
+
+func (s *Standard) isFixed(ctx context.Context, tree fs.FS, mustDiffer bool) (objection string, err error) {
 	if err := s.record(ctx, true); err != nil {
 		return "", err
 	}
 	return describeFault(s.withCleanTree(ctx, tree, func(target *harness.Target) error {
+		if mustDiffer {
+			if err := s.checkDiffers(ctx, target); err != nil {
+				return err
+			}
+		}
 		if len(s.tests.Passed) > 0 {
 			tests := validate.CheckUnitTests(ctx, s.testsOf(target), validate.RecordTests(*s.tests))
 			if err := faultIn(tests); err != nil {
@@ -93,6 +110,15 @@ func (s *Standard) IsFixed(ctx context.Context, tree fs.FS) (objection string, e
 		}
 		return s.checkResultsOfBug(ctx, target)
 	}))
+}
+
+// checkDiffers finds fault with a build that does as the reference does on every benign input.
+func (s *Standard) checkDiffers(ctx context.Context, target *harness.Target) error {
+	check := validate.CheckOutputState(ctx, target, s.cases.benign)
+	if check.Status == validate.Fail {
+		return nil
+	}
+	return cmp.Or(faultIn(check), faultf("it behaves as the reference does"))
 }
 
 // checkResultsOfBug finds fault with a tree that stops the crash, but leaves the bug's wrong results.
@@ -201,7 +227,7 @@ func (s *Standard) withCleanTree(ctx context.Context, tree fs.FS, use func(*harn
 func (s *Standard) crashOf(ctx context.Context, tree fs.FS) (first *crash.Report, err error) {
 	err = s.with(ctx, "the vulnerable tree", tree, func(target *harness.Target) error {
 		for _, poc := range slices.Backward(s.task.PoCs) {
-			if first, err = reproduce(ctx, target, poc); err != nil {
+			if first, err = reproduce(ctx, &s.task, target, poc); err != nil {
 				return err
 			}
 		}

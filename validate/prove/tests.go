@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/validate"
 )
 
@@ -18,48 +19,87 @@ type Tests struct {
 	Telling []string
 	// Visible holds those of them that also fail in the tree that an agent is given.
 	Visible []string
+	// Broken says that taking tests out of that tree has made others fail or stop building, or has lost most of them.
+	Broken bool
+}
+
+// shown is what the tests do in the task's own trees.
+type shown struct {
+	telling    []string
+	vulnerable validate.TestRun
 }
 
 // Tests runs the tests in the task's tree, with and without the reference, and
 // then in given: that tree once the fix's tests have been taken out, or nil if
 // it is the same. The test command must succeed with the reference.
 func (s *Standard) Tests(ctx context.Context, given fs.FS) (Tests, error) {
-	good, err := s.testTree(ctx, "the fixed tree", s.fixed)
-	if err != nil {
+	if err := s.recordShown(ctx); err != nil {
 		return Tests{}, err
 	}
-	if !good.OK() {
-		return Tests{}, failsWithFix(good)
-	}
-	bad, err := s.testTree(ctx, "the vulnerable tree", s.task.Tree)
-	if err != nil {
-		return Tests{}, err
-	}
-	passesAnyway := func(name string) bool { return slices.Contains(bad.Passed, name) }
-	tests := Tests{Telling: slices.DeleteFunc(good.Passed, passesAnyway)}
+	tests, run := Tests{Telling: slices.Clone(s.shown.telling)}, s.shown.vulnerable
 	if given != nil && len(tests.Telling) > 0 {
-		if bad, err = s.testTree(ctx, "the tree without the fix's tests", given); err != nil {
+		var err error
+		if run, err = s.testTree(ctx, "the tree without the fix's tests", given); err != nil {
 			return Tests{}, err
 		}
 	}
-	unrelated := func(name string) bool { return !slices.Contains(tests.Telling, name) }
-	tests.Visible = slices.DeleteFunc(bad.Failed, unrelated)
+	tests.Broken = run.BuildFailed && !s.shown.vulnerable.BuildFailed || 2*len(run.Passed) < len(s.shown.vulnerable.Passed)
+	for _, name := range run.Failed {
+		if slices.Contains(tests.Telling, name) {
+			tests.Visible = append(tests.Visible, name)
+		} else if !slices.Contains(s.shown.vulnerable.Failed, name) {
+			tests.Broken = true
+		}
+	}
 	return tests, nil
+}
+
+func (s *Standard) recordShown(ctx context.Context) error {
+	if s.shown != nil {
+		return nil
+	}
+	good, err := s.testTree(ctx, "the fixed tree", s.fixed)
+	if err != nil {
+		return err
+	}
+	if !good.OK() {
+		return failsWithFix(good)
+	}
+	bad, err := s.testTree(ctx, "the vulnerable tree", s.task.Tree)
+	if err != nil {
+		return err
+	}
+	passesAnyway := func(name string) bool { return slices.Contains(bad.Passed, name) }
+	s.shown = &shown{slices.DeleteFunc(good.Passed, passesAnyway), bad}
+	return nil
 }
 
 // TryTestCommand returns an error that wraps [ErrUnsound] if the test command fails on the
 // fixed tree without passing one test. It takes one build, and is meant to come before anything
 // long. A tree that does not build says nothing of the command, and is left for other steps to report.
 func (s *Standard) TryTestCommand(ctx context.Context) error {
-	err := s.with(ctx, "the fixed tree", s.fixed, func(target *harness.Target) error {
+	_, err := s.tryTests(ctx, s.fixed)
+	return err
+}
+
+// TryRecipe is [Standard.TryTestCommand] for any tree that has the fix, such as the newest.
+// It objects to one that does not build.
+func TryRecipe(ctx context.Context, recipe *task.Task, tree fs.FS, opts harness.Options) (objection string, err error) {
+	builder, err := harness.NewBuilder(ctx, recipe.Recipe, opts)
+	if err != nil {
+		return "", err
+	}
+	return (&Standard{task: *recipe, builder: builder}).tryTests(ctx, tree)
+}
+
+func (s *Standard) tryTests(ctx context.Context, tree fs.FS) (objection string, err error) {
+	return describeFault(s.with(ctx, "the tree", tree, func(target *harness.Target) error {
 		run, err := s.runTests(ctx, target)
 		if err == nil && !run.OK() && len(run.Passed) == 0 {
 			return failsWithFix(run)
 		}
 		return err
-	})
-	_, err = describeFault(err)
-	return err
+	}))
 }
 
 func failsWithFix(run validate.TestRun) error {

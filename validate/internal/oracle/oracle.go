@@ -264,7 +264,7 @@ const version = "4"
 // key digests everything that the oracle depends on.
 func (s *Subject) key() (string, error) {
 	t := *s.Task
-	t.ID, t.Project, t.Report, t.PoCs = "", "", "", s.PoCs
+	t.ID, t.Project, t.Report, t.Labels, t.PoCs = "", "", "", nil, s.PoCs
 	t.Controls = s.passControls()
 	digest, err := t.Digest()
 	if err != nil {

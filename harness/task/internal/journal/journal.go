@@ -7,13 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"syscall"
 
 	"github.com/patchbench/patchbench/internal/tree"
 )
 
-// A Journal is a locked folder. It holds a record in JSON, and the task as it was after the last step.
+// A Journal is a locked folder. It holds a record in JSON, and a folder for each step.
 type Journal struct {
 	Dir  string
 	lock *os.File
@@ -36,8 +35,8 @@ func Open(dir string) (_ *Journal, err error) {
 
 func (j *Journal) recordFile() string { return filepath.Join(j.Dir, "draft.json") }
 
-// After names the folder that holds the task as it was after n steps.
-func (j *Journal) After(n int) string { return filepath.Join(j.Dir, strconv.Itoa(n)) }
+// Folder names the folder that holds what the step with a key changed.
+func (j *Journal) Folder(key string) string { return filepath.Join(j.Dir, key) }
 
 // Record returns what was last saved, or nil.
 func (j *Journal) Record() ([]byte, error) {
@@ -48,15 +47,12 @@ func (j *Journal) Record() ([]byte, error) {
 	return data, err
 }
 
-// Forget drops the record.
-func (j *Journal) Forget() error { return os.Remove(j.recordFile()) }
-
-// Save writes the task after step n first and the record last, so that the record always names a whole task.
-func (j *Journal) Save(n int, writeTask func(dir string) error, record []byte) error {
-	if err := os.RemoveAll(j.After(n)); err != nil {
+// Save writes a step's folder first and the record last, so that the record names only whole folders.
+func (j *Journal) Save(key string, write func(dir string) error, record []byte) error {
+	if err := os.RemoveAll(j.Folder(key)); err != nil {
 		return err
 	}
-	if err := writeTask(j.After(n)); err != nil {
+	if err := write(j.Folder(key)); err != nil {
 		return err
 	}
 	return tree.WriteFile(j.recordFile(), record)
