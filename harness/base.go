@@ -62,15 +62,22 @@ func (b *Builder) whyNoShortcut() string {
 }
 
 // recordingDirs returns where the cache keeps the recordings of a base's build and of its tests.
-func (b *Builder) recordingDirs(base *Base, mode Mode) (build, tests string, err error) {
-	digest, err := base.identify()
+func (b *Builder) recordingDirs(ctx context.Context, base Source, mode Mode) (build, tests string, err error) {
+	prepared, err := b.Prepare(ctx, base)
+	if err != nil {
+		return "", "", err
+	}
+	digest, err := base.Base.identify()
+	if err != nil {
+		return "", "", fmt.Errorf("reading the tree: %w", err)
+	}
 	var key cache.Key
 	r := b.recipe
-	key.AddText(b.Fingerprint(), digest, fmt.Sprint(mode, r.Sanitizer, r.Compiler, r.LibFuzzer), r.Language, r.Build, r.Run)
+	key.AddText(b.Fingerprint()+prepared, digest, fmt.Sprint(mode, r.Sanitizer, r.Compiler, r.LibFuzzer), r.Language, r.Build, r.Run)
 	key.AddText(append([]string{r.Box.OSSFuzz, r.Box.Source}, r.Env...)...)
 	build = filepath.Join(b.cacheRoot, "builds", key.String())
 	key.AddText(r.Test)
-	return build, filepath.Join(b.cacheRoot, "builds", key.String()), err
+	return build, filepath.Join(b.cacheRoot, "builds", key.String()), nil
 }
 
 // buildFromBase is [Builder.Build] for a source that has a base.
@@ -78,11 +85,12 @@ func (b *Builder) buildFromBase(ctx context.Context, src Source, mode Mode) (*Ta
 	if why := b.whyNoShortcut(); why != "" {
 		return b.build(ctx, src, mode, shortcuts{whyNone: why})
 	}
-	buildDir, testsDir, err := b.recordingDirs(src.Base, mode)
+	base := Source{Base: src.Base, Original: src.Original}
+	buildDir, testsDir, err := b.recordingDirs(ctx, base, mode)
 	if err != nil {
-		return nil, fmt.Errorf("reading the tree: %w", err)
+		return nil, err
 	}
-	built, err := b.recordBase(ctx, src.Base, mode, buildDir)
+	built, err := b.recordBase(ctx, base, mode, buildDir)
 	_, isBroken := errors.AsType[*BuildError](err)
 	switch {
 	case isBroken && !src.isBase():
@@ -105,7 +113,8 @@ func (b *Builder) buildFromBase(ctx context.Context, src Source, mode Mode) (*Ta
 }
 
 // recordBase records the base's build into dir, unless it is there. If it did build the base, it returns that.
-func (b *Builder) recordBase(ctx context.Context, base *Base, mode Mode, dir string) (built *Target, err error) {
+func (b *Builder) recordBase(ctx context.Context, src Source, mode Mode, dir string) (built *Target, err error) {
+	base := src.Base
 	select {
 	case base.lock <- struct{}{}:
 		defer func() { <-base.lock }()
@@ -116,7 +125,7 @@ func (b *Builder) recordBase(ctx context.Context, base *Base, mode Mode, dir str
 		return nil, err
 	}
 	err = cache.Fill(dir, func(partial string) (err error) {
-		built, err = b.recordBuild(ctx, Source{Base: base}, mode, partial)
+		built, err = b.recordBuild(ctx, src, mode, partial)
 		return err
 	})
 	if _, isBroken := errors.AsType[*BuildError](err); isBroken {

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/patchbench/patchbench/harness/observe"
 	"github.com/patchbench/patchbench/internal/cache"
@@ -32,6 +33,7 @@ type Builder struct {
 	workers   int
 	cacheRoot string
 	warming   chan struct{} // held while Go's standard library is compiled
+	preparing sync.Mutex
 
 	survey       survey
 	compiler     Compiler
@@ -93,6 +95,9 @@ type Source struct {
 	Tree    fs.FS  // nil if the image holds it
 	Overlay fs.FS  // laid over Tree; may be nil
 	Edits   []Edit // made last
+	// Original, if not nil, is what the files were made from by editing their code. The recipe's Prepare
+	// command runs on that, or else on the files; so give a change that you do not trust as Edits.
+	Original *Base
 	// Saved is a folder that [Target.Save] wrote for the same Tree and Overlay, to start from.
 	Saved string
 	// Base, if not nil, lets [Builder.Build] skip the commands whose inputs are as they were in the base's build.
@@ -142,7 +147,7 @@ func (b *Builder) Stage(ctx context.Context, src Source, mode Mode) (*Target, er
 	if err := b.recipe.checkTracing(); mode == ForTracing && err != nil {
 		return nil, err
 	}
-	box, err := b.sandbox.Open(ctx, b.recipe.Box)
+	box, err := b.open(ctx, src)
 	if err != nil {
 		return nil, err
 	}

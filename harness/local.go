@@ -21,6 +21,8 @@ type Local struct {
 	// ReadOnly lists more host files and folders to show, at the same paths.
 	// The bin folder of each is put on PATH.
 	ReadOnly []string
+	// AllowPrepare lets a recipe's Prepare command run, with the network.
+	AllowPrepare bool
 }
 
 const systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

@@ -10,7 +10,10 @@ import (
 // None runs commands on the host with the user's own rights, files and network.
 // It keeps the limits, a clean environment and the cleaning up, and confines
 // nothing: use it only for code you trust, or inside a sandbox of your own.
-type None struct{}
+type None struct {
+	// AllowPrepare lets a recipe's Prepare command run.
+	AllowPrepare bool
+}
 
 // Open implements [Sandbox].
 func (None) Open(ctx context.Context, spec Spec) (Box, error) {

@@ -16,6 +16,13 @@ type Recipe struct {
 	Run      string // {input} becomes the input's path
 	Test     string // runs after Build, in the same tree
 
+	// Prepare fetches what the others need. It runs once for a tree, with the network, if the sandbox
+	// allows that, and never sees a [Source]'s Edits. See [Preparer].
+	Prepare string
+	// Submodules holds the commit of each submodule, by its path, so that Prepare can run git submodule update.
+	// A tree that is read from a repository knows its own.
+	Submodules map[string]string
+
 	// TestReport is a shell glob for files that Test writes its results to, if not to stdout.
 	TestReport string
 	// Output is the path of a file that Run writes its output to, if not to stdout.

@@ -38,19 +38,23 @@ type Sandbox struct {
 	ReadOnly []string
 	// Env holds NAME=value pairs, which override the image's.
 	Env []string
+	// AllowPrepare lets a recipe's Prepare command run, with the network.
+	AllowPrepare bool
 }
 
 // Open starts a container. Its error wraps [harness.ErrUnavailable] if no
 // daemon answers or the daemon cannot enforce limits.
 func (s Sandbox) Open(ctx context.Context, spec harness.Spec) (harness.Box, error) {
-	b, err := s.open(ctx, spec)
+	b, err := s.open(ctx, spec, func(*client.ContainerCreateOptions) {})
 	if err != nil {
 		return nil, fmt.Errorf("docker: %w", cmp.Or(ctx.Err(), err))
 	}
 	return b, nil
 }
 
-func (s Sandbox) open(ctx context.Context, spec harness.Spec) (_ *box, err error) {
+func (s Sandbox) open(
+	ctx context.Context, spec harness.Spec, adjust func(*client.ContainerCreateOptions),
+) (_ *box, err error) {
 	spec.Image = cmp.Or(spec.Image, s.Image)
 	spec.Source = path.Clean(cmp.Or(spec.Source, "/src"))
 	writable := spec.Source
@@ -109,7 +113,9 @@ func (s Sandbox) open(ctx context.Context, spec harness.Spec) (_ *box, err error
 	}
 	b.env = append([]string{"HOME=" + home, "IMAGE_WORKDIR=" + image.workDir, s.path(image.env)}, s.Env...)
 
-	if err := b.start(ctx, containerOptions(image.id, spec, mounts)); err != nil {
+	options := containerOptions(image.id, spec, mounts)
+	adjust(&options)
+	if err := b.start(ctx, options); err != nil {
 		return nil, fmt.Errorf("starting image %s: %w", spec.Image, err)
 	}
 	err = b.supervisor.prepare(ctx, spec.Scrub, b.uid, writable, b.info.Source, b.info.Out, b.info.Scratch, home)

@@ -17,7 +17,8 @@ func fromSettings(s format.Settings) *Task {
 		ID: s.ID, Project: s.Project, TestFormat: s.TestFormat, TestPattern: s.TestPattern,
 		Editable: s.Editable, Protect: s.Protect, Incremental: s.Incremental, ImagePoCs: s.ImagePoCs,
 		Recipe: harness.Recipe{
-			Language: s.Language, Build: s.Build, Run: s.Run, Test: s.Test, TestReport: s.TestReport,
+			Language: s.Language, Prepare: s.Prepare, Submodules: s.Submodules,
+			Build: s.Build, Run: s.Run, Test: s.Test, TestReport: s.TestReport,
 			CrashOnExitCode: s.Crash == "exit-code", LibFuzzer: s.Engine == "libfuzzer",
 			Sanitizer: harness.Sanitizer(s.Sanitizer), Compiler: harness.Compiler(s.Compiler),
 			Timeouts: harness.Timeouts{
@@ -51,7 +52,7 @@ func (t *Task) settings() format.Settings {
 	r := t.Recipe
 	s := format.Settings{
 		Format: Format, ID: t.ID, Project: t.Project, Language: cmp.Or(r.Language, "c"),
-		OSSFuzz: r.Box.OSSFuzz, Build: r.Build, Run: r.Run, Test: r.Test,
+		OSSFuzz: r.Box.OSSFuzz, Prepare: r.Prepare, Submodules: r.Submodules, Build: r.Build, Run: r.Run, Test: r.Test,
 		TestFormat: t.TestFormat, TestPattern: t.TestPattern, TestReport: r.TestReport,
 		Output: r.Output, Sanitizer: string(r.Sanitizer), Compiler: string(r.Compiler), Env: map[string]string{},
 		Editable: t.Editable, Protect: t.Protect, Incremental: t.Incremental, Observe: string(r.Observe),

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/internal/git"
 	"github.com/patchbench/patchbench/internal/tree"
 )
 
@@ -28,7 +29,11 @@ func Write(dir string, t *Task) error {
 }
 
 func (t *Task) write(dir string) error {
-	text, err := yaml.Marshal(t.settings())
+	settings := t.settings()
+	if t.Recipe.Prepare != "" && t.Tree != nil { // a folder cannot hold the commits of the tree's submodules
+		settings.Submodules = git.EmptySubmodules(t.Tree, t.Recipe.Submodules)
+	}
+	text, err := yaml.Marshal(settings)
 	if err != nil {
 		return err
 	}

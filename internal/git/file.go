@@ -17,7 +17,7 @@ func (i info) Name() string       { return i.name }
 func (i info) Mode() fs.FileMode  { return i.mode }
 func (i info) IsDir() bool        { return i.mode.IsDir() }
 func (i info) ModTime() time.Time { return time.Time{} }
-func (i info) Sys() any           { return nil }
+func (i info) Sys() any           { return i.commit }
 
 func (i info) Size() int64 {
 	if i.IsDir() {

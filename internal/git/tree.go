@@ -25,6 +25,7 @@ type Tree struct {
 type entry struct {
 	name, id string // id is empty for a submodule
 	mode     fs.FileMode
+	commit   pin // of a submodule
 }
 
 // Tree returns the tree of a commit, given by its full name.
@@ -33,7 +34,7 @@ func (r *Repo) Tree(commit string) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Tree{r, entry{".", id, fs.ModeDir | 0o755}}, nil
+	return &Tree{r, entry{name: ".", id: id, mode: fs.ModeDir | 0o755}}, nil
 }
 
 // ID returns the object name of a file or folder, or "" if it cannot be found.
@@ -107,12 +108,12 @@ func (r *Repo) list(id string) ([]entry, error) {
 		if strings.EqualFold(name, ".git") { // git would not check it out either
 			return nil, fmt.Errorf("the folder %s holds %q", id, name)
 		}
-		e := entry{name, hex.EncodeToString(rest[:size]), 0o644}
+		e := entry{name: name, id: hex.EncodeToString(rest[:size]), mode: 0o644}
 		switch strings.TrimLeft(mode, "0") {
 		case "40000":
 			e.mode = fs.ModeDir | 0o755
 		case "160000":
-			e.id, e.mode = "", fs.ModeDir|0o755
+			e.id, e.mode, e.commit = "", fs.ModeDir|0o755, pin(e.id)
 		case "120000":
 			e.mode = fs.ModeSymlink | 0o777
 		case "100755":

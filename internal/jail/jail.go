@@ -32,6 +32,8 @@ type Command struct {
 	// Root is the host folder that becomes /. Empty means no namespaces at all.
 	Root   string
 	Mounts []Mount
+	// Network leaves a confined command on the host's network.
+	Network bool
 
 	Dir       string
 	Script    string

@@ -46,6 +46,9 @@ func Run(ctx context.Context, c Command) (Exit, error) {
 	cmd.Stdout, cmd.Stderr = piped(c.Stdout), piped(c.Stderr)
 	cmd.ExtraFiles = []*os.File{theirs}
 	cmd.SysProcAttr = attributes(c.Root != "")
+	if c.Network {
+		cmd.SysProcAttr.Cloneflags &^= unix.CLONE_NEWNET
+	}
 	cmd.Cancel = func() error { return unix.Shutdown(fds[0], unix.SHUT_WR) }
 	// Unlike cmd.Stdin, a pipe lets Wait return while c.Stdin is still open.
 	stdin, err := cmd.StdinPipe()

@@ -102,8 +102,12 @@ static void enter_root(void) {
 	must(sethostname("sandbox", 7) == 0, "sethostname", "");
 
 	int sock = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	struct ifreq lo = {.ifr_name = "lo", .ifr_flags = IFF_UP};
-	must(sock >= 0 && ioctl(sock, SIOCSIFFLAGS, &lo) == 0, "starting the loopback device", "");
+	struct ifreq lo = {.ifr_name = "lo"};
+	must(sock >= 0 && ioctl(sock, SIOCGIFFLAGS, &lo) == 0, "finding the loopback device", "");
+	if (!(lo.ifr_flags & IFF_UP)) { // the host's is up, and not ours to set
+		lo.ifr_flags = IFF_UP;
+		must(ioctl(sock, SIOCSIFFLAGS, &lo) == 0, "starting the loopback device", "");
+	}
 	close(sock);
 }
 

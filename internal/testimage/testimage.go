@@ -26,9 +26,10 @@ import (
 
 // Settings converts to a docker.Sandbox, which an internal package may not import.
 type Settings struct {
-	Image    string
-	ReadOnly []string
-	Env      []string
+	Image        string
+	ReadOnly     []string
+	Env          []string
+	AllowPrepare bool
 }
 
 // Sandbox describes a sandbox that offers the programs in the host's /usr. It

@@ -44,6 +44,9 @@ func (p *prober) probe(ctx context.Context, trial transplant.Trial) (transplant.
 	if failure, ok := errors.AsType[*harness.BuildError](err); ok {
 		seen.Detail = failure.Error()
 		return seen, nil
+	} else if _, unfetched := errors.AsType[*harness.PrepareError](err); unfetched && trial.Kind != transplant.Original {
+		seen.Detail = err.Error() // this commit's dependencies may be gone
+		return seen, nil
 	} else if err != nil {
 		return seen, err
 	}

@@ -241,7 +241,9 @@ func (s *Standard) crashOf(ctx context.Context, tree fs.FS) (first *crash.Report
 
 // with builds a tree for use. A tree that does not build is an objection.
 func (s *Standard) with(ctx context.Context, what string, tree fs.FS, use func(*harness.Target) error) error {
-	target, err := s.builder.Build(ctx, harness.Source{Tree: tree, Overlay: s.task.Overlay}, harness.ForReplay)
+	source := harness.Source{Tree: tree, Overlay: s.task.Overlay}
+	source.Original = &harness.Base{Tree: s.task.Tree, Overlay: s.task.Overlay}
+	target, err := s.builder.Build(ctx, source, harness.ForReplay)
 	return useBuild(what, target, err, use)
 }
 

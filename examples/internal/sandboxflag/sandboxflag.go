@@ -13,9 +13,10 @@ import (
 type Choice struct {
 	name, image string
 	readOnly    []string
+	prepare     bool
 }
 
-// Register defines -sandbox, -image and -ro.
+// Register defines -sandbox, -image, -ro and -prepare.
 func Register() *Choice {
 	c := &Choice{}
 	const usage = "where code runs: `local|docker|none` (default docker if the task names an image, else local)"
@@ -31,6 +32,7 @@ func Register() *Choice {
 		c.readOnly = append(c.readOnly, dir)
 		return nil
 	})
+	flag.BoolVar(&c.prepare, "prepare", false, "let a recipe's prepare command run, once, with the network")
 	return c
 }
 
@@ -38,9 +40,9 @@ func Register() *Choice {
 func (c *Choice) For(recipe harness.Recipe) harness.Sandbox {
 	switch {
 	case c.name == "none":
-		return harness.None{}
+		return harness.None{AllowPrepare: c.prepare}
 	case c.name == "docker", c.name == "" && recipe.Box.Image+c.image != "":
-		return docker.Sandbox{Image: c.image, ReadOnly: c.readOnly}
+		return docker.Sandbox{Image: c.image, ReadOnly: c.readOnly, AllowPrepare: c.prepare}
 	}
-	return harness.Local{ReadOnly: c.readOnly}
+	return harness.Local{ReadOnly: c.readOnly, AllowPrepare: c.prepare}
 }

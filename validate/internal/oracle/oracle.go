@@ -271,7 +271,7 @@ func (s *Subject) key() (string, error) {
 		return "", err
 	}
 	var key cache.Key
-	key.AddText(version, cache.LibraryVersion(), s.Main.Builder.Fingerprint(), digest, strconv.FormatBool(s.clean))
+	key.AddText(version, cache.LibraryVersion(), s.Main.Builder.Fingerprint()+s.prepared, digest, strconv.FormatBool(s.clean))
 	return key.String(), nil
 }
 

@@ -31,6 +31,7 @@ type Subject struct {
 
 	opts     harness.Options
 	clean    bool
+	prepared string     // identifies what the prepare command fetched
 	unpacked *tree.Temp // holds a tree that was copied out of the image
 }
 

@@ -21,6 +21,10 @@ func (s *Subject) FindToolchain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	original := &harness.Base{Tree: s.Task.Tree, Overlay: s.Overlay}
+	if s.prepared, err = builder.Prepare(ctx, harness.Source{Original: original}); err != nil {
+		return err
+	}
 	if second := s.Task.OutputState; second != nil {
 		recipe := s.Recipe
 		recipe.Build, recipe.Run = cmp.Or(second.Build, recipe.Build), cmp.Or(second.Run, recipe.Run)
@@ -36,6 +40,7 @@ func (s *Subject) FindToolchain(ctx context.Context) error {
 			overlay = fstest.MapFS{}
 		}
 		v := &Variant{base: s.source(patch.Overlay(overlay, last), true), last: BoxEdits(last)}
+		v.base.Original = original
 		if v.Builder, err = harness.NewBuilder(ctx, recipe, s.opts); err != nil {
 			return err
 		}

@@ -28,6 +28,8 @@ type Settings struct {
 	Project     string            `yaml:"project,omitempty"`
 	Language    string            `yaml:"language"`
 	OSSFuzz     string            `yaml:"ossfuzz,omitempty"`
+	Prepare     string            `yaml:"prepare,omitempty"`
+	Submodules  map[string]string `yaml:"submodules,omitempty"`
 	Build       string            `yaml:"build"`
 	Run         string            `yaml:"run"`
 	Test        string            `yaml:"test,omitempty"`
