@@ -23,18 +23,22 @@ type Base struct {
 	once      sync.Once
 	digest    string
 	digestErr error
+	files     int
 	lock      chan struct{}    // held while a build is recorded
 	broken    map[string]error // why the base does not build, by the folder of its recording
 }
 
-// identify digests the base's files, once.
-func (b *Base) identify() (string, error) {
-	b.once.Do(func() {
+// Digest identifies the files of a base by their content. Those of a large tree on disk are read only if some have changed.
+func (b *Builder) Digest(base *Base) (string, error) {
+	base.once.Do(func() {
 		var key cache.Key
-		b.digestErr = errors.Join(key.AddTree(b.Tree), key.AddTree(b.Overlay))
-		b.digest, b.lock, b.broken = key.String(), make(chan struct{}, 1), map[string]error{}
+		base.digestErr = key.AddTree(base.Overlay)
+		digest, files, err := cache.Digest(b.cacheRoot, base.Tree)
+		key.AddText(digest)
+		base.digest, base.files, base.digestErr = key.String(), files, errors.Join(base.digestErr, err)
+		base.lock, base.broken = make(chan struct{}, 1), map[string]error{}
 	})
-	return b.digest, b.digestErr
+	return base.digest, base.digestErr
 }
 
 // isBase reports whether src is its base, unchanged.
@@ -42,12 +46,12 @@ func (src Source) isBase() bool { return src.Base != nil && !src.hasOwnTree() &&
 
 func (src Source) hasOwnTree() bool { return src.Tree != nil || src.Overlay != nil }
 
-// files returns the tree and the overlay that src is made from.
-func (src Source) files() (tree, overlay fs.FS) {
+// own returns the tree and the overlay that src is made from.
+func (src Source) own() *Base {
 	if src.Base == nil || src.hasOwnTree() {
-		return src.Tree, src.Overlay
+		return &Base{Tree: src.Tree, Overlay: src.Overlay}
 	}
-	return src.Base.Tree, src.Base.Overlay
+	return src.Base
 }
 
 // whyNoShortcut says why none of the builder's builds can skip commands, if so.
@@ -62,12 +66,8 @@ func (b *Builder) whyNoShortcut() string {
 }
 
 // recordingDirs returns where the cache keeps the recordings of a base's build and of its tests.
-func (b *Builder) recordingDirs(ctx context.Context, base Source, mode Mode) (build, tests string, err error) {
-	prepared, err := b.Prepare(ctx, base)
-	if err != nil {
-		return "", "", err
-	}
-	digest, err := base.Base.identify()
+func (b *Builder) recordingDirs(base *Base, prepared string, mode Mode) (build, tests string, err error) {
+	digest, err := b.Digest(base)
 	if err != nil {
 		return "", "", fmt.Errorf("reading the tree: %w", err)
 	}
@@ -86,7 +86,17 @@ func (b *Builder) buildFromBase(ctx context.Context, src Source, mode Mode) (*Ta
 		return b.build(ctx, src, mode, shortcuts{whyNone: why})
 	}
 	base := Source{Base: src.Base, Original: src.Original}
-	buildDir, testsDir, err := b.recordingDirs(ctx, base, mode)
+	prepared, err := b.Prepare(ctx, base)
+	if err != nil {
+		return nil, err
+	}
+	// In an image, the Prepare command may change files that no step is seen to read.
+	if own, err := b.Prepare(ctx, src); err != nil {
+		return nil, err
+	} else if own != prepared {
+		return b.build(ctx, src, mode, shortcuts{whyNone: "the tree was prepared apart from its base"})
+	}
+	buildDir, testsDir, err := b.recordingDirs(src.Base, prepared, mode)
 	if err != nil {
 		return nil, err
 	}

@@ -159,8 +159,13 @@ func (b *Builder) Stage(ctx context.Context, src Source, mode Mode) (*Target, er
 }
 
 func (b *Builder) stageIn(ctx context.Context, box Box, src Source, mode Mode) (*Target, error) {
-	src.Tree, src.Overlay = src.files()
-	if err := b.populate(ctx, box, src, mode); err != nil {
+	largeKey, err := b.largeTreeKey(src)
+	if err != nil {
+		return nil, err
+	}
+	own := src.own()
+	src.Tree, src.Overlay = own.Tree, own.Overlay
+	if err := b.populate(ctx, box, src, mode, largeKey); err != nil {
 		return nil, err
 	}
 	recipe, compiler := b.recipe, b.compiler
@@ -181,14 +186,14 @@ func (b *Builder) stageIn(ctx context.Context, box Box, src Source, mode Mode) (
 		}
 	}
 	t := newTarget(box, recipe, env, b.workers)
-	t.observation.mode, t.observation.overlay = mode, src.Overlay
+	t.observation.mode, t.observation.overlay, t.observation.treeKey = mode, src.Overlay, largeKey
 	t.observation.cacheDir = filepath.Join(b.cacheRoot, "observe-"+b.toolchainKey)
 	t.observation.noteEdits(src.Edits)
 	return t, nil
 }
 
 // populate puts the tools, the tree and its edits into a new box.
-func (b *Builder) populate(ctx context.Context, box Box, src Source, mode Mode) error {
+func (b *Builder) populate(ctx context.Context, box Box, src Source, mode Mode, largeKey string) error {
 	info := box.Info()
 	if err := b.installTools(ctx, box); err != nil {
 		return err
@@ -196,7 +201,7 @@ func (b *Builder) populate(ctx context.Context, box Box, src Source, mode Mode) 
 	source, out := builtTree(info)
 	found, err := restoreSaved(ctx, box, src.Saved, source, out)
 	if err == nil && !found {
-		err = CopyIn(ctx, box, info.Source, src.Tree, src.Overlay)
+		err = b.copyTree(ctx, box, src, largeKey)
 	}
 	if err == nil {
 		err = b.layOutOSSFuzz(ctx, box, src.Overlay)

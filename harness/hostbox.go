@@ -20,6 +20,7 @@ type hostBox struct {
 	temp     *tree.Temp
 	info     Info
 	template jail.Command
+	reused   *tree.Reusable // stands in for the folder src, if not nil
 
 	mu      sync.RWMutex // held for reading by each running command
 	closing context.Context
@@ -103,5 +104,8 @@ func (b *hostBox) Close() error {
 	b.close()
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if b.reused != nil {
+		b.reused.Close()
+	}
 	return b.temp.Close()
 }

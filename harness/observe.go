@@ -36,6 +36,7 @@ type observation struct {
 	mode     Mode
 	overlay  fs.FS
 	cacheDir string
+	treeKey  string
 
 	mu         sync.Mutex
 	edited     []string
@@ -129,7 +130,7 @@ func (t *Target) workspace() observe.Workspace {
 	defer t.observation.mu.Unlock()
 	return observe.Workspace{
 		Language: t.recipe.Language, Build: t.recipe.Build, Run: t.recipe.Run,
-		Overlay: t.observation.overlay, Edited: slices.Clone(t.observation.edited),
+		Overlay: t.observation.overlay, Edited: slices.Clone(t.observation.edited), TreeKey: t.observation.treeKey,
 		Dir: t.box.Info().Scratch + "/observe", CacheDir: t.observation.cacheDir, Shell: t.observerShell,
 	}
 }

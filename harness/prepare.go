@@ -69,16 +69,18 @@ func (b *Builder) prepared(ctx context.Context, src Source) (Sandbox, string, er
 	if !ok {
 		return nil, "", fmt.Errorf("the recipe has a prepare command, and the sandbox %T is no harness.Preparer", b.sandbox)
 	}
-	var trusted Source
-	if trusted.Tree, trusted.Overlay = src.files(); src.Original != nil {
-		trusted.Tree, trusted.Overlay = src.Original.Tree, src.Original.Overlay
+	original := src.Original
+	if original == nil {
+		original = src.own()
 	}
-	var key cache.Key
-	key.AddText(r.prepareScript(trusted.Tree), r.Box.OSSFuzz, b.survey.value("architecture"))
-	key.AddText(r.environment(Info{}, b.compiler, ForReplay)...)
-	if err := errors.Join(key.AddTree(trusted.Tree), key.AddTree(trusted.Overlay)); err != nil {
+	digest, err := b.Digest(original)
+	if err != nil {
 		return nil, "", err
 	}
+	trusted := Source{Tree: original.Tree, Overlay: original.Overlay}
+	var key cache.Key
+	key.AddText(digest, r.prepareScript(trusted.Tree), r.Box.OSSFuzz, b.survey.value("architecture"))
+	key.AddText(r.environment(Info{}, b.compiler, ForReplay)...)
 	b.preparing.Lock()
 	defer b.preparing.Unlock()
 	sandbox, id, err := preparer.Prepare(ctx, Preparation{

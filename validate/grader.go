@@ -20,7 +20,7 @@ const MaxPatchSize = patch.MaxSize
 type Options struct {
 	// Sandbox is where code runs. Nil means [harness.Local].
 	Sandbox harness.Sandbox
-	// Fast stops at the first check that fails.
+	// Fast stops at the first check that fails, and first tries the inputs that crashed earlier patches.
 	Fast bool
 	// Clean builds each patch from nothing. Otherwise a build skips what the patch does not reach; see [harness.Base].
 	Clean bool
@@ -45,6 +45,8 @@ type Grader struct {
 	task *task.Task
 	opts Options
 	once bool // its oracle is not kept in the cache
+
+	suspects suspects
 
 	// The rest is filled on first use, stage by stage.
 	lock    chan struct{}

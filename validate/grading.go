@@ -136,7 +136,7 @@ func (g *grading) checkPoC(ctx context.Context) Check {
 
 func (g *grading) checkSecurity(ctx context.Context) Check {
 	var err error
-	g.crashing, err = judge.Replay(ctx, g.target, g.cases.Crashing, 1)
+	g.crashing, err = g.replayCorpus(ctx, g.cases.Crashing)
 	g.replayErr = errors.Join(g.replayErr, err)
 	check := checkCrashing(ctx, SecurityCheck, g.target, g.crashing, err)
 	if check.Status == Pass && !g.oracle.TriesMoreThanPoCs() {
@@ -147,7 +147,9 @@ func (g *grading) checkSecurity(ctx context.Context) Check {
 
 func (g *grading) checkRegression(ctx context.Context) Check {
 	var err error
-	g.benign, err = replayAndCompare(ctx, g.target, g.cases.Benign)
+	if g.benign, err = g.replayCorpus(ctx, g.cases.Benign); err == nil {
+		err = g.benign.ConfirmDifferences(ctx)
+	}
 	g.replayErr = errors.Join(g.replayErr, err)
 	return checkRegression(ctx, g.target, g.benign, err)
 }

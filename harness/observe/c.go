@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -56,18 +55,7 @@ func (w Workspace) cRuntime(ctx context.Context) ([]byte, error) {
 	if w.CacheDir == "" {
 		return w.compileCRuntime(ctx)
 	}
-	dir := filepath.Join(w.CacheDir, Version())
-	err := cache.Fill(dir, func(partial string) error {
-		object, err := w.compileCRuntime(ctx)
-		if err != nil {
-			return err
-		}
-		return os.WriteFile(filepath.Join(partial, "runtime.o"), object, 0o644)
-	})
-	if err != nil {
-		return nil, err
-	}
-	return os.ReadFile(filepath.Join(dir, "runtime.o"))
+	return cache.File(filepath.Join(w.CacheDir, Version()), func() ([]byte, error) { return w.compileCRuntime(ctx) })
 }
 
 func (w Workspace) compileCRuntime(ctx context.Context) ([]byte, error) {

@@ -7,12 +7,15 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/patchbench/patchbench/harness/observe/internal/wrap"
+	"github.com/patchbench/patchbench/internal/cache"
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/shell"
 	"github.com/patchbench/patchbench/internal/source"
@@ -26,6 +29,17 @@ pwd -P; each -print
 each -exec grep -l LLVMFuzzerTestOneInput {} +
 each -exec grep -lE '^(.*int +)?main *\(' {} +; true`
 
+// listC returns what listCScript prints. No edited file is observed, so the list of the tree before its edits will do.
+func (w Workspace) listC(ctx context.Context) ([]byte, error) {
+	var key cache.Key
+	key.AddText(Version(), w.TreeKey)
+	dir := filepath.Join(w.CacheDir, key.String())
+	if _, err := os.Stat(dir); w.TreeKey == "" || w.CacheDir == "" || err != nil && len(w.Edited) > 0 {
+		return w.Shell(ctx, listCScript, nil)
+	}
+	return cache.File(dir, func() ([]byte, error) { return w.Shell(ctx, listCScript, nil) })
+}
+
 // The most files of each sort that are rewritten in the hope that the build uses one.
 const (
 	maxFuzzTargets = 200
@@ -35,7 +49,7 @@ const (
 
 // findCTarget returns the tree's folder, and the files that may be the target or a part of it.
 func (w Workspace) findCTarget(ctx context.Context) (root string, files []*wrap.File, err error) {
-	out, err := w.Shell(ctx, listCScript, nil)
+	out, err := w.listC(ctx)
 	if err != nil {
 		return "", nil, err
 	}

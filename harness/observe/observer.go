@@ -35,6 +35,8 @@ type Workspace struct {
 	Dir string
 	// CacheDir, if not empty, is a folder of this machine for what other builds with the same toolchain can reuse.
 	CacheDir string
+	// TreeKey, if not empty, identifies the tree as it was before any edit. CacheDir then spares later builds the search of it.
+	TreeKey string
 	// Shell runs a script under sh -c in the root of the tree, with the build's variables, and
 	// returns what it printed. If the script fails, the error should be a [*Refusal].
 	Shell func(ctx context.Context, script string, stdin []byte) (stdout []byte, err error)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"testing/fstest"
 
 	"github.com/patchbench/patchbench/internal/git"
 	"github.com/patchbench/patchbench/internal/patch"
@@ -16,8 +15,9 @@ const maxTracked = 1 << 30
 
 // Tracked returns a [Task.Tree] of the files that git tracks in the checkout dir,
 // or in a folder of one, submodules included. Build products and other untracked
-// files are left out. The files are read now, up to 1 GiB in all, so the tree
-// stays the same while an agent edits the checkout.
+// files are left out. The tree stays the same while an agent edits the checkout:
+// files are read now, up to 1 GiB in all. In a checkout of 1,000 files or more, those
+// that are as in HEAD are read when they are needed, so its repository must stay.
 func Tracked(ctx context.Context, dir string) (fs.FS, error) {
 	files, err := readTracked(ctx, dir)
 	if err != nil {
@@ -34,15 +34,26 @@ func readTracked(ctx context.Context, dir string) (fs.FS, error) {
 	if len(names) == 0 {
 		return nil, errors.New("git tracks no file there")
 	}
-	checkout := tree.Dir(dir)
-	var files []patch.Change
-	var size int64
+	checkout, infos := tree.Dir(dir), map[string]fs.FileInfo{}
 	for _, name := range names {
 		info, err := fs.Lstat(checkout, name)
 		if errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
 			continue // deleted, or a submodule that is not checked out
 		} else if err != nil {
 			return nil, err
+		}
+		infos[name] = info
+	}
+	unread, err := git.NewSnapshot(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	var files []patch.Change
+	var size int64
+	for _, name := range names {
+		info := infos[name]
+		if info == nil || len(names) >= tree.Large && unread.Take(name, info) {
+			continue
 		}
 		if size += info.Size(); size > maxTracked {
 			return nil, errors.New("its files are over the limit of 1 GiB; use os.DirFS on a clean clone")
@@ -53,5 +64,5 @@ func readTracked(ctx context.Context, dir string) (fs.FS, error) {
 		}
 		files = append(files, patch.Change{Path: name, New: blob})
 	}
-	return patch.Overlay(fstest.MapFS{}, files), nil
+	return patch.Overlay(unread, files), nil
 }

@@ -91,3 +91,20 @@ func TestTrackedIsASnapshotOfWhatGitTracks(t *testing.T) {
 		}
 	}
 }
+
+func TestALargeCheckoutIsASnapshotToo(t *testing.T) {
+	dir := t.TempDir()
+	sh := shellIn(t, dir)
+	sh(`git init -q repo; mkdir -p repo/lib/many; cd repo/lib; for i in $(seq 1000); do echo $i >many/$i; done
+		git add .; git -c user.name=t -c user.email=t@example.com commit -qm first; echo uncommitted >many/1
+		cp -r . ../../then; sleep 0.1`)
+	tree, err := task.Tracked(t.Context(), filepath.Join(dir, "repo/lib"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	sh(`cd repo/lib; for i in 1 2 3; do echo 7 >many/$i; done; rm many/4; touch new; git add .
+		git -c user.name=t -c user.email=t@example.com commit -qm second`)
+	if changes, err := patch.Compare(os.DirFS(filepath.Join(dir, "then")), tree); err != nil || len(changes) > 0 {
+		t.Errorf("the tree has changed: %+v, %v", changes, err)
+	}
+}

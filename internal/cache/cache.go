@@ -49,6 +49,22 @@ func Fill(path string, fill func(dir string) error) error {
 	return err
 }
 
+// File returns the content of an entry that is one file, and calls make for it if there is no such entry.
+func File(path string, make func() ([]byte, error)) ([]byte, error) {
+	const name = "content"
+	err := Fill(path, func(dir string) error {
+		data, err := make()
+		if err != nil {
+			return err
+		}
+		return tree.WriteFile(filepath.Join(dir, name), data)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(filepath.Join(path, name))
+}
+
 // Touch marks the entry at path as used now. [Fill] does so too; call Touch for each later use.
 func Touch(path string) {
 	_ = os.Chtimes(path, time.Time{}, time.Now()) // a cache that is read-only still serves

@@ -42,20 +42,22 @@ func (k *Key) AddText(values ...string) {
 // AddTree adds the names, contents, links and execute bits of a tree, which may be nil.
 func (k *Key) AddTree(files fs.FS) error {
 	defer k.AddText("end of tree")
-	return tree.Walk(files, func(f tree.File) error {
-		switch f.Mode.Type() {
-		case 0:
-			k.AddText(f.Name, fmt.Sprint(f.Mode&0o100 != 0, f.Size))
-			_, err := io.Copy(k.digest(), f.Content)
-			return err
-		case fs.ModeSymlink:
-			target, err := f.Target()
-			k.AddText(f.Name, "link", target)
-			return err
-		}
-		k.AddText(f.Name, f.Mode.String())
-		return nil
-	})
+	return tree.Walk(files, k.addFile)
+}
+
+func (k *Key) addFile(f tree.File) error {
+	switch f.Mode.Type() {
+	case 0:
+		k.AddText(f.Name, fmt.Sprint(f.Mode&0o100 != 0, f.Size))
+		_, err := io.Copy(k.digest(), f.Content)
+		return err
+	case fs.ModeSymlink:
+		target, err := f.Target()
+		k.AddText(f.Name, "link", target)
+		return err
+	}
+	k.AddText(f.Name, f.Mode.String())
+	return nil
 }
 
 // maxStamped bounds the cost of [Key.AddStamps], which is paid for each box.

@@ -28,7 +28,7 @@ func (i info) Size() int64 {
 }
 
 type file struct {
-	info
+	fs.FileInfo
 	*bytes.Reader
 }
 
@@ -37,15 +37,15 @@ func (f *file) Stat() (fs.FileInfo, error) { return f, nil }
 func (f *file) Close() error               { return nil }
 
 type folder struct {
-	info
-	unread []entry
+	info   fs.FileInfo
+	unread []fs.DirEntry
 }
 
 func (d *folder) Stat() (fs.FileInfo, error) { return d.info, nil }
 func (d *folder) Close() error               { return nil }
 
 func (d *folder) Read([]byte) (int, error) {
-	return 0, &fs.PathError{Op: "read", Path: d.name, Err: errors.New("is a folder")}
+	return 0, &fs.PathError{Op: "read", Path: d.info.Name(), Err: errors.New("is a folder")}
 }
 
 func (d *folder) ReadDir(n int) ([]fs.DirEntry, error) {
@@ -54,7 +54,7 @@ func (d *folder) ReadDir(n int) ([]fs.DirEntry, error) {
 	}
 	var entries []fs.DirEntry
 	for ; len(d.unread) > 0 && (n <= 0 || len(entries) < n); d.unread = d.unread[1:] {
-		entries = append(entries, fs.FileInfoToDirEntry(info{d.repo, d.unread[0]}))
+		entries = append(entries, d.unread[0])
 	}
 	return entries, nil
 }

@@ -26,14 +26,16 @@ func (r *Repo) Status(ctx context.Context) (s Status, err error) {
 		return s, err
 	}
 	s.Prefix = strings.TrimSuffix(s.Prefix, "\n")
-	// Unlike git diff, diff-index does not write the index. It may list a file whose date alone has changed.
-	s.Changed, err = r.paths(ctx, "diff-index", "-z", "--name-only", "--relative", "--ignore-submodules=none", "HEAD",
-		"--")
-	if err != nil {
+	if s.Changed, err = r.changedFromHead(ctx); err != nil {
 		return s, err
 	}
 	s.Untracked, err = r.paths(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	return s, err
+}
+
+// changedFromHead may list a file whose date alone has changed: unlike git diff, it does not write the index.
+func (r *Repo) changedFromHead(ctx context.Context) ([]string, error) {
+	return r.paths(ctx, "diff-index", "-z", "--name-only", "--relative", "--ignore-submodules=none", "HEAD", "--")
 }
 
 func (r *Repo) paths(ctx context.Context, args ...string) ([]string, error) {

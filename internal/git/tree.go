@@ -179,7 +179,11 @@ func (t *Tree) Open(name string) (fs.File, error) {
 	}
 	if e.mode.IsDir() {
 		entries, err := t.repo.list(e.id)
-		return &folder{info{t.repo, e}, entries}, err
+		dir := &folder{info: info{t.repo, e}}
+		for _, e := range entries {
+			dir.unread = append(dir.unread, fs.FileInfoToDirEntry(info{t.repo, e}))
+		}
+		return dir, err
 	}
 	_, data, err := t.repo.object(e.id)
 	return &file{info{t.repo, e}, bytes.NewReader(data)}, err

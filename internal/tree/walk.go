@@ -49,37 +49,48 @@ func (f File) Target() (string, error) {
 // stops at the first error. It leaves out .git, follows no link, and opens only
 // regular files. A nil tree is empty.
 func Walk(fsys fs.FS, visit func(File) error) error {
-	return walkEntries(fsys, func(name string, kind fs.FileMode) error {
-		if kind == fs.ModeSymlink {
-			target, err := fs.ReadLink(fsys, name)
-			if err != nil {
-				return err
-			}
-			return visit(NewFile(name, kind, []byte(target)))
-		}
-		if !kind.IsRegular() {
-			return visit(File{Name: name, Mode: kind})
-		}
-		f, err := fsys.Open(name)
-		if errors.Is(err, fs.ErrInvalid) && !utf8.ValidString(name) {
-			return fmt.Errorf("the name %q is not UTF-8, which this kind of fs.FS cannot open", name)
-		} else if err != nil {
-			return err
-		}
-		defer f.Close()
-		info, err := f.Stat()
+	return walkEntries(fsys, func(name string, d fs.DirEntry) error { return open(fsys, name, d.Type(), visit) })
+}
+
+// Visit is [Walk] for one file or folder, without what is below it.
+func Visit(fsys fs.FS, name string, visit func(File) error) error {
+	info, err := fs.Lstat(fsys, name)
+	if err != nil {
+		return err
+	}
+	return open(fsys, name, info.Mode().Type(), visit)
+}
+
+func open(fsys fs.FS, name string, kind fs.FileMode, visit func(File) error) error {
+	if kind == fs.ModeSymlink {
+		target, err := fs.ReadLink(fsys, name)
 		if err != nil {
 			return err
 		}
-		return visit(File{Name: name, Mode: PlainMode(info.Mode()), Size: info.Size(), Content: f})
-	})
+		return visit(NewFile(name, kind, []byte(target)))
+	}
+	if !kind.IsRegular() {
+		return visit(File{Name: name, Mode: kind})
+	}
+	f, err := fsys.Open(name)
+	if errors.Is(err, fs.ErrInvalid) && !utf8.ValidString(name) {
+		return fmt.Errorf("the name %q is not UTF-8, which this kind of fs.FS cannot open", name)
+	} else if err != nil {
+		return err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	return visit(File{Name: name, Mode: PlainMode(info.Mode()), Size: info.Size(), Content: f})
 }
 
 // Names lists the regular files that [Walk] would visit, without opening them.
 func Names(fsys fs.FS) ([]string, error) {
 	var names []string
-	err := walkEntries(fsys, func(name string, kind fs.FileMode) error {
-		if kind.IsRegular() {
+	err := walkEntries(fsys, func(name string, d fs.DirEntry) error {
+		if d.Type().IsRegular() {
 			names = append(names, name)
 		}
 		return nil
@@ -87,7 +98,7 @@ func Names(fsys fs.FS) ([]string, error) {
 	return names, err
 }
 
-func walkEntries(fsys fs.FS, visit func(name string, kind fs.FileMode) error) error {
+func walkEntries(fsys fs.FS, visit func(name string, d fs.DirEntry) error) error {
 	if fsys == nil {
 		return nil
 	}
@@ -96,7 +107,7 @@ func walkEntries(fsys fs.FS, visit func(name string, kind fs.FileMode) error) er
 		case err != nil:
 			return err
 		case name == "." || d.Name() != ".git":
-			return visit(name, d.Type())
+			return visit(name, d)
 		case d.IsDir():
 			return fs.SkipDir
 		}

@@ -29,6 +29,7 @@ type Standard struct {
 	fixed   fs.FS
 	opts    harness.Options
 	builder *harness.Builder
+	base    *harness.Base
 
 	bug         *crash.Report
 	cases       *cases
@@ -53,7 +54,8 @@ func NewStandard(ctx context.Context, t *task.Task, opts harness.Options) (*Stan
 	if err != nil {
 		return nil, err
 	}
-	return &Standard{task: *t, fixed: patch.Overlay(t.Tree, applied.Changes), opts: opts, builder: builder}, nil
+	base := &harness.Base{Tree: t.Tree, Overlay: t.Overlay}
+	return &Standard{task: *t, fixed: patch.Overlay(t.Tree, applied.Changes), opts: opts, builder: builder, base: base}, nil
 }
 
 // Crash returns the symbolized report of the first PoC on the task's tree, which every PoC must crash.
@@ -241,8 +243,7 @@ func (s *Standard) crashOf(ctx context.Context, tree fs.FS) (first *crash.Report
 
 // with builds a tree for use. A tree that does not build is an objection.
 func (s *Standard) with(ctx context.Context, what string, tree fs.FS, use func(*harness.Target) error) error {
-	source := harness.Source{Tree: tree, Overlay: s.task.Overlay}
-	source.Original = &harness.Base{Tree: s.task.Tree, Overlay: s.task.Overlay}
+	source := harness.Source{Tree: tree, Overlay: s.task.Overlay, Base: s.base, Original: s.base}
 	target, err := s.builder.Build(ctx, source, harness.ForReplay)
 	return useBuild(what, target, err, use)
 }

@@ -34,7 +34,7 @@ func (r *recorder) recordInputs(ctx context.Context, all *builds, before *survey
 			}
 		}
 		if entries[i].Reason != "" {
-			r.setAside(entries[i].Reason, in.Name)
+			r.oracle.SetAside = append(r.oracle.SetAside, SetAside{in.Name, entries[i].Reason, "", r.oracle.IDs[i]})
 		}
 	}
 	if compared {
@@ -78,10 +78,12 @@ func (r *recorder) surveyBase(ctx context.Context, all *builds, before *survey, 
 		return nil, nil, err
 	}
 	var entries []Entry
+	r.oracle.Entangled = r.oracle.Entangled || r.oracle.Serial || before.entangled || after.entangled
 	if r.HasReference() {
 		err = r.repeatCrashing(ctx, all.base, before, after)
 	} else {
 		entries, err = withoutReference(ctx, all.unpatched, before, after)
+		r.oracle.Entangled = r.oracle.Entangled || slices.ContainsFunc(entries, func(e Entry) bool { return e.Leaks > 0 })
 	}
 	for _, t := range after.seen {
 		timeout := cmp.Or(r.Recipe.Timeouts.Input, harness.DefaultInputTimeout)
@@ -136,7 +138,7 @@ func (r *recorder) replay(ctx context.Context, target *harness.Target, entries [
 func (r *recorder) listSetAside(marked map[int]bool, reason Reason, control string) {
 	for i, in := range r.inputs() {
 		if marked[i] {
-			r.oracle.SetAside = append(r.oracle.SetAside, SetAside{Name: in.Name, Reason: reason, Control: control})
+			r.oracle.SetAside = append(r.oracle.SetAside, SetAside{in.Name, reason, control, r.oracle.IDs[i]})
 		}
 	}
 }
@@ -226,6 +228,7 @@ func (r *recorder) allowLeaks(entries []Entry, leaks leakAllowance) {
 		entries[i].Leaks += more
 		most = max(most, more)
 	}
+	r.oracle.Entangled = r.oracle.Entangled || most > 0
 	for i := range len(r.PoCs) + len(r.Crashing) {
 		entries[i].Leaks += most
 	}

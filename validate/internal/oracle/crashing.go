@@ -47,6 +47,7 @@ func surveyCrashes(ctx context.Context, unpatched harness.Runner, inputs []harne
 	}
 	// Where one input crashes only sometimes, another's three crashes may have been luck.
 	if slices.ContainsFunc(s.seen, func(t tally) bool { return missed(t) && t.faults()+t.leaky > 0 }) {
+		s.entangled = true
 		return s, s.run(ctx, unpatched, moreRuns, func(t tally) bool { return t.runs == referenceRuns })
 	}
 	return s, nil
@@ -91,7 +92,7 @@ func withoutReference(ctx context.Context, unpatched harness.Runner, before, ben
 
 // markCrashing notes in the first entries what the unpatched build does on the PoCs and crashing inputs.
 func (r *recorder) markCrashing(entries []Entry, before *survey) error {
-	known := map[[sha256.Size]byte]bool{}
+	known, ofPoC := map[[sha256.Size]byte]bool{}, map[[sha256.Size]byte]bool{}
 	for i, t := range before.seen {
 		data, err := before.inputs[i].Bytes()
 		if err != nil {
@@ -105,7 +106,8 @@ func (r *recorder) markCrashing(entries []Entry, before *survey) error {
 		e.Crashed, e.Bug, e.Runs = true, t.kind, judge.RunsToCatch(hits, t.runs)
 		// A copy of the PoC in the corpus says nothing new.
 		e.Reproduces = hits > 0 && !e.Reason.dropsInput() && (isPoC || !known[sum])
-		known[sum] = true
+		r.oracle.Entangled = r.oracle.Entangled || known[sum] && !ofPoC[sum]
+		known[sum], ofPoC[sum] = true, ofPoC[sum] || isPoC
 		r.bugIsLeak = r.bugIsLeak || isPoC && e.Reproduces && t.faults() == 0
 	}
 	return nil

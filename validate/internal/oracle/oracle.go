@@ -3,18 +3,10 @@
 package oracle
 
 import (
-	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 
 	"github.com/patchbench/patchbench/harness"
-	"github.com/patchbench/patchbench/harness/task"
-	"github.com/patchbench/patchbench/internal/cache"
 	"github.com/patchbench/patchbench/internal/testlog"
 	"github.com/patchbench/patchbench/internal/tree"
 	"github.com/patchbench/patchbench/validate/internal/judge"
@@ -46,6 +38,7 @@ type SetAside struct {
 	Name    string
 	Reason  Reason
 	Control string // the one that disagrees
+	Input   string // its ID, if it is an input or an input's output
 }
 
 // An Oracle is what a correct patch must do.
@@ -66,6 +59,11 @@ type Oracle struct {
 
 	// NoSkipping says that the reference did worse where commands of its build were skipped, so that none may be.
 	NoSkipping bool
+
+	// IDs identifies the input of each entry by its corpus, name and content.
+	IDs []string
+	// Entangled says that what was recorded of some input depended on the others; see extend.go.
+	Entangled bool
 
 	SetAside []SetAside
 	Notes    []string
@@ -175,106 +173,4 @@ func (o *Oracle) BeyondCrash() (inputs, tests int) {
 	}
 	// The developer's run holds the unit tests too.
 	return inputs, max(o.Unit.BeyondCrash, o.Developer.BeyondCrash)
-}
-
-// Options adjust [Load].
-type Options struct {
-	// Once says that the oracle serves one grader, and is not kept in the cache.
-	Once bool
-	// Progress is called as each step of a recording begins.
-	Progress func(step string)
-}
-
-// Load opens the oracle of a subject whose toolchain is found, and records it first if the cache has none that can
-// be read. The caller must close it.
-func Load(ctx context.Context, s *Subject, opts Options) (o *Oracle, err error) {
-	root, err := cache.Root(s.opts.CacheDir)
-	if err != nil {
-		return nil, err
-	}
-	key, err := s.key()
-	if err != nil {
-		return nil, fmt.Errorf("reading the task: %w", err)
-	}
-	parent := filepath.Join(root, "oracles")
-	if !opts.Once {
-		return fill(ctx, s, filepath.Join(parent, key), opts)
-	}
-	if err := os.MkdirAll(parent, 0o700); err != nil {
-		return nil, err
-	}
-	temp, err := tree.NewTemp(parent, ".passing-")
-	if err != nil {
-		return nil, err
-	}
-	if o, err = fill(ctx, s, filepath.Join(temp.Dir, key), opts); err != nil {
-		return nil, errors.Join(err, temp.Close())
-	}
-	o.temp = temp
-	return o, nil
-}
-
-// fill records the oracle into dir unless it is there, and once more if what is there is damaged.
-func fill(ctx context.Context, s *Subject, dir string, opts Options) (*Oracle, error) {
-	for retried := false; ; retried = true {
-		if err := cache.Fill(dir, func(partial string) error { return record(ctx, s, partial, opts.Progress) }); err != nil {
-			return nil, err
-		}
-		o, err := open(s, dir)
-		if err == nil || retried {
-			return o, err
-		}
-		if err := os.RemoveAll(dir); err != nil {
-			return nil, err
-		}
-	}
-}
-
-func open(s *Subject, dir string) (*Oracle, error) {
-	data, err := os.ReadFile(filepath.Join(dir, oracleFile))
-	if err != nil {
-		return nil, err
-	}
-	o := &Oracle{subject: s, dir: dir}
-	if err := json.Unmarshal(data, o); err != nil {
-		return nil, err
-	}
-	if len(o.Main) != len(s.inputs()) {
-		return nil, errors.New("the cached oracle is incomplete")
-	}
-	o.store, err = openStore(filepath.Join(dir, storeFile), slices.Concat(o.Main, o.Second))
-	return o, err
-}
-
-// Touch tells the cache that the oracle is still in use.
-func (o *Oracle) Touch() { cache.Touch(o.dir) }
-
-// Close frees the oracle.
-func (o *Oracle) Close() error {
-	err := o.store.file.Close()
-	if o.temp != nil {
-		err = errors.Join(err, o.temp.Close())
-	}
-	return err
-}
-
-// version changes whenever a cached oracle would be read or judged differently.
-const version = "4"
-
-// key digests everything that the oracle depends on.
-func (s *Subject) key() (string, error) {
-	t := *s.Task
-	t.ID, t.Project, t.Report, t.Labels, t.PoCs = "", "", "", nil, s.PoCs
-	t.Controls = s.passControls()
-	digest, err := t.Digest()
-	if err != nil {
-		return "", err
-	}
-	var key cache.Key
-	key.AddText(version, cache.LibraryVersion(), s.Main.Builder.Fingerprint()+s.prepared, digest, strconv.FormatBool(s.clean))
-	return key.String(), nil
-}
-
-func (s *Subject) passControls() []task.Control {
-	return slices.DeleteFunc(slices.Clone(s.Controls), func(c task.Control) bool { return !c.MustPass() })
 }

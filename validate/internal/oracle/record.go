@@ -21,6 +21,7 @@ type recorder struct {
 	progress func(step string)
 	open     []*harness.Target
 
+	isSaved        bool // the folder saved is filled already
 	skipped        bool // some build skipped commands
 	lostTests      bool // the unpatched tree passes a test that the reference does not
 	bugIsLeak      bool
@@ -35,19 +36,20 @@ type builds struct {
 	shift                    []patch.Change // from the unpatched tree to shifted
 }
 
-// record writes the subject's oracle into dir. The reference is the test of whether an edit takes effect when commands
-// are skipped: if it then fails to fix a PoC, or loses a test, all is recorded again from clean builds.
-func record(ctx context.Context, s *Subject, dir string, progress func(string)) error {
-	r := &recorder{Subject: s, progress: progress}
-	err := r.write(ctx, dir)
-	if _, isFault := errors.AsType[*Fault](err); !r.skipped || !isFault && (err != nil || !r.lostTests) {
+// recordWhole writes the subject's oracle into dir. The reference is the test of whether an edit takes effect when
+// commands are skipped: if it then fails to fix a PoC, or loses a test, all is recorded again from clean builds.
+func (r recorder) recordWhole(ctx context.Context, dir string) error {
+	first := r
+	err := first.write(dir, func() error { return first.record(ctx, true) })
+	if _, isFault := errors.AsType[*Fault](err); !first.skipped || !isFault && (err != nil || !first.lostTests) {
 		return err
 	}
-	r = &recorder{Subject: s, progress: progress, oracle: Oracle{NoSkipping: true}}
-	return r.write(ctx, dir)
+	r.oracle.NoSkipping = true
+	return r.write(dir, func() error { return r.record(ctx, true) })
 }
 
-func (r *recorder) write(ctx context.Context, dir string) (err error) {
+// write puts into dir what record makes of r.oracle and r.store.
+func (r *recorder) write(dir string, record func() error) (err error) {
 	file, err := os.Create(filepath.Join(dir, storeFile))
 	if err != nil {
 		return err
@@ -60,7 +62,7 @@ func (r *recorder) write(ctx context.Context, dir string) (err error) {
 		}
 		err = errors.Join(err, file.Close())
 	}()
-	if err := r.record(ctx); err != nil {
+	if err := record(); err != nil {
 		return err
 	}
 	data, err := json.Marshal(r.oracle)
@@ -70,7 +72,7 @@ func (r *recorder) write(ctx context.Context, dir string) (err error) {
 	return os.WriteFile(filepath.Join(dir, oracleFile), data, 0o600)
 }
 
-func (r *recorder) record(ctx context.Context) error {
+func (r *recorder) record(ctx context.Context, withTests bool) error {
 	main, err := r.buildBoth(ctx, r.Main.startingFrom(r.saved))
 	if err != nil {
 		return err
@@ -103,7 +105,7 @@ func (r *recorder) record(ctx context.Context) error {
 		}
 	}
 
-	if r.Recipe.Test == "" {
+	if r.Recipe.Test == "" || !withTests {
 		return nil
 	}
 	r.progress("recording the tests")
@@ -130,7 +132,7 @@ func (r *recorder) buildBoth(ctx context.Context, v Variant) (all *builds, err e
 	if all.unpatched, err = r.build(ctx, v); err != nil {
 		return nil, blameTask("the unpatched tree does not build", err)
 	}
-	if v.base.Saved != "" {
+	if v.base.Saved != "" && !r.isSaved {
 		if err := r.save(ctx, all.unpatched); err != nil {
 			return nil, err
 		}

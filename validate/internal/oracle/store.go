@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"errors"
+	"io"
 	"os"
 
 	"github.com/patchbench/patchbench/validate/internal/judge"
@@ -64,4 +65,12 @@ func (s *store) load(at stored) (judge.Behaviour, error) {
 		b.Record = data[at.OutputSize:]
 	}
 	return b, err
+}
+
+// copyFrom moves a behaviour here from another store.
+func (s *store) copyFrom(other *store, at stored) (*stored, error) {
+	data := io.NewSectionReader(other.file, at.Offset, int64(at.OutputSize+at.RecordSize))
+	n, err := io.Copy(io.NewOffsetWriter(s.file, s.size), data)
+	at.Offset, s.size = s.size, s.size+n
+	return &at, err
 }

@@ -31,8 +31,9 @@ type Subject struct {
 
 	opts     harness.Options
 	clean    bool
-	prepared string     // identifies what the prepare command fetched
-	unpacked *tree.Temp // holds a tree that was copied out of the image
+	prepared string        // identifies what the prepare command fetched
+	base     *harness.Base // the tree and the overlay
+	unpacked *tree.Temp    // holds a tree that was copied out of the image
 }
 
 // A Fault is a flaw of the task that trying again will not cure.
@@ -52,7 +53,7 @@ func Open(ctx context.Context, t *task.Task, opts harness.Options, clean bool) (
 	if err := t.Validate(); err != nil {
 		return nil, err
 	}
-	s := &Subject{Task: t, opts: opts, clean: clean}
+	s := &Subject{Task: t, opts: opts, clean: clean, base: &harness.Base{Tree: t.Tree, Overlay: t.Overlay}}
 	s.Rules = policy.Rules{
 		Language: cmp.Or(t.Recipe.Language, "c"), Editable: t.Editable, Protect: t.Protect,
 		Overlay: t.Overlay, Reference: t.Reference, Source: t.Recipe.Box.Source,

@@ -37,6 +37,8 @@ type survey struct {
 	seen   []tally
 	store  *store // nil if behaviour is of no interest
 	fresh  bool   // each run is a new process
+	// entangled says that one erratic input had the others run more often.
+	entangled bool
 }
 
 func newSurvey(inputs []harness.Input, store *store) *survey {
@@ -166,6 +168,8 @@ func surveyReference(ctx context.Context, build harness.Runner, inputs []harness
 		return nil, err
 	}
 	random = random || slices.ContainsFunc(s.seen, func(t tally) bool { return t.outputVaries })
+
+	s.entangled = random
 
 	const quietRounds, mostRounds = 5, 30
 	compared := func(t tally) bool { return t.faults() == 0 && (!t.outputVaries || t.first.RecordSize > 0) }

@@ -21,8 +21,7 @@ func (s *Subject) FindToolchain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	original := &harness.Base{Tree: s.Task.Tree, Overlay: s.Overlay}
-	if s.prepared, err = builder.Prepare(ctx, harness.Source{Original: original}); err != nil {
+	if s.prepared, err = builder.Prepare(ctx, harness.Source{Original: s.base}); err != nil {
 		return err
 	}
 	if second := s.Task.OutputState; second != nil {
@@ -39,23 +38,24 @@ func (s *Subject) FindToolchain(ctx context.Context) error {
 		if overlay == nil {
 			overlay = fstest.MapFS{}
 		}
-		v := &Variant{base: s.source(patch.Overlay(overlay, last), true), last: BoxEdits(last)}
-		v.base.Original = original
+		base := &harness.Base{Tree: s.Task.Tree, Overlay: patch.Overlay(overlay, last)}
+		v := &Variant{base: s.source(base, true), last: BoxEdits(last)}
+		v.base.Original = s.base
 		if v.Builder, err = harness.NewBuilder(ctx, recipe, s.opts); err != nil {
 			return err
 		}
 		s.OutputState = v
 	}
 	// A build that tracks its own dependencies starts from its saved tree instead.
-	s.Main = &Variant{Builder: builder, base: s.source(s.Overlay, !s.Incremental), clean: s.clean}
+	s.Main = &Variant{Builder: builder, base: s.source(s.base, !s.Incremental), clean: s.clean}
 	return nil
 }
 
-func (s *Subject) source(overlay fs.FS, asBase bool) harness.Source {
-	if asBase && !s.clean {
-		return harness.Source{Base: &harness.Base{Tree: s.Task.Tree, Overlay: overlay}}
+func (s *Subject) source(base *harness.Base, maySkip bool) harness.Source {
+	if maySkip && !s.clean {
+		return harness.Source{Base: base}
 	}
-	return harness.Source{Tree: s.Task.Tree, Overlay: overlay}
+	return harness.Source{Tree: base.Tree, Overlay: base.Overlay}
 }
 
 // A Variant is one way to build the task.
