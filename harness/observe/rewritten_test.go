@@ -309,7 +309,8 @@ func TestRustTarget(t *testing.T) {
 func TestRustFuzzTargetMacro(t *testing.T) {
 	run := rustShelf(t, "rustc --edition 2021 --crate-type lib --crate-name shelf src/lib.rs && "+
 		"rustc -L . -C panic=abort fuzz/old.rs -o $OUT/target")
-	run.shows(t, map[string]string{"ab": `call parse at old.rs:13: accepted|result Book.title = "ab"`})
+	run.shows(t, map[string]string{"ab": `call parse at old.rs:15: accepted|result Book.title = "ab"|` +
+		`call parse at old.rs:11: accepted|result Book.title = "AB"`})
 }
 
 // BenchmarkReplayGoAndRust reports the processor time for one input, of the program and of this process,

@@ -50,7 +50,7 @@ func (r *rewriter) rewriteCallback(name string, f *source.Node) {
 				r.edits.Replace(n.Start, n.End, fresh)
 				report += ", " + fresh
 			case n.Kind == "identifier" && !isCapitalized(n.Text()):
-				report += ", " + n.Text()
+				report += ", " + r.written(n)
 			}
 			return n.Kind != "scoped_identifier"
 		})

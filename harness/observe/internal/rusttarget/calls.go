@@ -152,7 +152,7 @@ func (r *rewriter) recordCall(call *source.Node, c callee, args []*source.Node) 
 	look := func(how, label string, place *source.Node) {
 		looks += fmt.Sprintf(", [%s %q, %s]", how, label, place.Text())
 	}
-	if free && isPlace(c.receiver) && all(fillsReceiver) {
+	if free && r.isPlace(c.receiver) && all(fillsReceiver) {
 		look("value", "receiver", c.receiver)
 	}
 	var writers []int
@@ -167,7 +167,7 @@ func (r *rewriter) recordCall(call *source.Node, c callee, args []*source.Node) 
 		switch {
 		case all(func(f function) bool { return f.takesWriter(i) }):
 			writers = append(writers, i)
-		case !free || !isPlace(lent):
+		case !free || !r.isPlace(lent):
 		case declared("&mut [") && !all(returnsNoData):
 			look("buffer", label, lent)
 		case declared("&mut ") && !all(func(f function) bool { return f.takesAny(i) }):
@@ -197,14 +197,14 @@ func lastWord(n *source.Node) string {
 }
 
 // isPlace reports whether e is x, x.y or x[..], which can be named again to no effect.
-func isPlace(e *source.Node) bool {
+func (r *rewriter) isPlace(e *source.Node) bool {
 	switch {
-	case e == nil || strings.Contains(e.Text(), "\n"):
+	case e == nil || strings.ContainsAny(r.written(e), "$\n"):
 		return false
 	case e.Kind == "field_expression":
-		return isPlace(e.Child("value"))
+		return r.isPlace(e.Child("value"))
 	case e.Kind == "index_expression":
-		return strings.HasSuffix(e.Text(), "[..]") && isPlace(e.Children[0])
+		return strings.HasSuffix(e.Text(), "[..]") && r.isPlace(e.Children[0])
 	}
 	return e.Kind == "identifier"
 }
@@ -238,7 +238,7 @@ func (r *rewriter) rewriteTypedLet(let *source.Node) {
 		inferred := r.callsLibrary(c) && slices.ContainsFunc(r.functions[c.name.Text()], function.resultIsInferred)
 		if c.typeGiven == nil && (converts || inferred) {
 			r.record(value, "let "+c.name.Text(), "whole", "")
-			r.wrap(value, "::std::convert::identity::<"+declared.Text()+">(", ")")
+			r.wrap(value, "::std::convert::identity::<"+r.written(declared)+">(", ")")
 			return
 		}
 	}

@@ -12,6 +12,7 @@ import (
 type rewriter struct {
 	*library
 	file      string
+	src       []byte          // as it is written; the syntax tree is of a copy
 	imported  map[string]bool // the library's crates, and what the file uses of them
 	held      map[string]bool // variables that may hold a value from the library
 	keepSinks bool

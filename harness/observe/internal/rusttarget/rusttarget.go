@@ -48,11 +48,12 @@ func Rewrite(tree rewrite.Tree) (map[string][]byte, error) {
 	}
 	edits := map[string][]byte{}
 	for _, name := range targets {
-		parsed, err := source.Parse(lang.Rust, macrosAsCalls(tree.Files[name]))
+		parsed, err := parseTarget(tree.Files[name])
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		r := newRewriter(lib, path.Base(name), crates(tree), parsed.Root)
+		r.src = tree.Files[name]
 		parsed.Root.Walk(r.visit)
 		if r.calls > 0 {
 			edits[name] = append(r.edits.Apply(tree.Files[name]), strings.NewReplacer(

@@ -8,8 +8,11 @@ macro_rules! fuzz_target {
     };
 }
 
+macro_rules! parse_again { ($text:expr) => ({ let _ = library::parse(&$text); }); }
+
 fuzz_target! { |data: &[u8]| {
     if let Ok(text) = std::str::from_utf8(data) {
         let _ = library::parse(text);
+        parse_again!(text.to_uppercase());
     }
 }}
