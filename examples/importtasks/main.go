@@ -14,7 +14,7 @@ import (
 	"github.com/patchbench/patchbench/harness/dataset"
 )
 
-const usage = `usage: importtasks [-online-tests] -from KIND -out DIR PATH
+const usage = `usage: importtasks [-prepare | -online-tests] -from KIND -out DIR PATH
 
 Writes each task of the benchmark at PATH as the folder DIR/ID, and says what it
 lacks. A bad record is reported and the rest go on. A folder that exists is kept.
@@ -43,6 +43,8 @@ func main() {
 	from := flag.String("from", "", "the `kind` of benchmark (required)")
 	out := flag.String("out", "", "the `folder` for the tasks (required)")
 	var opts dataset.Options
+	flag.BoolVar(&opts.Prepare, "prepare", false,
+		"write a prepare command for what a task fetches: PatchBench's tests, SEC-bench's submodules")
 	flag.BoolVar(&opts.KeepOnlineTests, "online-tests", false,
 		"keep PatchBench's test commands that install or download; for images that already hold it")
 	cli.Parse(usage, func(n int) bool { return n == 1 && *from != "" && *out != "" })

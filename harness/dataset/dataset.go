@@ -30,6 +30,9 @@ type Options struct {
 	// KeepOnlineTests keeps the test commands of PatchBench that install or download
 	// something, for images to which that has been added. Grading has no network.
 	KeepOnlineTests bool
+	// Prepare gives a task a prepare command for what it fetches: the packages and downloads of
+	// PatchBench's tests, and SEC-bench's submodules. Its first grading then needs the network.
+	Prepare bool
 }
 
 // A Record is one task of another benchmark.

@@ -73,16 +73,24 @@ func (d *patchBenchData) setTests(r *Record) error {
 		return errors.New("by unittest.json, none passes on the reference")
 	}
 	command = shellEscape.ReplaceAllString(command, "$1")
-	if word := download.FindString(command); word != "" {
-		if !d.opts.KeepOnlineTests {
-			return fmt.Errorf("the command needs the network (%s)", word)
-		}
+	var prepare string
+	var err error
+	switch word := download.FindString(command); {
+	case word == "":
+	case d.opts.KeepOnlineTests:
 		command = noPackages + command
+	case d.opts.Prepare:
+		if prepare, command, err = splitFetches(project, command); err != nil {
+			return err
+		}
+	default:
+		return fmt.Errorf("the command needs the network (%s); import with -prepare to keep it", word)
 	}
 	form, err := formOf(project, d.tests["unittest_patterns"][project])
 	if err != nil {
 		return err
 	}
+	t.Recipe.Prepare = prepare
 	filter := ""
 	if form.awk != "" {
 		filter = " | awk " + shell.Quote(form.awk)

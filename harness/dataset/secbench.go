@@ -26,10 +26,16 @@ type secBenchRow struct {
 }
 
 // SECBench is the [Reader] for SEC-bench's dataset, exported as JSON lines or a JSON array.
-func SECBench(ctx context.Context, path string, _ Options, each func(Record) error) error {
+func SECBench(ctx context.Context, path string, opts Options, each func(Record) error) error {
 	f := newFeed(each)
 	id := func(row secBenchRow) string { return row.InstanceID }
-	return f.end(path, readRows(ctx, f, path, id, fillSECBench))
+	return f.end(path, readRows(ctx, f, path, id, func(r *Record, row secBenchRow) error {
+		err := fillSECBench(r, row)
+		if opts.Prepare { // no record says whether its tree has submodules
+			r.Task.Recipe.Prepare = "[ ! -f .gitmodules ] || git submodule update --init --recursive"
+		}
+		return err
+	}))
 }
 
 // secBenchRun lets a fixed program refuse the PoC with any ordinary status.
