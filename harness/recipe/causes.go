@@ -7,7 +7,7 @@ import (
 	"github.com/patchbench/patchbench/harness"
 )
 
-var errorLine = regexp.MustCompile(`(?m)^.*(?:\berror[:\[]|Error at|ERROR:|undefined reference|command not found).*$`)
+var errorLine = regexp.MustCompile(`(?m)^.*(?:\berror[:\[]|Error at|ERROR:|undefined reference|command not found|\.go:\d+:\d+: ).*$`)
 
 // firstError returns the line that most likely says why a build failed, which its last lines often do not.
 func firstError(log harness.Output) string {

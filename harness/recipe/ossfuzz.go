@@ -23,6 +23,8 @@ import (
 
 const stepsHeading = "# What the project's Dockerfile does, less COPY, apt and the network.\n"
 
+var wantsSubmodules = regexp.MustCompile(`--recurs|submodule`)
+
 // planOSSFuzz returns the plan that runs the scripts of the project's OSS-Fuzz folder.
 func (x *index) planOSSFuzz(overlay fstest.MapFS) (plan, error) {
 	p := plan{how: "OSS-Fuzz's build.sh"}
@@ -66,6 +68,13 @@ func (x *index) planOSSFuzz(overlay fstest.MapFS) (plan, error) {
 	steps := stepsHeading + strings.Join(image.Steps, "\n") + "\n"
 	overlay[path.Join(ossfuzz.Beside, ossfuzz.Steps)] = &fstest.MapFile{Data: []byte(steps), Mode: 0o644}
 	scripts := steps + readText(overlay, path.Join(ossfuzz.Beside, "build.sh"))
+	if wantsSubmodules.MatchString(text + scripts) {
+		p.fetches = x.submoduleFetches()
+	}
+	for _, f := range image.Fetches {
+		p.fetches = append(p.fetches, fetch{f.Command, f.Missing})
+	}
+	p.fetches = append(p.fetches, x.packageFetches(p.language)...)
 
 	p.build = func(name string) (string, fstest.MapFS) {
 		found := x.named(name)

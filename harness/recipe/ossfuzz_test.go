@@ -172,3 +172,33 @@ func TestBadInputNamesTheCause(t *testing.T) {
 		})
 	}
 }
+
+func TestTestsAreCompiledWhenTheyRun(t *testing.T) {
+	const script = `printf 'install:\n\tinstall -D /dev/null $(DESTDIR)/usr/local/lib/a\n\tinstall -D f $(DESTDIR)$(OUT)/words_fuzzer\n' >Makefile
+$CC $CFLAGS -Isrc src/words.c words_fuzzer.c $LIB_FUZZING_ENGINE -o f
+make install
+export GREETING="it's made"
+cd tests
+make
+`
+	tree := files{
+		"src/words.c": wordsSource, "src/words.h": words["src/words.h"], "words_fuzzer.c": cTarget("count_words"),
+		"tests/Makefile": "result: input.h\n\techo \"$$GREETING\" >result\n", "tests/input.h": "",
+		"tests/test_words.c": `check("a \"quoted\" word\n"); check('"'); check("%d");`,
+	}
+	folder := files{"build.sh": script, "run_tests.sh": "#!/bin/sh\ncat tests/result"}
+	project := recipe.Project{Name: "words", Tree: tree.fs(), OSSFuzz: folder.fs(), Target: "words_fuzzer"}
+	result, made := write(t, project, recipe.Options{SkipTests: true})
+	if got := seedTexts(result); got != "a \"quoted\" word\n" {
+		t.Errorf("with no test data, the seeds are %q", got)
+	}
+
+	built := build(t, made, tree, nil)
+	if got := sh(t, built, "test ! -e tests/result && run_tests"); got != "it's made" {
+		t.Errorf("the tests print %q", got)
+	}
+	sh(t, built, "rm tests/input.h && ! run_tests") // an old result must not stand in
+	// A script that uses what it compiled gets it.
+	sh(t, built, "touch tests/input.h && rm tests/result && echo 'cp result $OUT' >>$SRC/build.sh && "+
+		"compile words_fuzzer && test -s $OUT/result")
+}

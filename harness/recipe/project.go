@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing/fstest"
@@ -26,6 +26,8 @@ type Project struct {
 	Tree fs.FS
 	// Later holds files that the project gained after Tree. Fuzz targets are carried back from it.
 	Later fs.FS
+	// Submodules holds the commit of each of the tree's submodules, by its path.
+	Submodules map[string]string
 	// OSSFuzz is the project's folder in OSS-Fuzz. Without it, the tree's own build system is used.
 	OSSFuzz fs.FS
 	// Beside holds the other repositories that the build needs, by their folders in $SRC.
@@ -60,21 +62,27 @@ func Open(ctx context.Context, dir string) (Project, error) {
 	if err != nil {
 		return p, err
 	}
-	p.Later, err = readLater(ctx, abs, p.Tree)
-	return p, err
-}
-
-// readLater returns the files of the newest main branch that the checkout lacks and a fuzz target may need.
-func readLater(ctx context.Context, dir string, checkout fs.FS) (fs.FS, error) {
-	repo, err := git.Open(ctx, dir)
+	repo, err := git.Open(ctx, abs)
 	if err != nil {
-		return nil, err
+		return p, err
 	}
 	defer repo.Close()
 	head, err := repo.Resolve(ctx, "HEAD")
 	if err != nil {
-		return nil, ctx.Err() // nothing has been committed
+		return p, ctx.Err() // nothing has been committed
 	}
+	committed, err := repo.Tree(head)
+	if err != nil {
+		return p, err
+	}
+	p.Submodules = git.EmptySubmodules(committed, nil)
+	maps.DeleteFunc(p.Submodules, func(_, commit string) bool { return commit == "" })
+	p.Later, err = readLater(ctx, repo, head, p.Tree)
+	return p, err
+}
+
+// readLater returns the files of the newest main branch that the checkout lacks and a fuzz target may need.
+func readLater(ctx context.Context, repo *git.Repo, head string, checkout fs.FS) (fs.FS, error) {
 	newest := head
 	for _, branch := range []string{"main", "master", "origin/HEAD", "origin/main", "origin/master"} {
 		if tip, err := repo.Resolve(ctx, branch); err == nil {
@@ -149,16 +157,4 @@ func addTree(files fstest.MapFS, dir string, from fs.FS) error {
 		err = errors.Join(err, addFile(files, path.Join(dir, name), from, name))
 	}
 	return err
-}
-
-var submodulePath = regexp.MustCompile(`(?m)^\s*path\s*=\s*(\S+)`)
-
-// missingSubmodules names those that are not checked out, with what to do.
-func (p Project) missingSubmodules() (notes []string) {
-	for _, m := range submodulePath.FindAllStringSubmatch(readText(p.Tree, ".gitmodules"), -1) {
-		if entries, _ := fs.ReadDir(p.Tree, m[1]); len(entries) == 0 {
-			notes = append(notes, "the submodule "+m[1]+" is not checked out; if it is needed, run git submodule update --init")
-		}
-	}
-	return notes
 }

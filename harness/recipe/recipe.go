@@ -73,6 +73,7 @@ type plan struct {
 	build    func(target string) (string, fstest.MapFS)
 	tests    []string // commands to try, best first
 	packages []string // that the build may need
+	fetches  []fetch
 	missing  []string // what else it may need, each with what to do
 }
 
@@ -96,7 +97,6 @@ func Make(ctx context.Context, p Project, opts Options) (*Result, error) {
 	}
 	var first error
 	for _, plan := range plans {
-		plan.missing = append(plan.missing, p.missingSubmodules()...)
 		result, err := (&trial{index: x, plan: plan, opts: opts, pocs: pocs}).run(ctx)
 		if _, unbuilt := errors.AsType[*harness.BuildError](err); !unbuilt && !errors.Is(err, ErrNoTarget) {
 			return result, err

@@ -68,7 +68,8 @@ func (t *trial) chooseSeeds(ctx context.Context, built *harness.Target, runner h
 	return nil
 }
 
-// seedCandidates returns the target's seed archive, its own examples, and the project's test data, in that order.
+// seedCandidates returns the target's seed archive, its own examples, and the project's test data, in that order;
+// or, if there are none, the strings in its tests.
 func (t *trial) seedCandidates(ctx context.Context, built *harness.Target) (inputs []harness.Input) {
 	seen, taken := map[string]bool{}, map[string]bool{}
 	add := func(name string, data []byte) {
@@ -101,6 +102,11 @@ func (t *trial) seedCandidates(ctx context.Context, built *harness.Target) (inpu
 		}
 	}
 	addFiles(t.Tree, t.testData())
+	if len(inputs) == 0 {
+		for _, text := range t.testStrings() {
+			add("string", []byte(text))
+		}
+	}
 	return inputs
 }
 
@@ -136,4 +142,25 @@ func (t *trial) testData() []string {
 	}
 	slices.SortStableFunc(names, func(a, b string) int { return rank(a) - rank(b) })
 	return names
+}
+
+// stringLiteral matches comments and characters too, since their quotes begin no string.
+var stringLiteral = regexp.MustCompile(`//.*|#include.*|'\\?.'|"(?:\\.|[^"\\\n])*"|` + "`[^`]*`")
+
+// testStrings returns the strings in the tree's tests, longest first.
+func (t *trial) testStrings() (texts []string) {
+	const shortest = 4
+	for _, name := range t.names {
+		if lang.Of(name) == "" || lang.Classify(t.plan.language, name) != lang.Test || hostileData.MatchString(name) ||
+			foreign.MatchString(name) {
+			continue
+		}
+		for _, literal := range stringLiteral.FindAllString(t.read(name), -1) {
+			if text, err := strconv.Unquote(literal); err == nil && len(text) >= shortest {
+				texts = append(texts, text)
+			}
+		}
+	}
+	slices.SortStableFunc(texts, func(a, b string) int { return len(b) - len(a) })
+	return texts
 }

@@ -22,6 +22,8 @@ type trial struct {
 	opts   Options
 	pocs   []harness.Input
 	result Result
+	// unprepared says why the plan's prepare command is left out, once that is known.
+	unprepared string
 }
 
 func (t *trial) begin(format string, args ...any) {
@@ -43,6 +45,9 @@ func (t *trial) run(ctx context.Context) (_ *Result, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, built.Close()) }()
+	if made.Recipe.Prepare != "" {
+		t.result.prove("its dependencies are fetched by prepare")
+	}
 	t.result.prove("%s builds with %s", name, t.plan.how)
 	t.noteBuild(ctx, built)
 
@@ -84,11 +89,7 @@ func (t *trial) draft(name string) *task.Task {
 
 // build builds a recipe. If that fails, the error says what may be missing.
 func (t *trial) build(ctx context.Context, made *task.Task) (*harness.Target, error) {
-	builder, err := harness.NewBuilder(ctx, made.Recipe, t.opts.Harness)
-	if err != nil {
-		return nil, err
-	}
-	built, err := builder.Stage(ctx, harness.Source{Tree: t.Tree, Overlay: made.Overlay}, harness.ForReplay)
+	built, err := t.stage(ctx, made)
 	if err != nil {
 		return nil, err
 	}
@@ -137,7 +138,8 @@ func (t *trial) chooseTarget(ctx context.Context) (_ string, err error) {
 	case len(programs) == 0 && len(names) > 0:
 		return names[0], nil // its own build says why there is none
 	case len(programs) == 0:
-		why := append(lines(ask(ctx, built, ossfuzz.PrintNotes)), t.advice(ctx, built, harness.Output{})...)
+		log := harness.Output{Stderr: []byte(ask(ctx, built, ossfuzz.PrintLog))}
+		why := append(lines(ask(ctx, built, ossfuzz.PrintNotes)), t.advice(ctx, built, log)...)
 		return "", fmt.Errorf("%w: the build left no program in $OUT\n%s", ErrNoTarget, strings.Join(why, "\n"))
 	case len(t.pocs) == 0:
 		return t.chooseBlindly(programs), nil
@@ -174,7 +176,7 @@ func (t *trial) noteBuild(ctx context.Context, built *harness.Target) {
 	if len(passedOver) > most {
 		passedOver = append(passedOver[:most], fmt.Sprintf("the build passed over %d more steps", len(passedOver)-most))
 	}
-	t.result.Notes = slices.Concat(t.result.Notes, t.plan.missing, passedOver)
+	t.result.Notes = slices.Concat(t.result.Notes, t.missing(), passedOver)
 	if plain := lines(ask(ctx, built, uninstrumented)); len(plain) > 0 {
 		t.result.note("%s was built without the sanitizer, so its faults go unseen: make the build use $CFLAGS", list(plain))
 	}
@@ -204,5 +206,5 @@ func (t *trial) advice(ctx context.Context, built *harness.Target, log harness.O
 		advice = append(advice, "the targets that it made: "+list(programs))
 	}
 	next := cmp.Or(nextStep(log), "mend that, or write task.yaml by hand")
-	return slices.Concat(advice, t.plan.missing, []string{"next: " + next})
+	return slices.Concat(advice, t.missing(), lines(t.unprepared), []string{"next: " + next})
 }

@@ -26,6 +26,9 @@ const Steps = "docker-steps.sh"
 // PrintNotes is a shell command that prints what the commands passed over in the last build, a line each.
 const PrintNotes = `cat "$(dirname "$(command -v compile)")/../notes"`
 
+// PrintLog is a shell command that prints the end of what build.sh printed in the last build.
+const PrintLog = `tail -n 500 "$(dirname "$(command -v compile)")/../log"`
+
 var plainName = regexp.MustCompile(`^\w[\w.+-]*$`)
 
 // CheckName returns an error unless name can be the tree's folder in $SRC, which scripts use unquoted.

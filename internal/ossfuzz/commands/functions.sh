@@ -14,6 +14,7 @@ patchbench_optional() {
 	for word in "${@:2}"; do
 		case $word in
 		"$OUT" | "$OUT"/* | *.dict | *.options | *.zip | *corpus* | *corpora* | *seeds*)
+			[[ $1 == cp || $1 == mv ]] && [[ -s $OUT/.postponed && ${*:2} != *corp* ]] && : >"$PATCHBENCH_COMMANDS/wanted"
 			[[ -n ${PATCHBENCH_SKIP-} && $* == */release/* ]] || patchbench_note "this failed, and the build went on: ${*:1:6}"
 			return 0
 			;;
@@ -26,14 +27,31 @@ cat() { patchbench_optional cat "$@"; }
 unzip() { patchbench_optional unzip "$@"; }
 mv() { patchbench_optional mv "$@" || [[ -n ${PATCHBENCH_AGAIN-} && ! -e ${*: -2:1} ]]; }
 
+# Reports whether a build tool is about to compile tests, and the target is made already. Many a script
+# does that for the sake of run_tests.sh, and it can take a hundred times as long as the target.
+patchbench_builds_tests() {
+	local words="${PWD#"$SRC"/*/} ${*:2}"
+	[[ -n ${PATCHBENCH_POSTPONE-} && ${words,,} == *test* && ${words,,} != *fuzz* ]] || return
+	[[ $1 == make || $1 == ninja || $2 == --build ]] && [[ ${*:2} != *clean* && ${*:2} != *install* ]] || return
+	(. "$PATCHBENCH_COMMANDS/lib.sh" && has_target)
+}
+
 # Runs a build tool. If it cannot install where it wants to, it installs where the compiler will look.
 patchbench_install() {
+	if patchbench_builds_tests "$@"; then
+		printf '(\n%s\ncd %q && command %s\n) || exit\n' "$(export -p | grep -v '^declare -x PATCHBENCH_POSTPONE=')" "$PWD" "${*@Q}" \
+			>>"$OUT/.postponed"
+		return
+	fi
 	command "$@" && return
-	local status=$?
+	local status=$? folder
 	[[ " $* " == *\ install\ * || " $* " == *\ --install\ * ]] && [[ ! -w /usr/local ]] || return $status
 	local prefix=$PATCHBENCH_ROOT/usr/local
 	if [[ ! -d $prefix ]]; then # whichever of these a project chooses, its libraries end up in lib
 		mkdir -p "$prefix/lib" && ln -s lib "$prefix/lib64" && ln -s . "$prefix/lib/$ARCHITECTURE-linux-gnu"
+		for folder in "$OUT" "$SRC" "$WORK"; do # what goes there needs no other place
+			mkdir -p "$PATCHBENCH_ROOT${folder%/*}" && ln -s "$folder" "$PATCHBENCH_ROOT$folder"
+		done
 	fi
 	DESTDIR=$PATCHBENCH_ROOT command "$@"
 }

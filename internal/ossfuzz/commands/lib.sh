@@ -27,3 +27,11 @@ can_skip() { [ -n "${PATCHBENCH_SKIP-}" ] && ! is_needed "$1"; }
 # A placeholder is a real program, since a script may go on to strip it or to run it.
 put_placeholder() { rm -f "$1" && cp /bin/true "$1"; }
 is_placeholder() { cmp -s /bin/true "$1"; }
+
+# has_target reports whether $OUT holds the fuzz target that the task runs, or any if it names none.
+has_target() {
+	for made in "$OUT"/${PATCHBENCH_TARGET:-*}; do
+		[ -f "$made" ] && [ -x "$made" ] && ! is_placeholder "$made" && return
+	done
+	return 1
+}

@@ -26,6 +26,6 @@ fi
 PATH=$commands/found:$PATH:$prefix/bin
 
 # RUN is a step of the Dockerfile. As in an image, it is not repeated for a second build.
-RUN() { [ -e "$OUT/.built" ] || bash -ec "$1" || note "this step of the Dockerfile failed: $1"; }
+RUN() { [ -e "$OUT/.built" ] || PATH=$commands/again:$PATH bash -ec "$1" || note "this step of the Dockerfile failed: $1"; }
 WORKDIR() { mkdir -p "$1" && cd "$1"; }
 if [ -f "$SRC/docker-steps.sh" ]; then . "$SRC/docker-steps.sh"; fi

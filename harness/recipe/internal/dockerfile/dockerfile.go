@@ -32,7 +32,8 @@ type Image struct {
 	Copies   map[string]string // files of the project's folder, by their place in the overlay
 	Steps    []string          // the lines of [ossfuzz.Steps]
 	Packages []string          // what apt installs
-	Missing  []string          // what it fetches that no box has, each with what to do
+	Fetches  []Fetch
+	Missing  []string // what else it fetches that no box has, each with what to do
 }
 
 // Read follows a Dockerfile.
@@ -178,12 +179,15 @@ func (r *reader) run(text string) {
 		case strings.HasPrefix(command, "git clone "):
 			c := parseClone(words[2:])
 			c.folder = r.resolve(dir, c.folder)
-			if m[1] = r.clone(c); m[1] == "" {
+			if m[1] = r.clone(c, dir, command); m[1] == "" {
 				continue
 			}
 		case fetching.MatchString(command):
-			r.Missing = append(r.Missing, fmt.Sprintf("the Dockerfile runs %q, and builds have no network; "+
+			r.fetch(dir, command, fmt.Sprintf("the Dockerfile runs %q, and builds have no network; "+
 				"if the build needs that, install it, or put it beside the tree", command))
+			continue
+		case r.movesOtherClone(dir, command):
+			r.fetch(dir, command, "")
 			continue
 		case words[0] == "cd" && len(words) > 1:
 			dir = r.resolve(dir, words[1])
@@ -197,12 +201,12 @@ func (r *reader) run(text string) {
 }
 
 // clone returns the command, if any, that stands for a clone.
-func (r *reader) clone(c clone) string {
+func (r *reader) clone(c clone, dir, command string) string {
 	r.clones = append(r.clones, c)
 	name := path.Base(c.folder)
 	switch {
-	case c.folder != r.tree && !slices.Contains(r.project.Beside, name):
-		r.Missing = append(r.Missing, fmt.Sprintf("the Dockerfile also clones %s; "+
+	case r.isFetched(c):
+		r.fetch(dir, command, fmt.Sprintf("the Dockerfile also clones %s; "+
 			"if the build needs it, clone it as %s and put it beside the tree", c.url, name))
 		return ""
 	case path.Dir(c.folder) == src:
@@ -219,8 +223,13 @@ func (r *reader) copy(text string) error {
 	}
 	words = slices.DeleteFunc(words, func(word string) bool { return strings.HasPrefix(word, "--") })
 	if len(words) < 2 || strings.Contains(text, "--from") || strings.Contains(text, "://") {
-		r.Missing = append(r.Missing, fmt.Sprintf("the Dockerfile copies %q from elsewhere; "+
-			"if the build needs that, put it beside the tree", text))
+		missing := fmt.Sprintf("the Dockerfile copies %q from elsewhere; "+
+			"if the build needs that, put it beside the tree", text)
+		if len(words) == 2 && strings.Contains(words[0], "://") {
+			r.fetchURL(words[0], words[1], missing)
+		} else {
+			r.Missing = append(r.Missing, missing)
+		}
 		return nil
 	}
 	patterns, last := words[:len(words)-1], words[len(words)-1]

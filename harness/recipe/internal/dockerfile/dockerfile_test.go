@@ -43,8 +43,11 @@ WORKDIR build
 			`WORKDIR "$SRC/ring/build"`,
 		},
 		Packages: []string{"libz-dev", "g++"},
-		Missing: []string{`the Dockerfile runs "wget -q https://example.invalid/a.tar", and builds have no network; ` +
-			"if the build needs that, install it, or put it beside the tree"},
+		Fetches: []Fetch{{
+			Command: `(cd "$SRC" && wget -q https://example.invalid/a.tar)`,
+			Missing: `the Dockerfile runs "wget -q https://example.invalid/a.tar", and builds have no network; ` +
+				"if the build needs that, install it, or put it beside the tree",
+		}},
 	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
