@@ -29,7 +29,7 @@ type hostBox struct {
 
 var errClosed = errors.New("the box is closed")
 
-func newHostBox(spec Spec) (*hostBox, error) {
+func newHostBox(spec Spec, newTemp func(parent, prefix string) (*tree.Temp, error)) (*hostBox, error) {
 	parent, err := filepath.Abs(os.TempDir())
 	if err != nil {
 		return nil, err
@@ -37,7 +37,7 @@ func newHostBox(spec Spec) (*hostBox, error) {
 	if err := jail.CheckFolder(parent); err != nil {
 		return nil, fmt.Errorf("%w; set TMPDIR to another folder", err)
 	}
-	temp, err := tree.NewTemp(parent, "patchbench-box-")
+	temp, err := newTemp(parent, "patchbench-box-")
 	if err != nil {
 		return nil, fmt.Errorf("making a box (set TMPDIR to move it): %w", err)
 	}

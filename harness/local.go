@@ -56,7 +56,7 @@ func (l Local) Open(ctx context.Context, spec Spec) (Box, error) {
 			tools.bins = append(tools.bins, bin)
 		}
 	}
-	b, err := newHostBox(spec)
+	b, err := newHostBox(spec, tree.NewTemp)
 	if err != nil {
 		return nil, err
 	}

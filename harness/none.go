@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+
+	"github.com/patchbench/patchbench/internal/tree"
 )
 
 // None runs commands on the host with the user's own rights, files and network.
@@ -21,7 +23,8 @@ func (None) Open(ctx context.Context, spec Spec) (Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, err := newHostBox(spec)
+	// Commands see the box's own path, and a saved tree serves only a box that has the same.
+	b, err := newHostBox(spec, tree.NewNumberedTemp)
 	if err != nil {
 		return nil, err
 	}

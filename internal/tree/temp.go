@@ -2,6 +2,7 @@ package tree
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 type Temp struct {
 	Dir  string
 	lock *os.File
+	gone bool
 }
 
 // lockName is this host's own, since a shared disk may not pass locks between hosts.
@@ -30,6 +32,24 @@ func NewTemp(parent, prefix string) (*Temp, error) {
 	if err != nil {
 		return nil, err
 	}
+	return hold(dir)
+}
+
+// NewNumberedTemp is [NewTemp] with the lowest free number for a name, so that a folder has the path that its
+// forerunner had.
+func NewNumberedTemp(parent, prefix string) (*Temp, error) {
+	Sweep(parent, prefix)
+	for n := 0; ; n++ {
+		dir := filepath.Join(parent, fmt.Sprintf("%s%d-%d", prefix, os.Getuid(), n))
+		if err := os.Mkdir(dir, 0o700); err == nil {
+			return hold(dir)
+		} else if !errors.Is(err, fs.ErrExist) {
+			return nil, err
+		}
+	}
+}
+
+func hold(dir string) (*Temp, error) {
 	lock, err := os.Create(filepath.Join(dir, ".lock"))
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
@@ -43,12 +63,15 @@ func NewTemp(parent, prefix string) (*Temp, error) {
 
 // Close removes the folder. It may be called again.
 func (t *Temp) Close() error {
-	if removeAll(t.Dir) != nil {
-		t.lock.Close() // NFS keeps a folder while a file in it is open
-		return removeAll(t.Dir)
+	if t.gone {
+		return nil // the path may be another's by now
 	}
-	t.lock.Close()
-	return nil
+	err := removeAll(t.Dir)
+	if t.lock.Close(); err != nil {
+		err = removeAll(t.Dir) // NFS keeps a folder while a file in it is open
+	}
+	t.gone = err == nil
+	return err
 }
 
 // abandonedAfter is the age at which a temporary folder is removed if no lock tells whether it is in use.
@@ -60,23 +83,35 @@ func Sweep(parent, prefix string) {
 	entries, _ := os.ReadDir(parent)
 	for _, e := range entries {
 		dir := filepath.Join(parent, e.Name())
-		if e.IsDir() && strings.HasPrefix(e.Name(), prefix) && isAbandoned(dir) {
-			_ = removeAll(dir)
+		if e.IsDir() && strings.HasPrefix(e.Name(), prefix) {
+			removeIfAbandoned(dir)
 		}
 	}
 }
 
-func isAbandoned(dir string) bool {
+func removeIfAbandoned(dir string) {
 	info, err := os.Lstat(dir)
 	if err != nil || !isOwn(info) {
-		return false
+		return
 	}
 	lock, err := os.OpenFile(filepath.Join(dir, lockName()), os.O_RDWR, 0)
 	if err != nil {
-		return time.Since(info.ModTime()) > abandonedAfter
+		if time.Since(info.ModTime()) > abandonedAfter {
+			_ = removeAll(dir)
+		}
+		return
 	}
-	defer lock.Close()
-	return tryLock(lock)
+	if !tryLock(lock) {
+		lock.Close()
+		return
+	}
+	// The lock may have come free because its folder went, and a new one may have the name already.
+	held, _ := lock.Stat()
+	if there, err := os.Lstat(lock.Name()); err != nil || !os.SameFile(held, there) {
+		lock.Close()
+		return
+	}
+	_ = (&Temp{Dir: dir, lock: lock}).Close()
 }
 
 // removeAll is [os.RemoveAll] that also removes folders which their owner cannot enter or change.

@@ -120,3 +120,22 @@ func TestSweepRemovesOnlyWhatWasAbandoned(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestANumberedTempTakesAFreePath(t *testing.T) {
+	parent := t.TempDir()
+	open := func() *tree.Temp {
+		temp, err := tree.NewNumberedTemp(parent, "box-")
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { temp.Close() })
+		return temp
+	}
+	first, second := open(), open()
+	first.Close()
+	third := open()
+	first.Close() // again, which must leave its successor alone
+	if _, err := os.Stat(third.Dir); err != nil || third.Dir != first.Dir || second.Dir == first.Dir {
+		t.Errorf("got %s, %s and %s: %v", first.Dir, second.Dir, third.Dir, err)
+	}
+}
