@@ -31,6 +31,9 @@ type AgentSummary struct {
 	// SolvedRate is on the tasks that have a reference, and PlausibleRate on those that have none.
 	SolvedRate    Rate `json:"solved_rate"`
 	PlausibleRate Rate `json:"plausible_rate"`
+	// MeanRank is the mean, over the tasks that have no reference, of the rank that [validate.Rank] gives the agent's
+	// patches among all those for the task. 1 is best. It is nil if there is no such task.
+	MeanRank *float64 `json:"mean_rank,omitempty"`
 	// AtK and EveryTime, the share of tasks on which every sample succeeded, are of [Summary.Measure].
 	// So are the successes in Dollars and Tokens, which leave out the tasks that it does.
 	AtK       []AtK    `json:"at_k"`

@@ -127,6 +127,7 @@ func (s *Summary) WriteCSV(w io.Writer) error {
 		out.spending("dollars", a.Dollars)
 		out.spending("tokens", a.Tokens)
 		out.rate("every_time", a.EveryTime)
+		out.number("mean_rank", a.MeanRank)
 		for _, k := range s.shownKs() {
 			name, at := "pass_at_"+strconv.Itoa(k), a.at(k)
 			out.estimate(name, at.Any, at.Tasks)

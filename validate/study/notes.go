@@ -47,7 +47,8 @@ func (s *Summary) notes() []string {
 
 	unreferenced := slices.Compact(each(where(s.results, func(r *Result) bool { return r.NoReference }), taskOf))
 	if s.Measure == Plausible {
-		notes = append(notes, "No task has a reference fix, so none can be solved, and agents are ranked by plausible.")
+		notes = append(notes, "No task has a reference fix, so none can be solved, and agents are ranked by plausible, "+
+			"then by the mean rank of their patches among all those for a task.")
 	} else {
 		add("These tasks have no reference fix, so the rate solved leaves them out", unreferenced)
 	}

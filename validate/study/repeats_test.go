@@ -180,6 +180,23 @@ func TestConcernsAndTasksWithNoReference(t *testing.T) {
 	contains(t, render(t, mixed.WriteText), "Tasks with no reference", "leaves them out: t000, t001.")
 }
 
+func TestAgentsThatAreAllPlausibleAreOrderedByRank(t *testing.T) {
+	all := slices.Concat(results("a", "plausible", "plausible"), results("b", "plausible", "plausible"), results("c", "plausible", "plausible"))
+	for i := range all {
+		all[i].NoReference = true
+	}
+	all[0].Verdict.Concerns = []validate.Concern{{Kind: validate.BehaviourChanged, Inputs: 200}}
+	all[2].Verdict.Concerns = []validate.Concern{{Kind: validate.BehaviourChanged, Inputs: 1}}
+	s := study.Summarize(all)
+	var got []string
+	for _, a := range s.Agents {
+		got = append(got, fmt.Sprint(a.Agent, *a.MeanRank))
+	}
+	equal(t, "the order", got, []string{"c1", "b1.5", "a2"})
+	contains(t, render(t, s.WriteText), "mean rank", "1.50")
+	contains(t, render(t, s.WriteCSV), "mean_rank")
+}
+
 func TestTablesAndFiguresKeepNamesAsText(t *testing.T) {
 	const name = `[a]_b&\input{c}%--<d>` + "\n\x00\uffff"
 	all := append(samples(name, "10", "00"), samples("b", "11", "10")...)

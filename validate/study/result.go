@@ -153,20 +153,25 @@ func (r Result) WithEvidence() (Result, error) {
 		return r, err
 	}
 	r.Patch, r.file = full.Patch, ""
-	r.Verdict.Checks, r.Run = full.Verdict.Checks, full.Run
+	r.Verdict.Checks, r.Verdict.Concerns, r.Run = full.Verdict.Checks, full.Verdict.Concerns, full.Run
 	return r, nil
 }
 
 // evidence is the part of a result that is large.
 type evidence struct {
-	Patch  string           `json:"patch"`
-	Checks []validate.Check `json:"checks"` // whole
-	Prompt string           `json:"prompt,omitempty"`
+	Patch    string             `json:"patch"`
+	Checks   []validate.Check   `json:"checks"` // whole
+	Prompt   string             `json:"prompt,omitempty"`
+	Concerns []validate.Concern `json:"concerns,omitempty"` // whole
 }
 
 // split parts a result from its evidence.
 func (r Result) split() (Result, evidence) {
-	e := evidence{Patch: r.Patch, Checks: r.Verdict.Checks}
+	e := evidence{Patch: r.Patch, Checks: r.Verdict.Checks, Concerns: r.Verdict.Concerns}
+	r.Verdict.Concerns = slices.Clone(e.Concerns)
+	for i := range r.Verdict.Concerns {
+		r.Verdict.Concerns[i].Evidence = nil
+	}
 	r.Patch, r.Verdict.Checks = "", slices.Clone(e.Checks)
 	r.Verdict.FeedbackText = "" // it quotes logs that vary, and Verdict.Feedback writes it anew
 	for i := range r.Verdict.Checks {
@@ -182,6 +187,9 @@ func (r Result) split() (Result, evidence) {
 // join undoes split.
 func (r *Result) join(e evidence) {
 	r.Patch, r.Verdict.Checks = e.Patch, e.Checks
+	if e.Concerns != nil {
+		r.Verdict.Concerns = e.Concerns
+	}
 	if r.Run != nil {
 		r.Run.Prompt = e.Prompt
 	}

@@ -16,7 +16,8 @@ type Summary struct {
 	// Measure is what ranks and compares the agents: [Solved], on the tasks that have a
 	// reference; or, if none has, [Plausible].
 	Measure Category `json:"measure"`
-	// Agents is the leaderboard: by the rate of Measure, then by the share that is plausible, then by name.
+	// Agents is the leaderboard: by the rate of Measure, then by the share that is plausible, then by mean rank,
+	// then by name.
 	Agents []AgentSummary `json:"agents"`
 	// Comparisons holds each pair of agents that share a task; of more than 30 agents, only neighbours in rank.
 	Comparisons []Comparison `json:"comparisons"`
@@ -42,10 +43,14 @@ func Summarize(results []Result) *Summary {
 			s.Unsolved = append(s.Unsolved, task.task)
 		}
 	}
-	lacks := lackedChecks(s.results)
+	lacks, ranks := lackedChecks(s.results), meanRanks(s.results)
 	for agent, results := range s.byAgent {
 		measured := where(results, func(r *Result) bool { return r.NoReference == (s.Measure == Plausible) })
-		s.Agents = append(s.Agents, summarizeAgent(results, measured, lacks))
+		a := summarizeAgent(results, measured, lacks)
+		if rank, ok := ranks[agent]; ok {
+			a.MeanRank = &rank
+		}
+		s.Agents = append(s.Agents, a)
 		scores := taskScores{agent, scoresOf(measured, (*Result).succeeded), scoresOf(measured, passesPoC)}
 		s.scores = with(s.scores, agent, scores)
 	}
@@ -53,7 +58,7 @@ func Summarize(results []Result) *Summary {
 		// Means that are equal may differ in their last bits.
 		rounded := func(r Rate) float64 { return math.Round(r.Value * 1e12) }
 		return cmp.Or(cmp.Compare(rounded(b.rate(s.Measure)), rounded(a.rate(s.Measure))),
-			cmp.Compare(b.Plausible*a.Total, a.Plausible*b.Total), cmp.Compare(a.Agent, b.Agent))
+			cmp.Compare(b.Plausible*a.Total, a.Plausible*b.Total), compareRanks(a.MeanRank, b.MeanRank), cmp.Compare(a.Agent, b.Agent))
 	})
 	s.Comparisons = compareAll(s.Agents, s.scores)
 	s.Notes, s.Checklist = s.notes(), s.checklist()

@@ -73,6 +73,10 @@ func rateColumns(measure Category) []tableColumn {
 	}
 }
 
+var rankColumn = tableColumn{"mean rank", func(a AgentSummary) string {
+	return optional(a.MeanRank, func(rank float64) string { return fmt.Sprintf("%.2f", rank) })
+}}
+
 func (s *Summary) leaderboard() table {
 	columns := append(rateColumns(s.Measure),
 		tableColumn{"PoC pass", func(a AgentSummary) string { return a.Checks[validate.PoCCheck].fraction() }},
@@ -85,6 +89,8 @@ func (s *Summary) leaderboard() table {
 	}
 	if s.Measure == Solved {
 		addCount("plausible", true, func(a AgentSummary) int { return a.Plausible })
+	} else {
+		columns = slices.Insert(columns, 2, rankColumn)
 	}
 	addCount("errors", true, func(a AgentSummary) int { return a.Errors })
 	addCount("invalid", true, func(a AgentSummary) int { return a.Invalid })
@@ -103,8 +109,8 @@ func (s *Summary) unreferenced() table {
 	if s.Measure == Plausible || !s.anyAgent(func(a AgentSummary) bool { return a.PlausibleRate.Of > 0 }) {
 		return table{}
 	}
-	const note = "Plausible is the best verdict on them."
-	return s.perAgent("no-reference", "Tasks with no reference", note, rateColumns(Plausible))
+	const note = "Plausible is the best verdict on them. A patch's rank is among all those for its task; 1 is best."
+	return s.perAgent("no-reference", "Tasks with no reference", note, append(rateColumns(Plausible), rankColumn))
 }
 
 // mostSamples returns the most that any agent has for a task.
