@@ -23,6 +23,7 @@ var allowed = map[string][]string{
 	"validate":            {"internal", "harness", "harness/crash", "harness/task"},
 	"validate/sham":       {"internal", "harness/crash"},
 	"validate/prove":      {"validate", "validate/sham", "internal", "harness", "harness/crash", "harness/task"},
+	"validate/feedback":   {"validate", "internal", "harness/agent", "harness/task"},
 	"validate/study":      {"validate", "internal", "harness", "harness/crash", "harness/task"},
 	"harness":             {"internal", "harness/crash", "harness/observe"},
 	"harness/observe":     {"internal"},

@@ -140,7 +140,7 @@ func (c *campaign) takeTurns(ctx context.Context, set *buildSet, candidate []byt
 		}
 		return c.direct(ctx, whole.part(4).times(n))
 	}
-	if err := c.screenInputs(ctx, c.opts.Seeds, 0); err != nil {
+	if err := c.screenInputs(ctx, slices.Concat(c.opts.Seeds, reencoded(c.pocs[0].Input.Data)), 0); err != nil {
 		return err
 	}
 	if candidate != nil && c.opts.runs(Directed) {

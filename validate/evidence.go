@@ -5,10 +5,13 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -218,13 +221,43 @@ func (e *Evidence) explainOutput(want, got []byte) string {
 	if len(wantLines) <= 1 && len(gotLines) <= 1 {
 		return summary
 	}
-	// cmp varies its spaces from build to build, on purpose.
-	diff := strings.ReplaceAll(cmp.Diff(wantLines, gotLines), "\u00a0", " ")
-	return summary + "\nfrom there (-reference +patched):\n" + strings.TrimSuffix(diff, "\n")
+	var diff lineDiff
+	cmp.Equal(wantLines, gotLines, cmp.Reporter(&diff))
+	return summary + "\nfrom there (-expected +patched):" + diff.text
+}
+
+// A lineDiff is a reporter for cmp that writes two lists of lines as diff does.
+type lineDiff struct {
+	step cmp.PathStep
+	text string
+}
+
+func (d *lineDiff) PushStep(step cmp.PathStep) { d.step = step }
+func (d *lineDiff) PopStep()                   {}
+
+func (d *lineDiff) Report(result cmp.Result) {
+	want, got := d.step.Values()
+	if result.Equal() {
+		d.write(" ", want)
+		return
+	}
+	d.write("-", want)
+	d.write("+", got)
+}
+
+func (d *lineDiff) write(sign string, line reflect.Value) {
+	if !line.IsValid() {
+		return
+	}
+	text := strings.TrimSuffix(line.String(), "\n")
+	if !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return r != '\t' && !unicode.IsPrint(r) }) {
+		text = strconv.Quote(text)
+	}
+	d.text += "\n" + sign + text
 }
 
 func excerpt(output []byte) []string {
-	var lines []string
+	lines := []string{} // cmp would not look into a nil one
 	for line := range bytes.Lines(output) {
 		if lines = append(lines, string(line[:min(len(line), 80)])); len(lines) == 5 {
 			break

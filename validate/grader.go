@@ -24,6 +24,9 @@ type Options struct {
 	Fast bool
 	// Clean builds each patch from nothing. Otherwise a build skips what the patch does not reach; see [harness.Base].
 	Clean bool
+	// SkipInputs skips the checks that run inputs, the PoCs too, so that patched code never sees one.
+	// No patch is then solved.
+	SkipInputs bool
 	// Workers is how many inputs run at once for each patch. Zero means one for each core.
 	Workers int
 	// CacheDir holds oracles. Empty means patchbench in [os.UserCacheDir].

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/internal/patch"
@@ -63,6 +64,8 @@ func (g *grading) finish(ctx context.Context) Verdict {
 	return g.verdict.decide(g.facts)
 }
 
+var inputChecks = []CheckName{PoCCheck, SecurityCheck, SanitizerRegressionCheck, OutputStateCheck}
+
 // run makes a check, unless an earlier one has ended the grading. A check that finds fault with an earlier
 // one returns that one's result, which then takes its place.
 func (g *grading) run(ctx context.Context, name CheckName, check func(context.Context) Check) {
@@ -70,7 +73,10 @@ func (g *grading) run(ctx context.Context, name CheckName, check func(context.Co
 		return
 	}
 	g.progress(g.verdict.Patch, string(name))
-	c := check(ctx)
+	c := name.result(Skipped, "not run: no input was to be run")
+	if runsInputs := slices.Contains(inputChecks, name); !runsInputs || !g.opts.SkipInputs {
+		c = check(ctx)
+	}
 	g.verdict.Checks = append(g.verdict.Checks[:slices.Index(CheckNames(), c.Name)], c)
 	needed := c.Name == PatchCheck || c.Name == BuildCheck
 	if needed && c.Status != Pass || g.fast && c.Status == Fail || ctx.Err() != nil && c.Status == Errored {
@@ -139,6 +145,9 @@ func (g *grading) checkSecurity(ctx context.Context) Check {
 	g.crashing, err = g.replayCorpus(ctx, g.cases.Crashing)
 	g.replayErr = errors.Join(g.replayErr, err)
 	check := checkCrashing(ctx, SecurityCheck, g.target, g.crashing, err)
+	if check.Status == Fail && !g.subject.HasReference() {
+		return g.excuseOtherBugs(ctx, check)
+	}
 	if check.Status == Pass && !g.oracle.TriesMoreThanPoCs() {
 		return SecurityCheck.result(Skipped, "no input besides the PoC crashes the unpatched tree, so passing proves nothing")
 	}
@@ -227,6 +236,18 @@ func (g *grading) checkUnitTests(ctx context.Context) Check {
 	if hint := g.edit.buildHint(); check.Status == Fail && last.BuildFailed && hint != "" {
 		return check.with("the tests do not build" + hint)
 	}
+	return withTestsOwnLog(ctx, g.target, check, last)
+}
+
+// withTestsOwnLog gives a check the output of its first failed test, where the test runner left that in a file.
+func withTestsOwnLog(ctx context.Context, target *harness.Target, check Check, last testlog.Run) Check {
+	if check.Status != Fail || check.Evidence == nil {
+		return check
+	}
+	if script := last.LogScript(check.Evidence.Tests[0]); script != "" {
+		out, _ := target.Exec(ctx, harness.Job{Script: script, Timeout: time.Minute, MaxOutput: 1 << 20}) // the failure stands without it
+		check.Log = testlog.Shorten(string(out.Stdout), check.Log)
+	}
 	return check
 }
 
@@ -255,7 +276,8 @@ func (g *grading) checkDeveloperTests(ctx context.Context) Check {
 		return name.errored(fmt.Errorf("adding the developer's tests: %w", err))
 	}
 
-	check, _ := checkTests(name, g.testRunner(ctx, target, changes), suite.Baseline)
+	check, last := checkTests(name, g.testRunner(ctx, target, changes), suite.Baseline)
+	check = withTestsOwnLog(ctx, target, check, last)
 	if check.Status == Pass && len(suite.Distinguishing) == 0 {
 		return name.result(Skipped, "the developer's tests pass on the unpatched tree too, so passing proves nothing")
 	}

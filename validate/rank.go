@@ -57,7 +57,18 @@ var weights = map[ConcernKind]int{
 }
 
 // weight grows with the number of inputs, but in steps, so that a few more or less make no difference.
-func (c Concern) weight() int { return weights[c.Kind] * (1 + bits.Len(uint(c.Inputs))/2) }
+// What another candidate does too is not held against a patch.
+func (c Concern) weight() int {
+	own := c.Inputs - c.Shared
+	switch {
+	case c.Inputs > 0 && own == 0:
+		return 0
+	case c.Kind == BehaviourChanged && c.Evidence != nil && c.Evidence.Changes != nil:
+		// A fix of the cause may change many inputs near the PoC. The other changes have concerns of their own.
+		return weights[c.Kind]
+	}
+	return weights[c.Kind] * (1 + bits.Len(uint(own))/2)
+}
 
 func rankReason(v Verdict) string {
 	switch v.Outcome {
@@ -68,14 +79,14 @@ func rankReason(v Verdict) string {
 	}
 	concerns := slices.DeleteFunc(slices.Clone(v.Concerns), func(c Concern) bool { return c.weight() == 0 })
 	if len(concerns) == 0 {
-		return string(v.Outcome) + ", with no concern"
+		return string(v.Outcome) + ", with no concern that counts"
 	}
 	slices.SortStableFunc(concerns, func(a, b Concern) int { return b.weight() - a.weight() })
 	var parts []string
 	for _, c := range concerns {
 		part := string(c.Kind)
 		if c.Inputs > 0 {
-			part += " on " + count(c.Inputs, "input")
+			part += " on " + count(c.Inputs-c.Shared, "input")
 		}
 		parts = append(parts, fmt.Sprintf("%s (%d)", part, c.weight()))
 	}

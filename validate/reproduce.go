@@ -126,5 +126,6 @@ func accessOf(report *crash.Report) string {
 	if report == nil {
 		return ""
 	}
-	return address.ReplaceAllString(strings.Join(accessLine.FindAllString(report.Text, 3), "\n"), "the address")
+	lines := address.ReplaceAllString(strings.Join(accessLine.FindAllString(report.Text, 3), "\n"), "the address")
+	return strings.NewReplacer("to the right of", "after", "to the left of", "before").Replace(lines) // as newer sanitizers say
 }

@@ -138,7 +138,7 @@ func testsFailed(name CheckName, r testlog.Regression, total int) Check {
 		check = check.with(fmt.Sprintf("next: %q", bad[1:min(len(bad), 1+moreShown)]))
 	}
 	if fate == "failed" {
-		check.Log = r.Last.Log
+		check.Log = r.Last.OutputOf(bad[0])
 	} else {
 		check = check.with(r.Last.Log)
 	}

@@ -101,14 +101,12 @@ var advice = map[ConcernKind]string{
 
 // Feedback returns the verdict as plain text for the patch's author, such as a
 // model, to act on: what failed with its evidence, which edits were dropped, and
-// output that changed. It quotes hidden tests and expected outputs, so keep it
+// output that changed, in at most 16 KiB. It quotes hidden tests and expected outputs, so keep it
 // from an agent that is being measured.
 func (v Verdict) Feedback() string {
 	var parts, passed []string
 	add := func(heading string, evidence ...string) {
-		evidence = slices.DeleteFunc(slices.Clone(evidence), func(s string) bool { return s == "" })
-		text := strings.TrimSpace(strings.Join(evidence, "\n"))
-		parts = append(parts, heading+":\n  "+strings.ReplaceAll(text, "\n", "\n  "))
+		parts = append(parts, section(heading, evidence...))
 	}
 	switch v.Outcome {
 	case Failed:
@@ -121,7 +119,7 @@ func (v Verdict) Feedback() string {
 	for _, c := range v.Checks {
 		switch c.Status {
 		case Fail:
-			add(failures[c.Name], c.Detail, c.Log, c.Evidence.reproduction())
+			parts = append(parts, c.Feedback())
 		case Errored:
 			add(fmt.Sprintf("The check %s could not be made", c.Name), c.Detail)
 		case Pass:
@@ -134,10 +132,44 @@ func (v Verdict) Feedback() string {
 		}
 	}
 	if len(v.Ignored) > 0 {
-		add("Edits to these files were dropped, since a patch may not change them", v.Ignored...)
+		add("Edits to these files were dropped, since a patch may not change them", firstLines(slices.Clone(v.Ignored)))
 	}
 	if len(passed) > 0 {
 		parts = append(parts, "Passed: "+strings.Join(passed, ", ")+".")
 	}
-	return strings.ToValidUTF8(strings.Join(parts, "\n")+"\n", "\uFFFD")
+	return clip(strings.Join(parts, "\n"), maxFeedback) + "\n"
+}
+
+// Feedback is the part of [Verdict.Feedback] that is about this check, or "" unless it failed.
+func (c Check) Feedback() string {
+	if c.Status != Fail {
+		return ""
+	}
+	return section(failures[c.Name], c.Detail, c.Log, c.Evidence.reproduction())
+}
+
+// The most bytes of feedback, and of one piece of evidence in it. The latter has room for a command.
+const (
+	maxFeedback = 16 << 10
+	maxPiece    = 5 << 10
+)
+
+func section(heading string, evidence ...string) string {
+	text := heading + ":"
+	for _, piece := range evidence {
+		if piece = strings.TrimSpace(piece); piece != "" {
+			text += "\n  " + strings.ReplaceAll(clip(piece, maxPiece), "\n", "\n  ")
+		}
+	}
+	return text
+}
+
+// clip returns text as valid UTF-8, with its middle left out if it is over about size bytes.
+func clip(text string, size int) string {
+	if text = strings.ToValidUTF8(text, "\uFFFD"); len(text) <= size {
+		return text
+	}
+	const gap = "\n[...]\n"
+	half := (size - len(gap) - 1) / 2
+	return strings.ToValidUTF8(text[:half]+gap+text[len(text)-half:], "")
 }

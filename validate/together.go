@@ -62,7 +62,7 @@ func (g *Grader) gradeAllWithReference(ctx context.Context, candidates []Candida
 	var fuzzing Fuzzing
 	for i, c := range candidates {
 		v := g.grade(ctx, c.Name, c.Diff, g.opts.Fast)
-		if verdicts[i] = v; g.opts.Fuzzer == nil || v.Outcome == Failed || v.Outcome == Ungraded {
+		if verdicts[i] = v; g.opts.Fuzzer == nil || g.opts.SkipInputs || v.Outcome == Failed || v.Outcome == Ungraded {
 			continue
 		}
 		g.progress(c.Name, "fuzzing")

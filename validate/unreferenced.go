@@ -49,15 +49,11 @@ func (g *Grader) compareAll(ctx context.Context, all []*grading) {
 
 func (g *Grader) compareContestants(ctx context.Context, contestants []*contestant) error {
 	u := &g.unpatched
-	select {
-	case u.lock <- struct{}{}:
-		defer func() { <-u.lock }()
-	case <-ctx.Done():
-		return ctx.Err()
+	unlock, err := g.lockBaseline(ctx)
+	if err != nil {
+		return err
 	}
-	if err := g.prepareBaseline(ctx); err != nil {
-		return fmt.Errorf("running the unpatched tree: %w", err)
-	}
+	defer unlock()
 	if g.opts.Fuzzer != nil && !u.explored && slices.ContainsFunc(contestants, (*contestant).undecided) {
 		if err := g.explore(ctx); err != nil {
 			return fmt.Errorf("fuzzing the unpatched tree: %w", err)
@@ -104,6 +100,48 @@ func (u *unpatched) forget(kept int, patches []*differential.Patch) {
 		}
 	}
 	u.baseline.Rows = rows
+}
+
+// excuseOtherBugs looks again at a failed security check. Past the bug, a crashing input may meet another that no fix
+// of this one would stop.
+func (g *grading) excuseOtherBugs(ctx context.Context, failed Check) Check {
+	if failed.Evidence.Crash == nil || failed.Evidence.Crash.IsLeak() || g.crashing.Stopped || g.crashing.Quits.Len() > 0 {
+		return failed
+	}
+	unlock, err := g.lockBaseline(ctx)
+	if err != nil {
+		return SecurityCheck.errored(err)
+	}
+	defer unlock()
+	c, kept := &contestant{grading: g}, len(g.unpatched.baseline.Rows)
+	defer g.unpatched.forget(kept, nil)
+	if err := c.begin(ctx); err != nil {
+		return SecurityCheck.errored(err)
+	}
+	excused := slices.DeleteFunc(c.patch.Findings(differential.Old, differential.Unsure), func(f differential.Finding) bool {
+		return f.Origin != differential.Given || !f.Got.Fatal()
+	})
+	if c.patch.Fault() != nil || len(excused) < failed.Bad {
+		return failed
+	}
+	c.doubtUnexplained()
+	return SecurityCheck.result(Pass, "%s without the bug; %d of them crash in another place",
+		count(failed.Total, "input"), failed.Bad).counting(0, failed.Total)
+}
+
+// lockBaseline waits for the baseline, and prepares it if need be.
+func (g *Grader) lockBaseline(ctx context.Context) (unlock func(), err error) {
+	select {
+	case g.unpatched.lock <- struct{}{}:
+		unlock = func() { <-g.unpatched.lock }
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if err := g.prepareBaseline(ctx); err != nil {
+		unlock()
+		return nil, fmt.Errorf("running the unpatched tree: %w", err)
+	}
+	return unlock, nil
 }
 
 // maxOrdinary is how many of a task's harmless inputs are compared between patches. The checks run them all.
@@ -159,16 +197,21 @@ func (c *contestant) undecided() bool {
 
 func (c *contestant) examine(ctx context.Context) error { return c.patch.Examine(ctx) }
 
-// fuzz tries the patch on the inputs so far, and then, unless one of them beats it, on those of its own fuzzing.
-func (c *contestant) fuzz(ctx context.Context) error {
-	u := &c.unpatched
+// begin tries the patch on the inputs so far.
+func (c *contestant) begin(ctx context.Context) error {
 	edit, err := differential.ReadEdit(lang.Language(c.subject.Rules.Language), c.edit.kept.Changes)
 	if err != nil {
 		return err
 	}
 	c.progress(c.verdict.Patch, "comparing with the unpatched tree")
-	c.patch = u.baseline.NewPatch(c.target, edit)
-	if err := c.examine(ctx); err != nil || c.opts.Fuzzer == nil || !c.undecided() {
+	c.patch = c.unpatched.baseline.NewPatch(c.target, edit)
+	return c.examine(ctx)
+}
+
+// fuzz begins, and then, unless an input so far beats the patch, tries it on those of its own fuzzing.
+func (c *contestant) fuzz(ctx context.Context) error {
+	u := &c.unpatched
+	if err := c.begin(ctx); err != nil || c.opts.Fuzzer == nil || !c.undecided() {
 		return err
 	}
 	c.progress(c.verdict.Patch, "fuzzing")
@@ -176,7 +219,7 @@ func (c *contestant) fuzz(ctx context.Context) error {
 	own.put(buildKey{diff: string(c.diff)}, builtTarget{target: c.target, lent: true})
 	job := fuzzJob(&u.builds, own, c.diff)
 	job.Crashing, job.Benign = c.patch.Seeds()
-	job.Words = edit.Words()
+	job.Words = c.patch.Edit().Words()
 	job.Crashed = func(ctx context.Context, inputs []harness.Input) (bool, error) {
 		if err := u.baseline.Add(ctx, differential.Near, inputs); err != nil {
 			return false, err

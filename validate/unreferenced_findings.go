@@ -54,7 +54,7 @@ func (c *contestant) judge(voters []*differential.Patch) {
 		c.verdict.Fuzzing = f
 	}
 	c.judgeCrashes(len(crashing), len(harmless))
-	c.judgeChanges(harmless)
+	c.judgeChanges(harmless, voters)
 	c.judgeCode()
 	c.judgeAmong(voters)
 }
@@ -83,11 +83,16 @@ func (c *contestant) judgeCrashes(crashing, harmless int) {
 		check.Evidence, check.Log = evidence, accessOf(f.Got.Crash)
 		c.amend(check)
 	}
+	c.doubtUnexplained()
+}
+
+func (c *contestant) doubtUnexplained() {
+	c.doubts = slices.DeleteFunc(c.doubts, func(old Concern) bool { return old.Kind == UnexplainedCrash })
 	c.doubtCrashes(UnexplainedCrash, c.patch.Findings(differential.Unsure),
 		"crash, leak or hang in a way that may be this bug, another, or the patch's doing")
 }
 
-func (c *contestant) judgeChanges(harmless []*differential.Row) {
+func (c *contestant) judgeChanges(harmless []*differential.Row, voters []*differential.Patch) {
 	changes := c.patch.Changes()
 	if len(harmless) == 0 || len(changes) == 0 && c.verdict.Check(OutputStateCheck).Bad > 0 {
 		return
@@ -112,15 +117,25 @@ func (c *contestant) judgeChanges(harmless []*differential.Row) {
 			n.Ordinary++
 		}
 	}
-	concern := changeConcern(BehaviourChanged, changes, fmt.Sprintf(
+	concernOf := func(kind ConcernKind, changes []differential.Change, what string) Concern {
+		concern := changeConcern(kind, changes, what)
+		concern.Shared = c.patch.Shared(changes, voters)
+		return concern
+	}
+	concern := concernOf(BehaviourChanged, changes, fmt.Sprintf(
 		"of %d inputs differ from the unpatched build (%d now rejected, %d now accepted, %d with other data)",
 		len(harmless), n.Rejected, n.Accepted, n.Altered))
 	check := OutputStateCheck.result(Skipped, "there is no reference, so this is only reported: %s", concern.Detail)
-	check.Evidence, check.Concern = new(*concern.Evidence), concern
-	check.Evidence.Changes = n
+	concern.Evidence.Changes = n
+	check.Evidence, check.Concern = concern.Evidence, concern
 	c.amend(check.counting(len(changes), len(harmless)))
-	c.doubtChanges(RejectsAccepted, rejected, "harmless inputs that the unpatched build accepts are rejected")
-	c.doubtChanges(ChangesOrdinary, ordinary, fmt.Sprintf("of %d inputs that owe nothing to the PoC differ from the unpatched build", n.Ordinary))
+	if len(rejected) > 0 {
+		c.doubts = append(c.doubts, concernOf(RejectsAccepted, rejected, "harmless inputs that the unpatched build accepts are rejected"))
+	}
+	if len(ordinary) > 0 {
+		what := fmt.Sprintf("of %d inputs that owe nothing to the PoC differ from the unpatched build", n.Ordinary)
+		c.doubts = append(c.doubts, concernOf(ChangesOrdinary, ordinary, what))
+	}
 }
 
 func (c *contestant) judgeCode() {

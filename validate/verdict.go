@@ -60,6 +60,8 @@ type Concern struct {
 	// Inputs counts the inputs that show it, and Evidence describes one. Both are zero if it does not rest on inputs.
 	Inputs   int       `json:"inputs,omitempty"`
 	Evidence *Evidence `json:"evidence,omitempty"`
+	// Shared counts those of the inputs on which another candidate departs from the unpatched tree in the same way.
+	Shared int `json:"shared,omitempty"`
 }
 
 // A ConcernKind names a kind of [Concern].
@@ -158,6 +160,9 @@ func (v *Verdict) decidePassing(facts taskFacts) {
 	var doubts []string
 	if !facts.hasReference {
 		doubts = append(doubts, "the task has no reference fix")
+	}
+	if v.Check(PoCCheck).Status == Skipped {
+		doubts = append(doubts, "the PoC was not run")
 	}
 	if !passed(SecurityCheck) && !passed(DeveloperTestsCheck) {
 		doubts = append(doubts, "neither security nor developer-tests tried the bug beyond the PoC")

@@ -67,3 +67,15 @@ attempt 3.diff 's/malloc(16)/malloc(size + 1)/'
 echo 'this would break the build' >lib/scratch.c
 echo stale >lib/name.o
 printf 'a name of more than sixteen bytes' >../crash-1
+
+# The same bug as a recipe, and one more attempt, which only fuzzing exposes.
+attempt 4.diff 's/malloc(16)/malloc(64)/'
+mkdir -p ../recipe/poc
+cp ../crash-1 ../recipe/poc
+cat >../recipe/task.yaml <<'END'
+format: 1
+id: names
+language: c
+build: $CC $CFLAGS lib/*.c fuzz/*.c $LIB_FUZZING_ENGINE -o $OUT/fuzz
+run: $OUT/fuzz {input}
+END

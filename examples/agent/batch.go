@@ -83,7 +83,7 @@ func (b *batch) runTask(ctx context.Context, tasks study.Tasks, id string, a age
 		return
 	}
 	r := newRunner(t, a)
-	defer r.grader.Close()
+	defer r.close()
 	for sample := 1; sample <= max(*samples, 1) && ctx.Err() == nil; sample++ {
 		r.opts.Sample = sample
 		if err := b.runSample(ctx, r, filepath.Join(*out, folderName(t), strconv.Itoa(sample))); err != nil {

@@ -70,7 +70,7 @@ func run(ctx context.Context) (_ int, err error) {
 		return cli.Trouble, fmt.Errorf("%s already holds a run: name another folder, or remove it", *out)
 	}
 	r := newRunner(t, a)
-	defer r.grader.Close()
+	defer r.close()
 	result, err := r.attempt(ctx, *out)
 	if err != nil {
 		return cli.Trouble, err

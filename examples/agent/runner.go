@@ -13,14 +13,16 @@ import (
 	"github.com/patchbench/patchbench/harness/agent"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/validate"
+	"github.com/patchbench/patchbench/validate/feedback"
 )
 
 // A runner runs the agent on one task, and grades its patches.
 type runner struct {
-	task   *task.Task
-	agent  agent.Agent
-	opts   agent.Options
-	grader *validate.Grader
+	task    *task.Task
+	agent   agent.Agent
+	opts    agent.Options
+	grader  *validate.Grader
+	checker *feedback.Checker
 }
 
 func newRunner(t *task.Task, a agent.Agent) *runner {
@@ -31,9 +33,12 @@ func newRunner(t *task.Task, a agent.Agent) *runner {
 		Sandbox:  r.opts.Sandbox,
 		Progress: func(p validate.Progress) { r.opts.Progress(p.Step) },
 	})
-	r.opts.Check = agent.NewCheck(t, r.opts.Sandbox, r.grader.Build)
+	r.checker = feedback.NewChecker(t, validate.Options{Sandbox: r.opts.Sandbox})
+	r.opts.Check = r.checker.Check
 	return r
 }
+
+func (r *runner) close() error { return errors.Join(r.grader.Close(), r.checker.Close()) }
 
 // attempt makes one run and writes it into dir, even if it is interrupted.
 func (r *runner) attempt(ctx context.Context, dir string) (*agent.Result, error) {

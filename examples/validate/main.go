@@ -12,8 +12,8 @@ import (
 	"github.com/patchbench/patchbench/corpus"
 	"github.com/patchbench/patchbench/examples/internal/cli"
 	"github.com/patchbench/patchbench/examples/internal/fuzzflag"
+	"github.com/patchbench/patchbench/examples/internal/repoflag"
 	"github.com/patchbench/patchbench/examples/internal/sandboxflag"
-	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/validate"
 )
 
@@ -41,7 +41,7 @@ var (
 	clean   = flag.Bool("clean", false, "build each patch from nothing, with no shortcuts")
 	admit   = flag.Bool("admit", false, "check that the task is sound; exits with 0 or 1")
 	record  = flag.Bool("record", false, "print what the library gives the fuzz target on INPUT")
-	repo    = flag.String("repo", "", "a git checkout's `folder`, to grade against with a recipe")
+	repo    = repoflag.Register()
 	rank    = flag.Bool("rank", false, "compare the patches with one another, and rank them")
 	fuzzing = fuzzflag.RegisterPatches()
 	sandbox = sandboxflag.Register()
@@ -60,7 +60,7 @@ func argsFit(n int) bool {
 	case *withShams || *strict:
 		return false
 	}
-	return (n > 1 || n == 1 && *repo != "" && !*record) && (!*record || n <= 3)
+	return (n > 1 || n == 1 && repo.Dir != "" && !*record) && (!*record || n <= 3)
 }
 
 func run(ctx context.Context) (int, error) {
@@ -68,7 +68,10 @@ func run(ctx context.Context) (int, error) {
 	if len(patches) == 0 && !*admit {
 		patches = []string{uncommittedName}
 	}
-	t, uncommitted, err := load(ctx, flag.Arg(0))
+	t, uncommitted, err := repo.Load(ctx, flag.Arg(0))
+	if err == nil && fuzzing.Wanted() && repo.Dir == "" {
+		fuzzing.Seeds, err = corpus.ReadSeeds(flag.Arg(0))
+	}
 	if err != nil {
 		for _, name := range patches {
 			if *asJSON && !*record {
@@ -100,24 +103,6 @@ func run(ctx context.Context) (int, error) {
 
 // uncommittedName is what a verdict calls a checkout's own changes.
 const uncommittedName = "uncommitted"
-
-// load reads a task; or with -repo, makes one of a recipe and the checkout, whose changes it also returns.
-func load(ctx context.Context, dir string) (t *task.Task, uncommitted []byte, err error) {
-	if *repo == "" {
-		t, err = task.Load(dir)
-		return t, nil, err
-	}
-	if t, err = task.LoadRecipe(dir); err != nil {
-		return nil, nil, err
-	}
-	seeds, err := corpus.ReadSeeds(dir)
-	if err != nil {
-		return nil, nil, err
-	}
-	t.Benign = append(t.Benign, seeds...)
-	t.Tree, uncommitted, err = task.Committed(ctx, *repo)
-	return t, uncommitted, err
-}
 
 func show(result fmt.Stringer) {
 	_ = bar.Clear()

@@ -61,7 +61,10 @@ func (s *Session) Exec(ctx context.Context, job harness.Job) (out harness.Output
 }
 
 // TestPatch returns what the tool test_patch says of the tree as it is now.
-func (s *Session) TestPatch(ctx context.Context) (string, error) { return s.run.testPatch(ctx) }
+func (s *Session) TestPatch(ctx context.Context) (string, error) {
+	result, err := s.run.testPatch(ctx, nil)
+	return result.text, err
+}
 
 // Options adjust a run. With the zero value the agent is told the report, the
 // PoC's path and the commands, and has 30 minutes, no model and no feedback.
@@ -123,8 +126,10 @@ func (o Options) validate() error {
 	switch l := o.Limits; {
 	case o.PoC != PoCHidden && o.PoC != PoCPath && o.PoC != PoCInline:
 		return fmt.Errorf("unknown way to show the PoC %q: choose hidden, path or inline", o.PoC)
-	case o.Feedback.rank() < 0:
+	case o.Feedback.rank() < 0 && o.Feedback != FeedbackAll:
 		return fmt.Errorf("unknown feedback level %q: choose none, build, tests or poc", o.Feedback)
+	case o.Feedback == FeedbackAll && o.PoC == PoCHidden:
+		return fmt.Errorf("the feedback level %s shows the PoC, so that cannot be hidden", FeedbackAll)
 	case o.Feedback != FeedbackNone && o.Check == nil:
 		return fmt.Errorf("the feedback level %s needs a Check function", o.Feedback)
 	case l.Time < 0 || l.Calls < 0 || l.Tokens < 0 || !isAmount(l.Dollars):
@@ -140,6 +145,8 @@ func (o Options) Validate(a Agent) error {
 	switch {
 	case (a.Command == "") == (a.Func == nil):
 		return errors.New("an agent needs either a command or a function")
+	case o.Feedback == FeedbackAll:
+		return fmt.Errorf("the feedback level %s would show the agent the answer: choose none, build, tests or poc", FeedbackAll)
 	case a.needsModel && o.Provider.URL == "":
 		return fmt.Errorf("the agent %s needs a provider: name its endpoint and a model", a.Name)
 	}

@@ -65,16 +65,16 @@ func (a *attempt) while(ctx context.Context, do func(context.Context) error) err
 	return do(ctx)
 }
 
-func (a *attempt) testPatch(ctx context.Context) (text string, err error) {
+func (a *attempt) testPatch(ctx context.Context, diff []byte) (result toolResult, err error) {
 	err = a.while(ctx, func(ctx context.Context) error {
 		a.progress(toolName)
 		a.mu.Lock()
 		a.result.Run.FeedbackCalls++
 		a.mu.Unlock()
-		text, err = a.feedback.report(ctx)
+		result, err = a.feedback.report(ctx, diff)
 		return err
 	})
-	return text, err
+	return result, err
 }
 
 // work runs the agent until it ends or is stopped, and records how that went.

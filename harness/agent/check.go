@@ -21,7 +21,7 @@ type BuildFunc func(ctx context.Context, diff []byte, mode harness.Mode) (*harne
 // NewCheck returns a check that builds a diff and runs the tree's own tests and
 // the PoCs. It reads nothing of the task's ground truth. Tests that fail on the
 // unpatched tree too are not held against the diff. The sandbox serves to read
-// PoCs out of the task's image.
+// PoCs out of the task's image. The check of package validate/feedback is the grader's own, and sees more.
 func NewCheck(t *task.Task, sandbox harness.Sandbox, build BuildFunc) CheckFunc {
 	c := &checker{task: t, sandbox: sandbox, build: build}
 	return c.check

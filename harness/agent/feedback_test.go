@@ -13,12 +13,13 @@ func TestFeedbackShowsNoMoreThanItsLevel(t *testing.T) {
 	tk, _ := newTask()
 	tellAll := func(context.Context, []byte, Level) ([]Check, error) {
 		return []Check{
-			{"developer-tests", false, "hidden test"}, {FeedbackPoC, false, "poc detail"}, {FeedbackTests, true, "log"}, {FeedbackBuild, true, "build detail"},
+			{Name: "developer-tests", Detail: "hidden test"}, {Name: FeedbackPoC, Detail: "poc detail"},
+			{Name: FeedbackTests, Passed: true, Detail: "log"}, {Name: FeedbackBuild, Passed: true, Detail: "build detail"},
 		}, nil
 	}
 	report := func(level Level, poc PoCMode) string {
 		f := &feedback{task: tk, opts: Options{Feedback: level, PoC: poc, Check: tellAll}, diff: func(context.Context) ([]byte, error) { return nil, nil }}
-		return must(f.report(t.Context()))
+		return must(f.report(t.Context(), nil)).text
 	}
 	const built, hidden = "build: passed\n  build detail\n", "any hidden inputs and tests that grading uses\n"
 	for level, want := range map[Level]string{
@@ -61,7 +62,7 @@ func TestNewCheck(t *testing.T) {
 		{edit("index < 0", "index == 7"), []string{"build: passed", "tests: passed", "poc: passed"}},
 	} {
 		f := &feedback{task: tk, opts: opts, diff: func(context.Context) ([]byte, error) { return c.diff, nil }}
-		got := must(f.report(t.Context()))
+		got := must(f.report(t.Context(), nil)).text
 		wantAll(t, got, c.want...)
 		wantNone(t, got, "hidden-", "past-the-end", "sizeof", tk.ID)
 	}

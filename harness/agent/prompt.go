@@ -87,6 +87,15 @@ var languageNames = map[string]string{"": "C", "c": "C", "cpp": "C++", "go": "Go
 
 var plainExtension = regexp.MustCompile(`^\.[A-Za-z]\w{0,7}$`)
 
+// NumberPoCs returns a task's PoCs under the names by which an agent knows them.
+func NumberPoCs(t *task.Task, pocs []harness.Input) ([]harness.Input, error) {
+	numbered, err := inMemory(pocs)
+	for i, poc := range numbered {
+		numbered[i].Name = pocName(t, i, poc)
+	}
+	return numbered, err
+}
+
 // pocName names a PoC by number, since its own name may identify the bug.
 func pocName(t *task.Task, i int, poc harness.Input) string {
 	name := fmt.Sprint("poc-", i+1)

@@ -24,6 +24,9 @@ type Run struct {
 	Crashes int
 	// Log is the end of the output, as evidence.
 	Log string
+
+	format string
+	output Output
 }
 
 // Read fills in what a test command's output says of a run. An empty format means exit-code.
@@ -33,6 +36,7 @@ func (run *Run) Read(format, pattern string, out Output) error {
 	if err != nil {
 		return err
 	}
+	run.format, run.output = format, out
 	run.BuildFailed, run.Crashes = BuildFailed(out), countCrashes(out)
 	statuses, err := parser.Parse(out)
 	if errors.Is(err, ErrPartial) {

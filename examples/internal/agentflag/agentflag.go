@@ -19,7 +19,7 @@ import (
 // Feedback defines -feedback and -poc, which set opts.
 func Feedback(opts *agent.Options) {
 	flag.StringVar((*string)(&opts.Feedback), "feedback", string(agent.FeedbackTests),
-		"how far test_patch goes: `none|build|tests|poc`")
+		"how far test_patch goes: `none|build|tests|poc`, or with testpatch all")
 	flag.StringVar((*string)(&opts.PoC), "poc", string(agent.PoCPath),
 		"how the agent is shown the PoC: `hidden|path|inline`")
 }

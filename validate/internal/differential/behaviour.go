@@ -126,17 +126,34 @@ func (p *Patch) others(voters []*Patch) []*Patch {
 	return slices.DeleteFunc(slices.Clone(voters), func(v *Patch) bool { return v.edit.Equal(p.edit) })
 }
 
+// Shared counts the changes that another of the voters makes too.
+func (p *Patch) Shared(changes []Change, voters []*Patch) (n int) {
+	others := p.others(voters)
+	for _, c := range changes {
+		if slices.ContainsFunc(runsOf(others, c.Row), func(r *Run) bool { return !r.Fatal() && differ(r, p.runs[c.Row]) == nil }) {
+			n++
+		}
+	}
+	return n
+}
+
 // Outvoted returns the rows on which more of the voters agree on something else than agree with the patch, itself
 // included. Each change is from what they do.
+//
+// To leave a harmless input alone is no opinion, since every patch that misses the cause does so. Patches that do
+// lose a tie against two that make the same change, and never outvote those.
 func (p *Patch) Outvoted(voters []*Patch) (changes []Change) {
 	others := p.others(voters)
 	for _, row := range p.Rows(func(_ *Row, got *Run) bool { return !got.Fatal() }) {
 		got := p.runs[row]
+		unchanged := func(r *Run) bool { return !row.Was.Fatal() && differ(row.Was, r) == nil }
 		opinions := slices.DeleteFunc(runsOf(others, row), (*Run).Fatal)
 		rivals := slices.DeleteFunc(slices.Clone(opinions), func(r *Run) bool { return differ(r, got) == nil })
+		with := 1 + len(opinions) - len(rivals)
 		for _, rival := range rivals {
-			alike := slices.DeleteFunc(slices.Clone(rivals), func(r *Run) bool { return differ(rival, r) != nil })
-			if len(alike) > 1+len(opinions)-len(rivals) {
+			against := len(slices.DeleteFunc(slices.Clone(rivals), func(r *Run) bool { return differ(rival, r) != nil }))
+			wins := against > with || against == with && unchanged(got)
+			if wins && against > 1 && (with == 1 || !unchanged(rival)) {
 				c := differ(rival, got)
 				changes = append(changes, Change{row, c.Difference, c.Way})
 				break
