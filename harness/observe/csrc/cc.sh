@@ -62,7 +62,7 @@ fi
 log=$home/log.$$
 trap 'rm -f "$log"' EXIT
 # The types that cross must be described in full, even those that the library defines.
-case $(readlink -f "$compiler") in
+case ${compiler##*/}:$(readlink -f "$compiler") in # which may be ccache
 *clang*) debug="-g -gdwarf-4 -fstandalone-debug" ;;
 *) debug="-g -gdwarf-4 -femit-class-debug-always" ;;
 esac
