@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"strings"
 	"sync"
 
+	"github.com/patchbench/patchbench/harness/internal/steps"
 	"github.com/patchbench/patchbench/internal/cache"
 )
 
@@ -119,7 +121,13 @@ func (b *Builder) buildFromBase(ctx context.Context, src Source, mode Mode) (*Ta
 	if s.whyNone = s.build.Refused; !s.build.Unsound {
 		s.testsDir, s.recordsTests = testsDir, src.isBase()
 	}
-	return b.build(ctx, src, mode, s)
+	t, err := b.build(ctx, src, mode, s)
+	// A failure is only believed of the skipper where a compiler explains it.
+	failure, failed := errors.AsType[*BuildError](err)
+	if s.build.hasSteps() && (isMachineError(err) || failed && failure.Limit == "" && !failure.blamesCode()) {
+		return b.build(ctx, src, mode, shortcuts{whyNone: "the build failed when commands were skipped"})
+	}
+	return t, err
 }
 
 // recordBase records the base's build into dir, unless it is there. If it did build the base, it returns that.
@@ -174,14 +182,15 @@ func (b *Builder) recordBuild(ctx context.Context, base Source, mode Mode, dir s
 	return t, recording{dir: dir, Refused: why}.save()
 }
 
-// productsScript lists the programs, libraries and objects of a build, with their sizes. Their bytes may hold the time.
-const productsScript = `find . "$OUT" ${WORK:+"$WORK"} -name .git -prune -o -type f \
+// productsScript lists the programs, libraries and objects of a build, with their sizes. Their bytes may hold the
+// time, and the names of what rustc keeps for itself do.
+const productsScript = `find . "$OUT" ${WORK:+"$WORK"} \( -name .git -o -name incremental \) -prune -o -type f \
 	\( -perm -100 -o -name '*.[oa]' -o -name '*.so*' -o -name '*.rlib' \) -printf '%s %p\n' | LC_ALL=C sort`
 
 // prove builds the base again with a recording, and says how that differs from the clean build, if it does.
 func (b *Builder) prove(ctx context.Context, base Source, mode Mode, clean *Target, r recording) (fault string, err error) {
 	again, err := b.build(ctx, base, mode, shortcuts{build: r})
-	if _, failed := errors.AsType[*BuildError](err); failed || errors.Is(err, ErrUnobserved) {
+	if _, failed := errors.AsType[*BuildError](err); failed || errors.Is(err, ErrUnobserved) || isLoaderFailure(err) {
 		return "the build fails when commands are skipped", nil
 	} else if err != nil {
 		return "", err
@@ -196,4 +205,8 @@ func (b *Builder) prove(ctx context.Context, base Source, mode Mode, clean *Targ
 		fault = "the build makes other files when commands are skipped"
 	}
 	return fault, err
+}
+
+func isLoaderFailure(err error) bool {
+	return err != nil && strings.Contains(err.Error(), steps.LoaderFailure)
 }

@@ -281,3 +281,39 @@ func TestABuildThatCannotBeSkippedSaysWhy(t *testing.T) {
 		}
 	}
 }
+
+// Such a library cannot be loaded beside the skipper. gcc's LeakSanitizer and ThreadSanitizer are of that kind.
+func TestABuiltProgramRunsWithoutTheSkipper(t *testing.T) {
+	t.Parallel()
+	builder := scripted(t, harness.Recipe{
+		Build: "$CC -shared -fPIC -ftls-model=initial-exec big.c -o big.so && $CC main.c ./big.so -o main && ./main <input >made",
+	}, harness.Options{})
+	base := baseOf(map[string]string{
+		"big.c": "__thread char big[1 << 20];\nint first(void) { return big[0]; }", "input": "a",
+		"main.c": `#include <stdlib.h>
+int first(void); int main(void) { return first() || getenv("LD_AUDIT") || getenv("GLIBC_TUNABLES"); }`,
+	})
+	if sameAsClean(t, builder, base, write("input", "b")) == 0 {
+		t.Error("nothing was skipped")
+	}
+}
+
+func TestCargoCompilesOnlyTheEditedCrate(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "cargo")
+	files := map[string]string{
+		"Cargo.toml":  "[package]\nname = 'top'\nedition = '2021'\n[dependencies]\n",
+		"src/main.rs": `fn main() { print!("{}", a::f() + b::f() + c::f()) }`,
+	}
+	for _, crate := range []string{"a", "b", "c"} {
+		files["Cargo.toml"] += fmt.Sprintf("%s = { path = '%[1]s' }\n", crate)
+		files[crate+"/Cargo.toml"] = fmt.Sprintf("[package]\nname = '%s'\nedition = '2021'\n", crate)
+		files[crate+"/src/lib.rs"] = "pub fn f() -> usize { std::collections::BTreeSet::from([1]).len() }"
+	}
+	builder := scripted(t, harness.Recipe{Language: "rust", Build: "cargo build"}, harness.Options{})
+	target := mustBuild(t, builder, harness.Source{Base: baseOf(files), Edits: []harness.Edit{write("b/src/lib.rs", "pub fn f() -> usize { 5 }")}})
+	got := run(t, target.Box(), harness.Job{Script: "target/debug/top"})
+	if share, why := target.Skipped(); string(got.Stdout) != "7" || share < 0.15 {
+		t.Errorf("the program prints %q; %.2f was skipped: %s", got.Stdout, share, why)
+	}
+}

@@ -65,7 +65,7 @@ func (t *Target) runJob(ctx context.Context, job Job, limit time.Duration) (Outp
 
 // fault returns an error for trouble that the code under test cannot have feigned by printing.
 func (r jobReport) fault(out Output) error {
-	noRoom := bytes.Contains(out.Stdout, noRoomSign) || bytes.Contains(out.Stderr, noRoomSign)
+	noRoom := out.mentions("o space left on device")
 	switch {
 	case r.freeInodes < fullInodes || noRoom && r.freeInodes < shortInodes:
 		return &machineError{causeInodes, out.Tail()}
@@ -84,7 +84,9 @@ func (r jobReport) fault(out Output) error {
 	return nil
 }
 
-var noRoomSign = []byte("o space left on device")
+func (o Output) mentions(text string) bool {
+	return bytes.Contains(o.Stdout, []byte(text)) || bytes.Contains(o.Stderr, []byte(text))
+}
 
 // compileError matches a complaint about the code, by a C, C++, Go or Rust compiler or a linker.
 var compileError = regexp.MustCompile(`:\d+: (?:fatal )?error|\.go:\d+:\d+: |could not compile|undefined reference`)

@@ -66,14 +66,20 @@ func (t *Target) Skipped() (share float64, whyNone string) {
 func (i Info) traceDir() string  { return i.Scratch + "/trace" }
 func (i Info) tallyFile() string { return i.Scratch + "/skipped" }
 
+// ownFolders are where a build is expected to write.
+func (t *Target) ownFolders() []string {
+	info := t.box.Info()
+	root := info.Source
+	if t.recipe.Box.OSSFuzz != "" || path.Dir(root) == sourceMount {
+		root = path.Dir(root) // $SRC
+	}
+	return []string{root, info.Out, info.Scratch}
+}
+
 // recorded returns a job that runs script under the recorder.
 func (t *Target) recorded(script string) Job {
 	info := t.box.Info()
-	root := info.Source
-	if t.recipe.Box.OSSFuzz != "" || t.recipe.Box.Source != "" && path.Dir(root) != "/" {
-		root = path.Dir(root) // $SRC
-	}
-	return Job{Script: steps.Recording(script, info.toolsDir(), info.traceDir(), root, info.Out, info.Scratch)}
+	return Job{Script: steps.Recording(script, info.toolsDir(), info.traceDir(), t.ownFolders()...)}
 }
 
 // skipping returns a job that runs script without the steps of r whose inputs are unchanged.
@@ -83,14 +89,14 @@ func (t *Target) skipping(ctx context.Context, script string, r recording) (Job,
 	}
 	info, hostDir := t.box.Info(), filepath.Join(r.dir, stepsFolder)
 	if _, isLocal := t.box.(*hostBox); isLocal {
-		return Job{Script: steps.Skipping(script, info.toolsDir(), shownFolder), shown: hostDir}, nil
+		return Job{Script: steps.Skipping(script, info.toolsDir(), shownFolder, t.ownFolders()...), shown: hostDir}, nil
 	}
 	dir := path.Join(info.Scratch, "steps", filepath.Base(r.dir))
 	found, err := t.runTool(ctx, Job{Script: "test -d " + dir})
 	if err == nil && !found.OK() {
 		err = CopyIn(ctx, t.box, dir, tree.Dir(hostDir))
 	}
-	return Job{Script: steps.Skipping(script, info.toolsDir(), dir)}, err
+	return Job{Script: steps.Skipping(script, info.toolsDir(), dir, t.ownFolders()...)}, err
 }
 
 // buildJob returns how to run the build command.
@@ -124,7 +130,11 @@ func (t *Target) runTests(ctx context.Context) (Output, jobReport, error) {
 		if err != nil {
 			return Output{}, jobReport{}, err
 		}
-		return t.runJob(ctx, job, limit)
+		out, report, err := t.runJob(ctx, job, limit)
+		if err == nil && r.hasSteps() && out.mentions(steps.LoaderFailure) {
+			return t.runJob(ctx, Job{Script: script}, limit)
+		}
+		return out, report, err
 	}
 	out, report, err := t.runJob(ctx, t.recorded(script), limit)
 	if err != nil {

@@ -126,7 +126,8 @@ func (a *analysis) addUse(e entry) bool {
 		}
 		a.writtenIn[dir][base] = u.before.Type != absent
 	}
-	if e.Kind == lists && e.Type == folder && u.before.Type == folder && !a.isInNewFolder(e.name) {
+	// rustc lists folders only to find libraries, which it then reads. What else is there depends on the order of a build.
+	if e.Kind == lists && e.by.name() != "rustc" && e.Type == folder && u.before.Type == folder && !a.isInNewFolder(e.name) {
 		a.listings = append(a.listings, listing{e, maps.Clone(a.writtenIn[e.name])})
 	}
 	return true

@@ -11,6 +11,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/patchbench/patchbench/internal/shell"
 )
@@ -39,7 +40,14 @@ func Recording(script, tools, dir string, watched ...string) string {
 exec sh -c %[3]s`, tools, dir, shell.Quote(script), shell.Join(watched), TraceFile)
 }
 
-// Skipping returns script, changed to skip the steps that [Store] wrote into dir.
-func Skipping(script, tools, dir string) string {
-	return fmt.Sprintf("LD_AUDIT=%s/skip.so PATCHBENCH_STEPS=%s exec sh -c %s", tools, dir, shell.Quote(script))
+// Skipping returns script, changed to skip the steps that a [Store] wrote into dir.
+//
+// With LD_AUDIT, the loader sets aside thread-local storage before it knows how much the libraries need.
+// The tunable gives enough for those with an allocator of their own, as rustc's; see [LoaderFailure].
+func Skipping(script, tools, dir string, watched ...string) string {
+	return fmt.Sprintf(`GLIBC_TUNABLES=${GLIBC_TUNABLES:-glibc.rtld.optional_static_tls=65000} \
+LD_AUDIT=%s/skip.so PATCHBENCH_STEPS=%s:%s:/tmp exec sh -c %s`, tools, dir, strings.Join(watched, ":"), shell.Quote(script))
 }
+
+// LoaderFailure is what a program says that cannot start under the skipper.
+const LoaderFailure = "in static TLS block"

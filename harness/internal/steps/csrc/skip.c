@@ -2,7 +2,8 @@
 // key, and all that it read is as it was, the skipper makes the step's files, prints its output and exits in its place.
 // Otherwise the program starts as if nothing had happened.
 //
-// $PATCHBENCH_STEPS is the recording: a folder with a file for each key, and the file "content". store.go writes it.
+// $PATCHBENCH_STEPS lists folders. The first is the recording, which store.go writes: a file for each key, and the
+// file "content". The rest are those in which a build makes programs.
 
 #include "steps.h"
 
@@ -155,11 +156,29 @@ static void skip_if_recorded(const char *folder) {
 	free(steps.data);
 }
 
+// A program that the build made starts again without the skipper, so that it runs exactly as in a clean build.
+static void start_plainly(void) {
+	char **words = calloc(command.words.size + 1, sizeof *words), **word_end = words, **kept = environ;
+	EACH_WORD(word, command.words)
+		*word_end++ = word;
+	for (char **pair = environ; *pair; pair++)
+		if (!is_for_skipper(*pair))
+			*kept++ = *pair;
+	*kept = NULL;
+	execve(command.program, words, environ);
+	must(0, command.program);
+}
+
 // With 0 the loader drops this library, and goes on.
 unsigned la_version(unsigned version) {
-	const char *folder = getenv("PATCHBENCH_STEPS");
-	if (folder && read_command(getpid(), &command))
-		skip_if_recorded(folder);
+	char *setting = getenv("PATCHBENCH_STEPS");
+	if (!setting || !read_command(getpid(), &command))
+		return 0;
+	char *folders = strdup(setting);
+	skip_if_recorded(strsep(&folders, ":"));
+	for (const char *folder; (folder = strsep(&folders, ":"));)
+		if (is_below(command.program, folder))
+			start_plainly();
 	free(command.words.data);
 	return 0;
 }

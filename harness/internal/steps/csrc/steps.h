@@ -108,6 +108,8 @@ static uint64_t hash_text(uint64_t h, const char *s) { return hash(h, s, strlen(
 
 static int starts_with(const char *s, const char *prefix) { return strncmp(s, prefix, strlen(prefix)) == 0; }
 
+static int is_below(const char *path, const char *folder) { return starts_with(path, folder) && strchr("/", path[strlen(folder)]); }
+
 #define EACH_WORD(word, t) for (char *word = (t).data; word && word < (t).data + (t).size; word += strlen(word) + 1)
 
 enum { MAX_TEMPORARIES = 4 };
@@ -129,8 +131,14 @@ static int is_compiler_pass(struct text words) {
 	       (first < words.size && !strcmp(words.data + first, "-cc1"));
 }
 
+// Reports whether a variable is one that Skipping, in steps.go, sets.
+static int is_for_skipper(const char *pair) {
+	return starts_with(pair, "LD_AUDIT=") || starts_with(pair, "PATCHBENCH_STEPS=") ||
+	       !strcmp(pair, "GLIBC_TUNABLES=glibc.rtld.optional_static_tls=65000");
+}
+
 static uint64_t hash_variable(char *pair, int *has_jobserver) {
-	if (starts_with(pair, "LD_AUDIT=") || starts_with(pair, "PATCHBENCH_STEPS=") || starts_with(pair, "_="))
+	if (is_for_skipper(pair) || starts_with(pair, "_="))
 		return 0;
 	uint64_t h = 0;
 	for (char *at; (at = strstr(pair, "--jobserver-")); pair = at + strcspn(at, " "))

@@ -69,7 +69,7 @@ static void keep_file(struct entry *e, const char *path, const struct stat *st) 
 
 static int is_watched(const char *path) {
 	for (char **folder = watched; *folder; folder++)
-		if (starts_with(path, *folder) && strchr("/", path[strlen(*folder)]))
+		if (is_below(path, *folder))
 			return 1;
 	return 0;
 }
