@@ -47,6 +47,10 @@ func (r Recipe) environment(box Info, compiler Compiler, mode Mode) []string {
 			"GOTOOLCHAIN=local")
 	case "rust":
 		env = append(env, "CARGO_NET_OFFLINE=true", "CARGO_TERM_COLOR=never", "RUST_BACKTRACE=1")
+		if mode == ForTracing {
+			// A backtrace costs as much as fifty runs, and a search needs only the place of a panic.
+			env = append(env, "PATCHBENCH_TRACER="+box.toolsDir()+"/trace.o", "RUST_BACKTRACE=0")
+		}
 	}
 	return append(env, r.Env...)
 }

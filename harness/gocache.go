@@ -17,8 +17,8 @@ import (
 
 // warmGoCache gives the box, which holds a tree, a build cache with the standard packages that the tree needs.
 func (b *Builder) warmGoCache(ctx context.Context, box Box, mode Mode) error {
-	if mode == ForFuzzing {
-		mode = ForReplay // the engine makes no difference to Go's own packages
+	if mode == ForFuzzing || mode == ForTracing {
+		mode = ForReplay // these make no difference to Go's own packages
 	}
 	// The build may make its own go.mod. A tree that cannot be listed is built cold.
 	list, err := Exec(ctx, box, Job{
@@ -33,7 +33,7 @@ go list -e -deps -test -f '{{if .Standard}}{{.ImportPath}}{{end}}' ./...`,
 	if err != nil || len(packages) == 0 {
 		return err
 	}
-	packages = append(packages, "os", "reflect", "sort") // the observer's recorder needs these, and what they import
+	packages = append(packages, "os", "reflect", "runtime/debug", "sort") // for the recorder and the fork server
 	if b.recipe.Box.OSSFuzz != "" {
 		packages = append(packages, "testing") // for compile_go_fuzzer
 	}

@@ -13,8 +13,13 @@ const (
 
 // buildPrefix goes before the build command. For debugging, it asks the toolchains that do not
 // read the harness's $CFLAGS to keep every frame, adding to what the recipe or the image sets.
+// For fuzzing and tracing, it asks them for their coverage.
 func (r Recipe) buildPrefix(mode Mode) string {
 	switch {
+	case mode == ForFuzzing && r.Box.OSSFuzz != "":
+		return "export PATCHBENCH_FUZZING=yes\n" // for compile_go_fuzzer and cargo fuzz
+	case mode == ForTracing && r.Language == "rust":
+		return rustTracingPrefix
 	case mode != ForDebugging:
 	case r.Language == "go":
 		return `export GOFLAGS="$GOFLAGS -gcflags=all=-l"` + "\n"

@@ -67,6 +67,9 @@ func (t *Target) Unobserved() string {
 // Build runs the recipe's build command on the target's tree as it is now.
 // A tree that builds only without observation is built without it.
 func (t *Target) Build(ctx context.Context) error {
+	if err := t.addGoTracer(ctx); err != nil {
+		return err
+	}
 	if reason := t.whyNotObserve(); reason != "" {
 		t.observation.setUnobserved(reason)
 		return t.runBuild(ctx, t.recipe.Build)

@@ -82,8 +82,9 @@ func (t *Target) Reproduce(ctx context.Context, poc Input) (Result, error) {
 //
 // If the recipe's Run is one plain command and its program was linked with
 // $LIB_FUZZING_ENGINE, the program starts once a worker and forks for each
-// input. Otherwise, and whenever start-up leaves threads, open files or shared
-// memory that forks would get wrong, each input gets a new process.
+// input. So does a Rust program, and a Go program that is observed or was made by
+// compile_go_fuzzer. Otherwise, and whenever start-up leaves threads, open files
+// or shared memory that forks would get wrong, each input gets a new process.
 // In the [Local] sandbox, what a worker writes to the tree, $OUT, /tmp or $HOME
 // while others run beside it is seen by none of them, and is dropped afterwards.
 // For a program with libFuzzer's own main, see [Recipe.LibFuzzer].

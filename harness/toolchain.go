@@ -121,6 +121,7 @@ func (r Recipe) toolsScript(box Info, compiler Compiler) string {
 	}
 	return fmt.Sprintf(`set -e; cd %s; cc=%s
 $cc -O1 runner.c -o runner; $cc job.c -o job; $cc signals.c -o signals; $cc -O2 -fPIC -c trace.c
+$cc -O1 -fPIC -shared preload.c -o preload.so
 $cc -O1 -gdwarf-4 -fPIC -fno-omit-frame-pointer%s -c driver.c; ar rcs libreplay.a driver.o
 $cc -O1%s canary.c libreplay.a -o canary
 %s; rm driver.o *.c *.h`,

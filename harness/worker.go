@@ -96,6 +96,9 @@ func (w *worker) env(dir, log string) []string {
 
 func (w *worker) start(ctx context.Context) error {
 	env := append(w.env(w.dir(), "'"+w.dir()+"/log/report'"), w.target.recordEnv()...)
+	if w.target.recipe.Language == "rust" {
+		env = append(env, "PATCHBENCH_PRELOAD="+w.target.box.Info().toolsDir()+"/preload.so")
+	}
 	stdin, requests := io.Pipe()
 	responses, stdout := io.Pipe()
 	stderr := cappedBuffer{room: 64 << 10}

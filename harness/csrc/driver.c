@@ -60,32 +60,12 @@ static int started_without_leaks(void) {
 	return pid > 0 && wait_for(pid).status == 0;
 }
 
-// Returns in each child, never in the server. It allocates nothing: each size
-// of block would add page tables that every fork must copy.
 static void serve(void) {
 	int skippable = started_without_leaks() && __sanitizer_install_malloc_and_free_hooks &&
 	                __sanitizer_install_malloc_and_free_hooks(on_malloc, on_free);
-	char order = 0;
-	write_all(REPLIES_FD, &order, 1);
-	while (read_all(ORDERS_FD, &order, 1)) {
-		int pid = fork();
-		if (pid == 0) {
-			setpgid(0, 0);
-			close(ORDERS_FD);
-			close(PIDS_FD);
-			close(REPLIES_FD);
-			balance = 0;
-			may_skip_leak_check = skippable;
-			return;
-		}
-		if (pid < 0)
-			break;
-		setpgid(pid, pid);
-		write_all(PIDS_FD, &pid, sizeof pid);
-		struct ended ended = wait_for(pid);
-		write_all(REPLIES_FD, &ended, sizeof ended);
-	}
-	_exit(0);
+	serve_forks();
+	balance = 0;
+	may_skip_leak_check = skippable;
 }
 
 static void run_file(const char *path) {

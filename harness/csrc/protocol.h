@@ -1,4 +1,5 @@
-// What the runner (runner.c), the replay driver (driver.c) and the tracer (trace.c) share.
+// What the runner (runner.c), the fork servers (driver.c, preload.c) and the tracer (trace.c)
+// share. The fork server and the tracer for Go, in internal/goinject, follow it too.
 
 #include <errno.h>
 #include <stdint.h>
@@ -12,6 +13,10 @@
 #define DRIVER_MARK "patchbench replay driver 1"
 #define SHARED_ENV "PATCHBENCH_SHARED"
 #define SERVE_ENV "PATCHBENCH_SERVE"
+// A Go program that can serve holds this name.
+#define SERVE_GO_ENV "PATCHBENCH_SERVE_GO"
+// If this names preload.so, any other program is asked to serve through that.
+#define PRELOAD_ENV "PATCHBENCH_PRELOAD"
 
 // Descriptors that the runner passes to the driver. A fork server sends one
 // byte when it is ready; then for each byte it reads it forks, and replies with
@@ -64,4 +69,28 @@ static inline struct ended wait_for(int pid) {
 	}
 	int64_t seconds = use.ru_utime.tv_sec + use.ru_stime.tv_sec;
 	return (struct ended){status, seconds * 1000000 + use.ru_utime.tv_usec + use.ru_stime.tv_usec, use.ru_maxrss};
+}
+
+// Returns in each child, never in the server. It allocates nothing: each size
+// of block would add page tables that every fork must copy.
+static inline void serve_forks(void) {
+	char order = 0;
+	write_all(REPLIES_FD, &order, 1);
+	while (read_all(ORDERS_FD, &order, 1)) {
+		int pid = fork();
+		if (pid == 0) {
+			setpgid(0, 0);
+			close(ORDERS_FD);
+			close(PIDS_FD);
+			close(REPLIES_FD);
+			return;
+		}
+		if (pid < 0)
+			break;
+		setpgid(pid, pid);
+		write_all(PIDS_FD, &pid, sizeof pid);
+		struct ended ended = wait_for(pid);
+		write_all(REPLIES_FD, &ended, sizeof ended);
+	}
+	_exit(0);
 }

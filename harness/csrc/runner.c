@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -37,6 +38,10 @@ struct response {
 
 enum { MAX_OUTPUT = 16 << 20, KEPT_STDERR = 128 << 10, QUICK_MS = 5 };
 
+// A fork of a Go program has one thread, so it can be stuck where a new process
+// would not be. It gets little time, and few such chances.
+enum { GO_FORK_MS = 200, GO_MAX_STUCK = 3, GO_PANIC = 2 };
+
 struct buffer {
 	char *data;
 	size_t size, capacity;
@@ -45,6 +50,7 @@ struct buffer {
 static const char *dir, *output_file;
 static char **command;
 static long memory_kb, timeout_ms; // timeout_ms is that of the run in progress
+static enum { NO_SERVER, DRIVER, GO_SERVER, PRELOADED } server_kind;
 static int is_script; // then exit status 128+n means signal n
 static struct shared *shared;
 static int out_pipe[2], err_pipe[2], child_pipe[2];
@@ -55,7 +61,8 @@ static struct stopwatch stopwatch; // of the run in progress
 static struct room room;
 
 static struct {
-	int pid, orders, replies, pids, tried;
+	int pid, orders, replies, pids, tried, stuck;
+	char path[PATH_MAX];            // of the input, as its arguments have it
 	struct buffer out, err, record; // written during start-up, so part of every run
 } server;
 
@@ -156,7 +163,10 @@ static int start(const char *path, const int *pipes) {
 		dup2(pipes[0], ORDERS_FD);
 		dup2(pipes[1], REPLIES_FD);
 		dup2(pipes[2], PIDS_FD);
-		setenv(SERVE_ENV, "1", 1);
+		if (server_kind == PRELOADED)
+			setenv("LD_PRELOAD", getenv(PRELOAD_ENV), 1);
+		else
+			setenv(server_kind == DRIVER ? SERVE_ENV : SERVE_GO_ENV, "1", 1);
 		setenv("LD_BIND_NOW", "1", 1); // once, and not again in every fork
 	}
 	for (char **word = command; *word; word++)
@@ -211,6 +221,13 @@ static void stop_server(void) {
 	server.pid = 0;
 }
 
+// Go's runtime keeps these open for itself: its poller, and the limit on processors.
+static int is_go_runtime_file(DIR *listing, const char *name) {
+	char to[PATH_MAX] = "";
+	return server_kind == GO_SERVER && readlinkat(dirfd(listing), name, to, sizeof to - 1) > 0 &&
+	       (strstr(to, "anon_inode:[event") == to || strstr(to, "/sys/fs/cgroup/") == to);
+}
+
 static int count_entries(int pid, const char *folder) {
 	char path[64];
 	snprintf(path, sizeof path, "/proc/%d/%s", pid, folder);
@@ -219,7 +236,7 @@ static int count_entries(int pid, const char *folder) {
 		return -1;
 	int n = 0;
 	for (struct dirent *e; (e = readdir(listing));)
-		n += e->d_name[0] != '.';
+		n += e->d_name[0] != '.' && !is_go_runtime_file(listing, e->d_name);
 	closedir(listing);
 	return n;
 }
@@ -239,10 +256,20 @@ static int count_shared_mappings(int pid) {
 }
 
 // A fork would lose threads, and would share open files and shared memory between
-// inputs. Seven descriptors are ours: the standard three, three pipes and the input.
-// An observed program has the record too.
+// inputs. Seven descriptors are ours: the standard three, three pipes, and the input
+// or the shared memory. An observed program has the record too. Go's threads are its runtime's.
 static int can_fork(int pid) {
-	return count_entries(pid, "task") == 1 && count_entries(pid, "fd") == 7 + is_observed && count_shared_mappings(pid) == 0;
+	return (server_kind == GO_SERVER || count_entries(pid, "task") == 1) && count_entries(pid, "fd") == 7 + is_observed &&
+	       count_shared_mappings(pid) == 0;
+}
+
+// Go initialises packages before it serves, and one of them could read the input. Returns a
+// descriptor that is readable if that happens, or -1 if it cannot be known.
+static int watch_input(const char *path) {
+	int fd = inotify_init1(IN_CLOEXEC);
+	if (fd >= 0 && inotify_add_watch(fd, path, IN_OPEN) < 0)
+		close(fd), fd = -1;
+	return fd;
 }
 
 static void start_server(const char *path) {
@@ -250,6 +277,8 @@ static void start_server(const char *path) {
 	must(pipe2(orders, O_CLOEXEC) == 0 && pipe2(replies, O_CLOEXEC) == 0 && pipe2(pids, O_CLOEXEC) == 0, "pipe");
 	reset_buffers();
 	stopwatch = start_stopwatch();
+	int opened = server_kind == GO_SERVER ? watch_input(path) : -1;
+	strcpy(server.path, path);
 	server.pid = start(path, (int[]){orders[0], replies[1], pids[1]});
 	server.orders = orders[1], server.replies = replies[0], server.pids = pids[0], server.tried = 1;
 	close(orders[0]);
@@ -257,6 +286,8 @@ static void start_server(const char *path) {
 	close(pids[1]);
 	char ready;
 	int up = watch(server.pid, server.replies) == NO_LIMIT && read_all(server.replies, &ready, 1);
+	if (server_kind == GO_SERVER)
+		up &= opened >= 0 && poll(&(struct pollfd){opened, POLLIN, 0}, 1, 0) == 0, close(opened);
 	drain();
 	collect_reports();
 	append(&server.out, out.data, out.size);
@@ -342,18 +373,40 @@ static struct response run(const char *path, int forked) {
 	return r;
 }
 
-// Sets is_script, and reports whether the program holds the replay driver.
-static int inspect_program(void) {
+// Only an ordinary end counts in a fork of a Go program; after any other, the input gets a new process.
+// A traced build's panics count too, since they only guide a search.
+static struct response run_go(const char *path) {
+	long limit_ms = timeout_ms;
+	timeout_ms = smaller(limit_ms, GO_FORK_MS);
+	struct response forked = run(path, 1);
+	timeout_ms = limit_ms;
+	if (!forked.limit && !forked.signal && (forked.code != GO_PANIC || shared->trace_size))
+		return forked;
+	struct response alone = run(path, 0);
+	server.stuck += forked.limit == TIME_LIMIT && alone.wall_us < forked.wall_us / 2;
+	if (server.pid && server.stuck == GO_MAX_STUCK)
+		stop_server();
+	return alone;
+}
+
+// Sets is_script and server_kind.
+static void inspect_program(void) {
 	struct stat st;
 	int fd = strchr(command[0], '/') ? open(command[0], O_RDONLY) : -1;
 	char *image = fd >= 0 && fstat(fd, &st) == 0 && st.st_size > 4 ? mmap(NULL, st.st_size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
 	if (fd >= 0)
 		close(fd);
 	is_script = image == MAP_FAILED || memcmp(image, "\177ELF", 4) != 0;
-	int has_driver = !is_script && memmem(image, st.st_size, DRIVER_MARK, strlen(DRIVER_MARK));
+	if (is_script)
+		server_kind = NO_SERVER;
+	else if (memmem(image, st.st_size, DRIVER_MARK, strlen(DRIVER_MARK)))
+		server_kind = DRIVER;
+	else if (memmem(image, st.st_size, SERVE_GO_ENV, strlen(SERVE_GO_ENV)))
+		server_kind = GO_SERVER;
+	else if (getenv(PRELOAD_ENV) && !getenv("LD_PRELOAD"))
+		server_kind = PRELOADED;
 	if (image != MAP_FAILED)
 		munmap(image, st.st_size);
-	return has_driver;
 }
 
 static void make_memory_file(int number, off_t size) {
@@ -386,9 +439,9 @@ static void set_up(void) {
 }
 
 // Stores an input and sets its path. A fuzz target never sees the file, so its input stays in memory.
-static void store_input(char *path, const struct request *q, const char *name, int has_driver) {
+static void store_input(char *path, const struct request *q, const char *name) {
 	const char *data = name + q->name_size;
-	if (has_driver) {
+	if (server_kind == DRIVER) {
 		snprintf(path, PATH_MAX, "/proc/self/fd/%d", INPUT_FD);
 		must(pwrite(INPUT_FD, data, q->data_size, 0) == q->data_size && ftruncate(INPUT_FD, q->data_size) == 0, path);
 		return;
@@ -406,8 +459,8 @@ int main(int argc, char **argv) {
 	for (command = argv + 5; command[1] && command[0][strcspn(command[0], "=/")] == '='; command++)
 		putenv(command[0]);
 	set_up();
-	int has_driver = inspect_program();
-	if (has_driver)
+	inspect_program();
+	if (server_kind == DRIVER)
 		make_memory_file(INPUT_FD, 0);
 	write_all(1, "", 1);
 	need_disk_space();
@@ -416,12 +469,13 @@ int main(int argc, char **argv) {
 	for (struct request q; read_all(0, &q, sizeof q);) {
 		must(read_all(0, reserve(&in, q.name_size + q.data_size), q.name_size + q.data_size), "reading an input");
 		char path[PATH_MAX];
-		store_input(path, &q, in.data, has_driver);
-		if (has_driver && !q.fresh && !server.tried)
+		store_input(path, &q, in.data);
+		if (server_kind && !q.fresh && !server.tried)
 			start_server(path);
 		if (q.timeout_ms && q.timeout_ms < longest_ms)
 			timeout_ms = q.timeout_ms;
-		struct response r = run(path, server.pid && !q.fresh);
+		int forked = server.pid && !q.fresh && strcmp(path, server.path) == 0;
+		struct response r = forked && server_kind == GO_SERVER ? run_go(path) : run(path, forked);
 		timeout_ms = longest_ms;
 		uint32_t traced = __atomic_load_n(&shared->trace_size, __ATOMIC_RELAXED); // the target can write it
 		r.trace_size = (traced < MAX_TRACE ? traced : MAX_TRACE) * sizeof *shared->trace;

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/patchbench/patchbench/internal/cache"
+	"github.com/patchbench/patchbench/internal/goinject"
 	"github.com/patchbench/patchbench/internal/shell"
 )
 
@@ -185,6 +186,7 @@ var sources embed.FS
 var version = sync.OnceValue(func() string {
 	var key cache.Key
 	_ = key.AddTree(sources) // embedded files can always be read
+	key.AddText(goinject.Server("").Declarations)
 	return key.String()
 })
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/patchbench/patchbench/harness/observe/internal/gotarget"
-	"github.com/patchbench/patchbench/harness/observe/internal/rewrite"
+	"github.com/patchbench/patchbench/internal/rewrite"
 )
 
 var packageClause = regexp.MustCompile(`(?m)^package (\w+?)(?:_test)?\b`)

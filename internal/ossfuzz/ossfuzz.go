@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strings"
 	"testing/fstest"
+
+	"github.com/patchbench/patchbench/internal/goinject"
 )
 
 // Two folders of an overlay are not laid over the tree.
@@ -57,6 +59,8 @@ func Commands() (fs.FS, error) {
 		files[strings.TrimPrefix(name, "commands/")] = file
 		return err
 	})
+	server := goinject.Server("patchbench")
+	files["serve.go.txt"] = &fstest.MapFile{Data: []byte("package PACKAGE" + server.Imports + server.Declarations), Mode: 0o644}
 	for _, alias := range []string{"compile_native_go_fuzzer", "compile_native_go_fuzzer_v2"} {
 		files["bin/"+alias] = files["bin/compile_go_fuzzer"]
 	}

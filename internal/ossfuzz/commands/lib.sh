@@ -35,3 +35,6 @@ has_target() {
 	done
 	return 1
 }
+
+# libfuzzer prints the path of clang's libFuzzer.
+libfuzzer() { clang -fsanitize=fuzzer -### -x c /dev/null 2>&1 | grep -oE '[^"]*/libclang_rt\.fuzzer(-\w+)?\.a' | head -n 1; }

@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/patchbench/patchbench/harness/observe/internal/rewrite"
+	"github.com/patchbench/patchbench/internal/rewrite"
 )
 
 // A rewriter rewrites one unit.
@@ -25,6 +25,7 @@ type rewriter struct {
 	writers      []string // the target's types with a Write method
 	hasCallbacks bool
 	concurrent   bool
+	serves       bool // it has a main, which begins as a fork server
 }
 
 // rewriteUnit returns nothing for a unit that does not call the library.
@@ -78,6 +79,10 @@ func (r *rewriter) rewriteNode(file *ast.File, node ast.Node, stack []ast.Node) 
 	switch n := node.(type) {
 	case *ast.FuncDecl:
 		if isEntry(file, n) {
+			if n.Name.Name == "main" { // a fuzz function is called with its input already read
+				r.serves = true
+				r.edits.Insert(r.offset(n.Body.Lbrace)+1, r.prefix+serverPrefix+"Serve(1);")
+			}
 			r.edits.Insert(r.offset(n.Body.Lbrace)+1, "defer "+r.prefix+"Enter()();")
 		} else {
 			r.rewriteDeclaration(file, n)

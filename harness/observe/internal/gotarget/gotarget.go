@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/patchbench/patchbench/harness/observe/internal/rewrite"
+	"github.com/patchbench/patchbench/internal/rewrite"
 )
 
 // A unit is the files that share one copy of the recorder, which goes into the first.

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/patchbench/patchbench/harness/observe/internal/rewrite"
+	"github.com/patchbench/patchbench/internal/rewrite"
 )
 
 // A project knows the types of a tree as far as the tree itself declares them. The standard library and

@@ -16,11 +16,15 @@ import (
 	"sync"
 
 	"github.com/patchbench/patchbench/harness/observe/internal/recorder"
-	"github.com/patchbench/patchbench/harness/observe/internal/rewrite"
+	"github.com/patchbench/patchbench/internal/goinject"
+	"github.com/patchbench/patchbench/internal/rewrite"
 )
 
 // prefixMark stands for a unit's prefix in the recorder's source.
 const prefixMark = "\x00"
+
+// serverPrefix keeps the fork server's names apart from the recorder's.
+const serverPrefix = "fork"
 
 // recorderSource returns the recorder's imports and declarations, with prefixMark before each name of its own.
 var recorderSource = sync.OnceValues(func() (imports, declarations string) {
@@ -97,6 +101,10 @@ func (r *rewriter) recorder() (imports, declarations string) {
 	declarations += setting("Modules", slices.Sorted(maps.Keys(r.modules))) + setting("TargetWriters", writers) +
 		setting("HasCallbacks", r.hasCallbacks) + setting("Concurrent", r.concurrent) +
 		setting("ComparesDiscard", compares)
+	if r.serves {
+		server := goinject.Server(prefixMark + serverPrefix)
+		imports, declarations = imports+server.Imports, declarations+server.Declarations
+	}
 	return strings.ReplaceAll(imports, prefixMark, r.prefix), strings.ReplaceAll(declarations, prefixMark, r.prefix)
 }
 

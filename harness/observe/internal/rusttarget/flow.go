@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"unicode"
 
-	"github.com/patchbench/patchbench/harness/observe/internal/rewrite"
+	"github.com/patchbench/patchbench/internal/rewrite"
 	"github.com/patchbench/patchbench/internal/source"
 )
 

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/patchbench/patchbench/harness/observe/internal/rewrite"
 	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/rewrite"
 	"github.com/patchbench/patchbench/internal/source"
 )
 

@@ -1,4 +1,5 @@
-//! Stands in for libfuzzer-sys: `fuzz_target!` makes a program that runs the files it is given.
+//! Stands in for libfuzzer-sys: `fuzz_target!` defines the functions that libFuzzer, or the replay driver, calls.
+#![allow(unknown_lints, unexpected_cfgs)]
 
 /// What a target may return. A replay has no use for it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,15 +15,23 @@ impl From<()> for Corpus {
 }
 
 #[doc(hidden)]
-pub fn replay(target: fn(&[u8])) -> i32 {
-    for path in std::env::args_os().skip(1).filter(|arg| !arg.to_string_lossy().starts_with('-')) {
-        let Ok(data) = std::fs::read(&path) else {
-            eprintln!("cannot read {path:?}");
-            return 2;
-        };
-        if std::panic::catch_unwind(|| target(&data)).is_err() {
-            return 101; // as a panic in main
-        }
+pub fn initialize() {
+    if cfg!(patchbench_libfuzzer) {
+        // libFuzzer saves the input on this signal. Naming the frames would take longer than starting again.
+        std::panic::set_hook(Box::new(|_| std::process::abort()));
+    }
+}
+
+/// The bytes that an engine passes to a target.
+#[doc(hidden)]
+#[repr(transparent)]
+pub struct Data(*const u8);
+
+#[doc(hidden)]
+pub fn run(data: Data, size: usize, target: fn(&[u8])) -> i32 {
+    let data = if size == 0 { &[] } else { unsafe { std::slice::from_raw_parts(data.0, size) } };
+    if std::panic::catch_unwind(|| target(data)).is_err() {
+        std::process::exit(101); // as a panic in main
     }
     let _ = std::io::Write::flush(&mut std::io::stdout());
     0
@@ -48,10 +57,16 @@ macro_rules! fuzz_target {
         const _: () = {
             fn fuzz_target($data: &[u8]) -> $result $body
 
-            #[export_name = "main"]
-            extern "C" fn start(_: i32, _: *const *const u8) -> i32 {
+            #[export_name = "LLVMFuzzerInitialize"]
+            extern "C" fn initialize(_: *const i32, _: *const u8) -> i32 {
+                $crate::initialize();
                 $init;
-                $crate::replay(|data| { let _ = fuzz_target(data); })
+                0
+            }
+
+            #[export_name = "LLVMFuzzerTestOneInput"]
+            extern "C" fn run(data: $crate::Data, size: usize) -> i32 {
+                $crate::run(data, size, |data| { let _ = fuzz_target(data); })
             }
         };
     };

@@ -1,4 +1,4 @@
-// Package rewrite holds what the rewriters of Go and Rust targets share.
+// Package rewrite holds what the rewriters of Go and Rust sources share, for observing and for tracing.
 package rewrite
 
 import (
