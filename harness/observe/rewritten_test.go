@@ -197,8 +197,8 @@ func TestGoTarget(t *testing.T) {
 	run := goShelf(t, buildGoShelf, runTarget)
 	run.shows(t, shelfLines)
 	run.shows(t, map[string]string{
-		"fuzz:ab":      `call Parse at fuzz.go:6: accepted`,
-		"overlap:":     "concurrent.go:13\n\tresult = \"second\"|concurrent.go:9\n\tresult = \"first\"",
+		"fuzz:ab":      `call Parse at fuzz.go:7: accepted`,
+		"overlap:":     "concurrent.go:14\n\tresult = \"second\"|concurrent.go:10\n\tresult = \"first\"",
 		"ring:":        `result Book.Next = seen`,
 		"chain:":       `result = ?`,
 		"unflushed:ab": `bytes = "<ab>"`,
