@@ -8,4 +8,5 @@
 // builds do on them, [Reduce] picks a subset, and [Add] stores it.
 //
 // [Aim] fuzzes against given patches, for inputs that tell them from the reference.
+// [Hunt] fuzzes a tree that has no PoC yet.
 package corpus

@@ -96,3 +96,16 @@ func TestLibFuzzerCarriesOnPastCrashes(t *testing.T) {
 		t.Errorf("split %v and kept %q (%q); want several crashes, and one from the dictionary", grown.Seen, contents(t, grown.Crashing), grown.Notes)
 	}
 }
+
+func TestHuntNeedsNoPoC(t *testing.T) {
+	recipe := harness.Recipe{Compiler: harness.GCC, Build: "$CC $CFLAGS target.c $LIB_FUZZING_ENGINE -o $OUT/target", Run: "$OUT/target {input}"}
+	builder, err := harness.NewBuilder(t.Context(), recipe, harness.Options{Sandbox: harness.None{}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	opts := corpus.Options{Runs: 200, Seeds: inputs("xOV", "xF"), Dictionary: []byte(`"OV"`)}
+	found, err := corpus.Hunt(t.Context(), twoBugsBuilder{builder, true}, opts)
+	if err != nil || found.Sites != 2 {
+		t.Errorf("%v; found %q at %d sites", err, contents(t, found.Crashing), found.Sites)
+	}
+}

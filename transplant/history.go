@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/patchbench/patchbench/internal/lang"
@@ -32,7 +33,7 @@ func (r *Repo) History(ctx context.Context, since, head string) (_ []Commit, err
 	if head, err = r.git.Resolve(ctx, head); err != nil {
 		return nil, err
 	}
-	log, err := r.git.Log(ctx, since, head)
+	log, err := r.git.Log(ctx, strings.TrimPrefix(since+".."+head, ".."))
 	if err != nil {
 		return nil, err
 	}
@@ -44,6 +45,19 @@ func (r *Repo) History(ctx context.Context, since, head string) (_ []Commit, err
 		}
 	}
 	return history, nil
+}
+
+// Time returns when a commit was committed.
+func (r *Repo) Time(ctx context.Context, commit string) (time.Time, error) {
+	commit, err := r.git.Resolve(ctx, commit)
+	if err != nil {
+		return time.Time{}, err
+	}
+	log, err := r.git.Log(ctx, commit+"^!")
+	if err != nil || len(log) == 0 {
+		return time.Time{}, err
+	}
+	return log[0].Time, nil
 }
 
 func (r *Repo) listChanges(c *Commit) error {

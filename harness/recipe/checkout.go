@@ -54,7 +54,7 @@ func (x *index) fileReaders() ([]target, error) {
 	if len(programs) > 0 && len(programs) <= maxPrograms && len(x.PoCs) > 0 && x.Target == "" {
 		return programs, nil
 	}
-	next := "name the project's OSS-Fuzz folder, or a target of your own"
+	next := "name the project's OSS-Fuzz folder, or a target of your own, or the target tests to make tasks from failing tests"
 	if len(programs) > 0 {
 		next += ", or as the target a program that reads a file: " + list(sources)
 	}

@@ -36,7 +36,7 @@ type Project struct {
 	Overlay fs.FS
 
 	// Target names the fuzz target: its program, its Go function, or its source in the tree or the overlay.
-	// Empty means the one that the PoCs crash.
+	// Empty means the one that the PoCs crash, and "tests" a recipe that only runs the tests.
 	Target string
 	PoCs   []harness.Input
 }

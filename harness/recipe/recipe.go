@@ -91,6 +91,9 @@ func Make(ctx context.Context, p Project, opts Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.Target == testsTarget && p.OSSFuzz == nil && len(x.named(testsTarget)) == 0 {
+		return x.makeForTests(ctx, opts)
+	}
 	plans, err := x.plans()
 	if err != nil {
 		return nil, err

@@ -103,7 +103,7 @@ func (x *index) cmake(root, dir string) system {
 		}
 	}
 	test := slices.Concat([]string{"set -e"}, steps(true), []string{"cd " + dir + " && ctest --no-tests=error\n"})
-	return system{name: "CMake", build: steps(false), tests: []string{strings.Join(test, "\n")}}
+	return system{name: "CMake", build: steps(false), tests: append([]string{strings.Join(test, "\n")}, x.testScripts(dir)...)}
 }
 
 func (x *index) autotools() (system, bool) {

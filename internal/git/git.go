@@ -128,12 +128,9 @@ type Commit struct {
 	Time        time.Time // when it was committed
 }
 
-// Log lists b and its ancestors, parents first, less a and its ancestors if a is not empty. Both are full names.
-func (r *Repo) Log(ctx context.Context, a, b string) ([]Commit, error) {
-	if a != "" {
-		b = a + ".." + b
-	}
-	out, err := r.output(ctx, "rev-list", "--date-order", "--reverse", "--encoding=UTF-8", "--format=%ct %P%n%B%x00", b, "--")
+// Log lists the commits of a range such as A..B, parents first. Its ends are full names.
+func (r *Repo) Log(ctx context.Context, commits string) ([]Commit, error) {
+	out, err := r.output(ctx, "rev-list", "--date-order", "--reverse", "--encoding=UTF-8", "--format=%ct %P%n%B%x00", commits, "--")
 	if err != nil {
 		return nil, err
 	}

@@ -112,9 +112,7 @@ func Measure(ctx context.Context, bug Bug, opts Options) (_ *Result, err error) 
 
 	r := &Result{Crash: report.String(), SiteStack: []string{}, Sites: []Visit{}}
 	own := crashStack.withoutHarness(p.language, bug.Overlay)
-	if r.CrashStack = own.names(own); len(r.CrashStack) == 0 {
-		return nil, fmt.Errorf("%w: %v has no frame outside the fuzz target", ErrNoStack, report)
-	}
+	r.CrashStack = own.names(own)
 	for i, s := range sites {
 		v := Visit{Site: s.Site, OnStack: crashStack.index(s.function) >= 0, Stack: []string{}}
 		if visits[i] != nil {
@@ -125,7 +123,9 @@ func Measure(ctx context.Context, bug Bug, opts Options) (_ *Result, err error) 
 			r.Sites = append(r.Sites, v)
 		}
 	}
-	r.decide()
+	if r.decide(); len(r.CrashStack) == 0 && !r.OnStack {
+		return nil, fmt.Errorf("%w: %v has no frame outside the fuzz target", ErrNoStack, report)
+	}
 	// A site that was missed could only turn Keep off, or be the one that is reached.
 	if !r.Keep && r.Rho != nil {
 		return r, nil

@@ -114,6 +114,8 @@ func TestMeasure(t *testing.T) {
 
 		{name: "no crash", poc: "n", edits: inSize, want: "did not crash"},
 		{name: "exit status", poc: "e", edits: inSize, recipe: harness.Recipe{CrashOnExitCode: true}, want: "the crash has no stack"},
+		{name: "crash in the fuzz target", poc: "n", edits: inSize, want: "no frame outside the fuzz target", recipe: harness.Recipe{
+			Build: "sed -i 's/return 0/return data[size]/' fuzz/target.c && $CC $CFLAGS lib.c fuzz/target.c $LIB_FUZZING_ENGINE -o $OUT/target"}},
 		{name: "fork", poc: "f", edits: inSize, want: "the program forks"},
 		{name: "no debug information", edits: inSize, want: "debug information",
 			recipe: harness.Recipe{Build: ownMain + " -g0"}},

@@ -121,7 +121,7 @@ func (r *Rejection) Error() string { return fmt.Sprintf("rejected at %s: %v", r.
 var errOnStack = errors.New("-on-stack keeps such a bug")
 
 var rejections = []error{
-	errOnStack, corpus.ErrWrongPoC, curate.ErrNoSource, curate.ErrEntangled,
+	errOnStack, errSweeping, corpus.ErrWrongPoC, curate.ErrNoSource, curate.ErrEntangled,
 	transplant.ErrNotReproduced, prove.ErrUnsound,
 }
 
@@ -136,35 +136,34 @@ func at(step string, err error) error {
 
 // Make makes the task dir from the commits of a fix, or goes on with it, and returns its id.
 func (m *Maker) Make(ctx context.Context, commits []string, dir string) (id string, err error) {
-	_, err = m.makeFrom(ctx, *m.recipe, commits, dir)
-	return m.recipe.ID, err
+	return m.recipe.ID, m.makeFrom(ctx, *m.recipe, commits, dir)
 }
 
-func (m *Maker) makeFrom(ctx context.Context, recipe task.Task, commits []string, dir string) (*job, error) {
+func (m *Maker) makeFrom(ctx context.Context, recipe task.Task, commits []string, dir string) error {
 	j, err := m.start(ctx, &recipe, commits, dir)
 	if err != nil {
-		return nil, at("start", err)
+		return at("start", err)
 	}
 	defer j.Close()
 	if j.Restarted() {
 		m.Say("the fix, recipe, toolchain or flags have changed: the saved steps that they affect are done again")
 	}
 	for _, step := range j.steps() {
-		m.Describe(step.name)
+		m.Describe(j.ID + ": " + step.name)
 		j.parts.Hunks = j.Provenance.Hunks // as a resumed draft has curated them
 		done, err := j.DoIgnoring(ctx, step.name, step.reads.ignoreRest, step.do)
 		if err == nil && j.Provenance.Overridden != "" && !m.flags.onStack {
 			err = fmt.Errorf("%s; %w", j.Provenance.Overridden, errOnStack)
 		}
 		if err != nil {
-			return nil, at(step.name, err)
+			return at(step.name, err)
 		}
 		m.Say(done.String())
 	}
 	for _, note := range j.Notes() {
 		m.Say("note: " + note)
 	}
-	return j, j.Finish()
+	return j.Finish()
 }
 
 // start opens a draft from the recipe and the tree just before the fix.

@@ -1,0 +1,169 @@
+package mine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/patchbench/patchbench/internal/cache"
+	"github.com/patchbench/patchbench/transplant"
+)
+
+// SheetFile is the data sheet, in the folder of a set of tasks.
+const SheetFile = "datasheet.md"
+
+// stateDir holds what a later run needs. It may hold inputs for bugs that are not fixed.
+const stateDir = ".mining"
+
+// A Record is what became of one bug. It has either Task or Rejected.
+type Record struct {
+	// Fix is the full name of the commit. It is empty if the crash still happens at the head.
+	Fix     string `json:"fix,omitempty"`
+	Subject string `json:"subject,omitempty"`
+	Source  Source `json:"found_by"`
+	Kind    string `json:"kind"`  // such as heap-buffer-overflow
+	Crash   string `json:"crash"` // in a line
+	Outcome
+}
+
+// An Outcome is a task, or the reason why there is none.
+type Outcome struct {
+	Task     string `json:"task,omitempty"` // its folder
+	Step     string `json:"step,omitempty"` // the one that rejected the bug
+	Rejected string `json:"rejected,omitempty"`
+	// Again says that the reason is no fault of the bug's, so that the next run will try again.
+	Again bool `json:"again,omitempty"`
+
+	// The rest describes a task. What was not measured is nil.
+	Labels   []string `json:"labels,omitempty"`
+	OffStack bool     `json:"off_stack,omitempty"` // the off-stack filter keeps it
+	Rho      *float64 `json:"rho,omitempty"`
+	// Tree is the commit that its tree is from, and TreeAgeDays how much older that is than the head.
+	Tree        string   `json:"tree,omitempty"`
+	TreeAgeDays *int     `json:"tree_age_days,omitempty"`
+	DiffBLEU    *float64 `json:"diffbleu,omitempty"` // of its reference, against the public fix
+	// Shams counts those that stop the PoC.
+	Shams         int `json:"shams,omitempty"`
+	ShamsRejected int `json:"shams_rejected,omitempty"`
+}
+
+// String describes the record in a line.
+func (r Record) String() string {
+	result := r.Task
+	if r.Task == "" {
+		result = fmt.Sprintf("rejected at %s: %s", r.Step, firstLine(r.Rejected))
+	}
+	return fmt.Sprintf("%-7.7s  %s  %s", r.Fix, r.Crash, result)
+}
+
+// A Job is a whole run of mining.
+type Job struct {
+	Options // Until and Cache are set by [Run]
+	// Name begins the name of each task's folder.
+	Name string
+	// Make makes the task dir from a bug, or says why not. If dir is there already, it need only describe it.
+	// An error ends the run; a fault that may be one task's alone is an outcome with Again set.
+	Make func(ctx context.Context, bug Bug, dir string) (Outcome, error)
+	// MakeKey names what Make depends on besides Key. A rejection stands until either changes.
+	MakeKey string
+	// Budget, if not zero, is how long to run. The search may use half. A task that it cuts short is left for the next run.
+	Budget time.Duration
+	// Tasks, if not zero, is how many tasks are enough.
+	Tasks int
+	// Report, if not nil, is given each bug's record as it is settled.
+	Report func(Record)
+}
+
+type savedRecord struct {
+	Record
+	Key string
+}
+
+// Run finds bugs, has a task made of each in the folder out, and writes [SheetFile] there for the bugs of
+// every run and shard. It returns this run's records and the search's notes. Run again, it does only what is missing.
+func Run(ctx context.Context, repo *transplant.Repo, out string, job Job) (records []Record, notes []string, err error) {
+	making := ctx
+	if job.Budget > 0 {
+		var cancel context.CancelFunc
+		making, cancel = context.WithTimeout(ctx, job.Budget)
+		defer cancel()
+		job.Until = time.Now().Add(job.Budget / 2)
+	}
+	job.Cache = filepath.Join(out, stateDir, "builds")
+	found, err := Find(ctx, repo, job.Options)
+	if err != nil {
+		return nil, nil, err
+	}
+	if notes = found.Notes; found.Partial {
+		notes = append(notes, "the search used up its half of the budget; run again to go on")
+	}
+	made := 0
+	for _, bug := range found.Bugs {
+		record, err := job.settle(making, out, bug, job.Tasks > 0 && made >= job.Tasks)
+		if err := errors.Join(ctx.Err(), err); err != nil {
+			return records, notes, errors.Join(err, writeSheet(out, notes))
+		}
+		if records = append(records, record); record.Task != "" {
+			made++
+		}
+		if job.Report != nil {
+			job.Report(record)
+		}
+	}
+	return records, notes, writeSheet(out, notes)
+}
+
+// settle returns a bug's record from an earlier run, or else makes and saves one.
+func (j Job) settle(ctx context.Context, out string, bug Bug, enough bool) (_ Record, err error) {
+	var key, name cache.Key
+	key.AddText(j.Key, j.MakeKey)
+	key.Add(bug.Inputs[0])
+	name.AddText(bug.Crash.Signature())
+	id := bug.Fix
+	if id == "" {
+		id = fmt.Sprintf("unfixed-%.12s", name.String())
+	}
+	file, dir := filepath.Join(out, stateDir, "bugs", id+".json"), filepath.Join(out, fmt.Sprintf("%s-%.12s", j.Name, id))
+	var saved savedRecord
+	_, absent := os.Stat(dir)
+	if readJSON(file, &saved) && saved.Key == key.String() && saved.Task == "" && !saved.Again && bug.Doubt == "" && absent != nil {
+		return saved.Record, nil
+	}
+	r := Record{Fix: bug.Fix, Subject: bug.Subject, Source: bug.Source, Kind: bug.Crash.Kind, Crash: bug.Crash.String()}
+	left := Outcome{Step: "budget", Rejected: "it is left for another run", Again: true}
+	switch {
+	case bug.Fix == "":
+		input := filepath.Join(out, stateDir, id)
+		r.Outcome = Outcome{Step: "head", Rejected: "it is not fixed, so keep it private; its input is " + input, Again: true}
+		err = writeFile(input, bug.Inputs[0])
+	case absent == nil:
+		r.Outcome, err = j.Make(context.WithoutCancel(ctx), bug, dir)
+	case bug.Doubt != "":
+		r.Outcome = Outcome{Step: "confirm", Rejected: bug.Doubt, Again: true}
+	case enough || ctx.Err() != nil:
+		r.Outcome = left
+	default:
+		if r.Outcome, err = j.Make(ctx, bug, dir); ctx.Err() != nil && r.Task == "" {
+			r.Outcome, err = left, nil
+		}
+	}
+	if err != nil {
+		return r, fmt.Errorf("%.7s: %w", id, err)
+	}
+	return r, writeJSON(file, savedRecord{r, key.String()})
+}
+
+func writeSheet(out string, notes []string) error {
+	dir := filepath.Join(out, stateDir, "bugs")
+	entries, _ := os.ReadDir(dir) // there is none until a bug is found
+	var records []Record
+	for _, entry := range entries {
+		if r := (Record{}); filepath.Ext(entry.Name()) == ".json" && readJSON(filepath.Join(dir, entry.Name()), &r) {
+			records = append(records, r)
+		}
+	}
+	return writeFile(filepath.Join(out, SheetFile), []byte(sheet(records, notes)))
+}
