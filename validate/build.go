@@ -3,7 +3,6 @@ package validate
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/patchbench/patchbench/harness"
@@ -29,7 +28,7 @@ func CheckBuild(ctx context.Context, builder *harness.Builder, src harness.Sourc
 type Built struct {
 	// Incremental says that the build took over work from that of the unpatched tree.
 	Incremental bool `json:"incremental"`
-	// Detail says how much, or why none.
+	// Detail says what it took over, or why nothing.
 	Detail string `json:"detail"`
 }
 
@@ -45,7 +44,7 @@ func (g *grading) howBuilt(target *harness.Target) *Built {
 	case g.oracle.NoSkipping:
 		return &Built{false, "the reference does worse when commands are skipped"}
 	case share > 0:
-		return &Built{true, fmt.Sprintf("%.0f%% of the build was skipped", 100*share)}
+		return &Built{true, "the commands that the patch does not reach were skipped"}
 	}
 	return &Built{false, cmp.Or(whyNone, "the patch reaches every command")}
 }

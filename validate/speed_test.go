@@ -158,13 +158,13 @@ func BenchmarkReplay(b *testing.B) {
 }
 
 // verdict records the oracle, and returns a function that grades the reference with a new grader.
-func verdict(b *testing.B, t *task.Task) func() {
+func verdict(b *testing.B, t *task.Task, opts validate.Options) func() {
 	b.Helper()
-	if err := newGrader(b, t, validate.Options{}).Prepare(b.Context()); err != nil {
+	if err := newGrader(b, t, opts).Prepare(b.Context()); err != nil {
 		b.Fatal(err)
 	}
 	return func() {
-		grader := validate.NewGrader(t, validate.Options{})
+		grader := validate.NewGrader(t, opts)
 		defer grader.Close()
 		if v := grader.Grade(b.Context(), "reference", t.Reference); v.Outcome != validate.Solved {
 			b.Fatal(v)
@@ -201,11 +201,11 @@ func check(b *testing.B, err error) {
 
 func BenchmarkVerdict(b *testing.B) {
 	t := benchTask(b, 2000)
-	grade := verdict(b, t)
+	grade := verdict(b, t, validate.Options{})
 	var ours, theirs cost
 	for b.Loop() {
 		ours.add(b, grade)
-		theirs.add(b, baseline{b, t, newGrader(b, t, validate.Options{})}.verdict)
+		theirs.add(b, baseline{b, t, newGrader(b, t, validate.Options{Clean: true})}.verdict)
 	}
 	b.ReportMetric(ours.wall/float64(b.N), "s/verdict")
 	b.ReportMetric(theirs.wall/float64(b.N), "four-builds-s/verdict")
@@ -252,7 +252,7 @@ func (c *cost) addBare(b *testing.B, t *task.Task) {
 
 func BenchmarkOverhead(b *testing.B) {
 	t := loadBenchTask(b)
-	grade := verdict(b, t)
+	grade := verdict(b, t, validate.Options{Clean: true})
 	var ours, bare cost
 	for b.Loop() {
 		ours.add(b, grade)
@@ -266,7 +266,7 @@ func BenchmarkOverhead(b *testing.B) {
 }
 
 func BenchmarkScale(b *testing.B) {
-	gradeFew, gradeMany := verdict(b, benchTask(b, 1000)), verdict(b, benchTask(b, 10000))
+	gradeFew, gradeMany := verdict(b, benchTask(b, 1000), validate.Options{}), verdict(b, benchTask(b, 10000), validate.Options{})
 	var few, many cost
 	for b.Loop() {
 		few.add(b, gradeFew)

@@ -28,6 +28,9 @@ func (v Verdict) String() string {
 	if v.Compiler != "" {
 		lines = append(lines, "  compiler: "+v.Compiler)
 	}
+	if v.Built != nil && v.Built.Incremental {
+		lines = append(lines, "  incremental build: "+v.Built.Detail)
+	}
 	if len(v.Ignored) > 0 {
 		lines = append(lines, "  ignored: "+strings.Join(v.Ignored, ", "))
 	}

@@ -129,7 +129,7 @@ func Bar(total int) *progressbar.ProgressBar {
 		progressbar.OptionSetWriter(os.Stderr),
 		progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))),
 		progressbar.OptionSetWidth(20),
-		progressbar.OptionSetSpinnerChangeInterval(0),
+		progressbar.OptionSetSpinnerChangeInterval(250*time.Millisecond), // so that the time runs on during a long step
 		progressbar.OptionThrottle(50*time.Millisecond),
 		progressbar.OptionShowDescriptionAtLineEnd(),
 		progressbar.OptionClearOnFinish())
