@@ -24,49 +24,62 @@ const (
 // closers are the bytes that most often end a construct in a text format.
 const closers = ">])}\"';,\n \x00"
 
-// complete tries, in order and not by chance, to finish the PoCs into valid inputs.
+// A survey tries inputs in order and not by chance, until the stage has made so many runs, or they have taken so
+// long. Of the time it counts only what the target itself takes, so that a busy machine does not cut it short.
+type survey struct {
+	*directedStage
+	limit budget
+	took  time.Duration
+}
+
+// try runs the new ones of entries on both builds, and passes each on with its trial. It reports whether it got through.
+func (s *survey) try(ctx context.Context, entries []Entry, each func(Entry, trial)) (finished bool, err error) {
+	for chunk := range slices.Chunk(entries, firstBatch) {
+		outOfRuns := s.limit.runs > 0 && s.progress.Runs+firstBatch > s.limit.runs
+		if outOfRuns || s.limit.time > 0 && s.took > s.limit.time || s.done() || ctx.Err() != nil {
+			return false, nil
+		}
+		b := newBatch(filter(chunk, func(e Entry) bool { return s.names.count(e.Input.Name) == 0 }), s.timeout)
+		err := s.explore(ctx, b, func(_ int, r harness.Result) {
+			s.took += r.Wall
+			s.advance(1)
+		})
+		if err != nil {
+			return false, err
+		}
+		if err := s.compareBuilds(b, indexes(len(b.entries))); err != nil {
+			return false, err
+		}
+		for i, e := range b.entries {
+			each(e, b.trial(i))
+		}
+	}
+	return true, nil
+}
+
+// complete tries to finish the PoCs into valid inputs, with a quarter of the runs.
 //
 // Many PoCs are cut off just after the faulty code. With the right ending such an input
 // no longer crashes, and shows what that code got wrong. Each round adds every ending to
 // a few stems, and the inputs on which the builds then part are the next round's stems.
-//
-// It has a quarter of the runs. Of the time it counts only what the target
-// itself takes, so that a busy machine does not cut it short.
 func (d *directedStage) complete(ctx context.Context, limit budget) error {
 	endings, err := d.endings()
 	if err != nil {
 		return err
 	}
-	var took time.Duration
-	spent := func() bool {
-		outOfRuns := limit.runs > 0 && d.progress.Runs+firstBatch > limit.runs/4
-		return outOfRuns || limit.time > 0 && took > limit.time || d.done() || ctx.Err() != nil
-	}
+	s := survey{directedStage: d, limit: budget{limit.time, limit.part(4).runs}}
 	stems := d.stems // libFuzzer may have brought new endings for those of an earlier turn
 	for range completionRounds {
 		var parting, others []Entry
-		for chunk := range slices.Chunk(joinAll(stems, endings), firstBatch) {
-			if spent() {
-				return nil
+		finished, err := s.try(ctx, joinAll(stems, endings), func(e Entry, t trial) {
+			if e.Class == Benign && t.contrast(t.vulnerable) != same {
+				parting = append(parting, e)
+			} else if e.Class == Benign || e.Class == Crashing {
+				others = append(others, e)
 			}
-			b := newBatch(filter(chunk, func(e Entry) bool { return d.names.count(e.Input.Name) == 0 }), d.timeout)
-			err := d.explore(ctx, b, func(_ int, r harness.Result) {
-				took += r.Wall
-				d.advance(1)
-			})
-			if err != nil {
-				return err
-			}
-			if err := d.compareBuilds(b, indexes(len(b.entries))); err != nil {
-				return err
-			}
-			for i, e := range b.entries {
-				if t := b.trial(i); e.Class == Benign && t.contrast(t.vulnerable) != same {
-					parting = append(parting, e)
-				} else if e.Class == Benign || e.Class == Crashing {
-					others = append(others, e)
-				}
-			}
+		})
+		if !finished {
+			return err
 		}
 		stems = chooseStems(slices.Concat(parting, others))
 		d.stems = append(d.stems, stems...)

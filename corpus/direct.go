@@ -48,6 +48,9 @@ func (c *campaign) direct(ctx context.Context, limit budget) error {
 	if err := c.directed.complete(ctx, limit); err != nil {
 		return err
 	}
+	if err := c.directed.shorten(ctx, limit); err != nil {
+		return err
+	}
 	if err := c.directed.takeFromPools(); err != nil {
 		return err
 	}

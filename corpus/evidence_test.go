@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -233,5 +234,28 @@ func TestAimKeepsOnlyWhatExposesAPatch(t *testing.T) {
 		if len(kept) == 0 || slices.ContainsFunc(kept, func(text string) bool { return !strings.HasPrefix(text, prefix) }) {
 			t.Errorf("kept %q, want inputs that start with %q", kept, prefix)
 		}
+	}
+}
+
+func TestKeepsTheShortestValidInputThatRunsTheFaultyCode(t *testing.T) {
+	number := regexp.MustCompile(`^0x(\d+)p\d+$`)
+	parser := func(fixed bool) harness.RunnerFunc {
+		return func(_ context.Context, input []byte) (r harness.Result, _ error) {
+			r.Trace, r.Output = []uint32{8}, []byte("0")
+			if bytes.HasPrefix(input, []byte("0x")) {
+				r.Trace = append(r.Trace, 16, 24, 32, 40)
+			}
+			if m := number.FindSubmatch(input); m != nil {
+				r.Trace, r.Output = append(r.Trace, 48), m[1]
+			} else if string(input) == "0x" && !fixed {
+				r.Crash = &crash.Report{Kind: "heap-buffer-overflow"}
+			}
+			return r, nil
+		}
+	}
+	builds := corpus.Builds{Vulnerable: parser(false), Reference: parser(true), Traced: parser(false)}
+	_, benign := grow(t, builds, "0x", corpus.Options{Runs: 2000, Seeds: inputs("0x1234567891234567891234p1234567")})
+	if !slices.ContainsFunc(benign, func(text string) bool { return number.MatchString(text) && len(text) == 5 }) {
+		t.Errorf("of %d inputs none is as short as 0x1p1", len(benign))
 	}
 }
