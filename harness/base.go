@@ -61,8 +61,6 @@ func (b *Builder) whyNoShortcut() string {
 	switch {
 	case b.recipe.Language == "go":
 		return "Go has a build cache of its own"
-	case b.recipe.Language == "rust":
-		return "rustc has too little thread-local storage under the loader's audit"
 	case b.foldersVary:
 		return "the sandbox gives each build other folders"
 	}

@@ -39,8 +39,9 @@ patchbench_builds_tests() {
 # Runs a build tool. If it cannot install where it wants to, it installs where the compiler will look.
 patchbench_install() {
 	if patchbench_builds_tests "$@"; then
-		printf '(\n%s\ncd %q && command %s\n) || exit\n' "$(export -p | grep -v '^declare -x PATCHBENCH_POSTPONE=')" "$PWD" "${*@Q}" \
-			>>"$OUT/.postponed"
+		local variables # less those that are about this run of the script
+		variables=$(export -p | grep -vE '^declare -x (PATCHBENCH_POSTPONE|PATCHBENCH_STEPS|LD_AUDIT|GLIBC_TUNABLES)=')
+		printf '(\n%s\ncd %q && command %s\n) || exit\n' "$variables" "$PWD" "${*@Q}" >>"$OUT/.postponed"
 		return
 	fi
 	command "$@" && return
