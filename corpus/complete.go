@@ -1,13 +1,9 @@
 package corpus
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
 	"slices"
 	"time"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/patchbench/patchbench/harness"
 )
@@ -141,22 +137,4 @@ func (d *directedStage) endings() (endings [][]byte, err error) {
 		}
 	}
 	return endings, nil
-}
-
-// reencoded returns a text in other encodings and with other line ends. A parser often has a path of its own for each,
-// which a patch may miss, and no small edit leads there. It returns nothing for data that is not text.
-func reencoded(data []byte) (inputs []harness.Input) {
-	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
-		return nil
-	}
-	marked := "\uFEFF" + string(data)
-	forms := [][]byte{[]byte(marked), bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n"))}
-	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		units, _ := binary.Append(nil, order, utf16.Encode([]rune(marked))) // numbers of a fixed size always encode
-		forms = append(forms, units)
-	}
-	for _, form := range forms {
-		inputs = append(inputs, harness.Input{Data: form})
-	}
-	return inputs
 }

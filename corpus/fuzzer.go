@@ -140,7 +140,7 @@ func (c *campaign) takeTurns(ctx context.Context, set *buildSet, candidate []byt
 		}
 		return c.direct(ctx, whole.part(4).times(n))
 	}
-	if err := c.screenInputs(ctx, slices.Concat(c.opts.Seeds, reencoded(c.pocs[0].Input.Data)), 0); err != nil {
+	if err := c.screenInputs(ctx, slices.Concat(c.opts.Seeds, recast(c.pocs[0].Input.Data, c.opts.Seeds)), 0); err != nil {
 		return err
 	}
 	if candidate != nil && c.opts.runs(Directed) {
@@ -161,8 +161,13 @@ func (c *campaign) takeTurns(ctx context.Context, set *buildSet, candidate []byt
 			}
 			if candidate == nil {
 				err = c.screenInputs(ctx, f.shipped, 0)
+			} else {
+				share = share.part(2)
+				err = f.bursts(ctx, share)
 			}
-			err = cmp.Or(err, f.fuzz(ctx, share))
+			if err == nil {
+				err = f.fuzz(ctx, share)
+			}
 		}
 		if err != nil {
 			return err

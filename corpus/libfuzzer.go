@@ -44,6 +44,8 @@ type libFuzzer struct {
 	written int
 	met     recent[string]
 	pending []harness.Input
+
+	burstLength int // of the longest input, during a burst; else zero
 }
 
 // run runs a script in the fuzzer's folder. Its failure is an error.
@@ -93,13 +95,18 @@ func (c *campaign) newLibFuzzer(ctx context.Context, target *harness.Target, pat
 	return f, nil
 }
 
-// prepareFolder makes the fuzzer's folder, with the dictionary and the inputs that it will not crash on.
-func (f *libFuzzer) prepareFolder(ctx context.Context) error {
-	f.dir = f.target.Box().Info().Scratch
+// seeds returns the inputs that the fuzzer will not crash on.
+func (f *libFuzzer) seeds() []Entry {
 	seeds := Reduce(f.benign.entries, DefaultMaxBenign)
 	if f.patched {
 		seeds = slices.Concat(f.pocs, Reduce(f.crashing.entries, DefaultMaxCrashing), seeds)
 	}
+	return seeds
+}
+
+// prepareFolder makes the fuzzer's folder, with the dictionary and the seeds.
+func (f *libFuzzer) prepareFolder(ctx context.Context, seeds []Entry) error {
+	f.dir = f.target.Box().Info().Scratch
 	var archive, dictionary bytes.Buffer
 	w := tar.NewWriter(&archive)
 	write := func(name string, data []byte) {
@@ -133,7 +140,7 @@ func (f *libFuzzer) prepareFolder(ctx context.Context) error {
 
 func (f *libFuzzer) fuzz(ctx context.Context, limit budget) error {
 	f.begin(Undirected)
-	if err := f.prepareFolder(ctx); err != nil {
+	if err := f.prepareFolder(ctx, f.seeds()); err != nil {
 		return err
 	}
 	end := time.Now().Add(limit.time)
@@ -180,7 +187,7 @@ func (f *libFuzzer) job(limit budget, start uint64) harness.Job {
 	// Naming the frames of a crash would take longer than starting again.
 	const noSymbols = `for v in ASAN MSAN UBSAN; do eval "export ${v}_OPTIONS=\"\$${v}_OPTIONS:symbolize=0\""; done`
 	toLog := "exec >" + harness.Quote(f.dir+"/log") + " 2>&1"
-	job := harness.Job{Script: toLog + "\n" + noSymbols + "\n" + f.target.RunScript(args...)}
+	job := harness.Job{Script: toLog + "\n" + noSymbols + "\n" + f.target.RunScript(append(f.burstFlags(), args...)...)}
 	if limit.time > 0 {
 		job.Timeout = limit.time + 3*time.Second // libFuzzer ignores its limit while it loads the seeds
 	}
@@ -230,7 +237,11 @@ find taken -type f -exec sh -c 'mv "$@" old' sh {} +
 tail -c 16384 log >&2`
 
 func (f *libFuzzer) collect() (log string, err error) {
-	out, err := f.run(f.graceCtx, collectScript, nil)
+	script := collectScript
+	if f.burstLength > 0 {
+		script = keepOnlyCrashes + script
+	}
+	out, err := f.run(f.graceCtx, script, nil)
 	if err != nil {
 		return "", err
 	}
