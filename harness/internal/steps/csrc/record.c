@@ -119,8 +119,14 @@ static struct thread {
 	struct { int action, fd; uint64_t address, count; } print; // the write that it is in
 } threads[1 << 22];
 
+// Reads what it can of a process's memory. Docker does not allow process_vm_readv.
 static ssize_t peek(int pid, uint64_t address, void *to, size_t size) {
-	return syscall(SYS_process_vm_readv, pid, &(struct iovec){to, size}, 1, &(struct iovec){(void *)address, size}, 1, 0);
+	int memory = open(in_proc(pid, "mem"), O_RDONLY);
+	if (memory < 0 && errno != ESRCH && errno != ENOENT)
+		give_up("the memory of a process cannot be read");
+	ssize_t n = pread(memory, to, size, address);
+	close(memory);
+	return n;
 }
 
 static char *descriptor(int pid, int fd, char *target) {
@@ -133,7 +139,7 @@ static char *descriptor(int pid, int fd, char *target) {
 static int read_path(int pid, const uint64_t *args, int folder, int index, int action, char *path) {
 	char name[PATH_MAX] = "";
 	if (index >= 0 && args[index] && peek(pid, args[index], name, sizeof name - 1) <= 0)
-		return errno == EFAULT || errno == ESRCH || (give_up("the memory of a process cannot be read"), 0), 0;
+		return 0;
 	static const char *system[] = {"/usr/include/", "/usr/lib/", "/usr/bin/", "/usr/share/", "/lib/", "/etc/", NULL};
 	for (const char **prefix = system; *prefix && strchr("esr", action); prefix++)
 		if (starts_with(name, *prefix) && !is_watched(name))
@@ -199,8 +205,11 @@ static int hides_stream(int pid, const struct call_info *info) {
 // Returns whether the end of the call is wanted too.
 static int on_call(int pid) {
 	struct call_info info;
-	if (ptrace(GET_SYSCALL_INFO, pid, sizeof info, &info) <= 0)
-		return errno == ESRCH || (give_up("recording needs Linux 5.3"), 0), 0;
+	if (ptrace(GET_SYSCALL_INFO, pid, sizeof info, &info) <= 0) {
+		if (errno != ESRCH)
+			give_up("recording needs Linux 5.3");
+		return 0;
+	}
 	if (info.data >= CALL_COUNT)
 		return give_up("it runs a program for another architecture"), 0;
 	const struct call *c = &calls[info.data];
@@ -229,18 +238,24 @@ static void on_print_ended(int pid) {
 	if (ptrace(GET_SYSCALL_INFO, pid, sizeof info, &info) <= 0 || info.result <= 0 ||
 	    !strcmp(descriptor(pid, p.fd, stream), "/dev/null"))
 		return;
-	struct iovec parts[IOV_MAX], all = {malloc(info.result), info.result};
+	struct iovec parts[IOV_MAX];
 	parts[0] = (struct iovec){(void *)p.address, info.result};
-	if (p.action == PRINTS_PARTS)
-		peek(pid, p.address, parts, p.count * sizeof *parts);
-	if (syscall(SYS_process_vm_readv, pid, &all, 1, parts, p.action == PRINTS ? 1 : p.count, 0) == info.result) {
+	ssize_t count = p.action == PRINTS ? 1 : peek(pid, p.address, parts, p.count * sizeof *parts) / (ssize_t)sizeof *parts;
+	struct text printed = {malloc(info.result)};
+	for (ssize_t i = 0, left; i < count && (left = info.result - printed.size) > 0; i++) {
+		ssize_t size = parts[i].iov_len < (size_t)left ? (ssize_t)parts[i].iov_len : left;
+		if (peek(pid, (uint64_t)parts[i].iov_base, printed.data + printed.size, size) != size)
+			break;
+		printed.size += size;
+	}
+	if (printed.size == (size_t)info.result) {
 		struct entry e = {.kind = 'o', .pid = pid};
-		keep(&e, all.iov_base, all.iov_len);
+		keep(&e, printed.data, printed.size);
 		put_named(e, stream);
 	} else {
 		note_stream(pid, stream);
 	}
-	free(all.iov_base);
+	free(printed.data);
 }
 
 // Reports whether a command was handed descriptors besides the standard ones and make's.
