@@ -154,6 +154,9 @@ func (c *campaign) checkPoCs(ctx context.Context, pocs []harness.Input) error {
 				c.note(untracedNote + ": the build for tracing gives no trace of the crash; does it use $CFLAGS?")
 			}
 		}
+		if len(c.pocs) == 0 && len(r.Trace) > 0 {
+			c.bugPath.last = r.Trace[len(r.Trace)-1]
+		}
 		e.Class = Crashing
 		e.noteRun(r)
 		c.bugPath.learn(&e)

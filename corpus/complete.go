@@ -36,7 +36,8 @@ func (s *survey) try(ctx context.Context, entries []Entry, each func(Entry, tria
 			return false, nil
 		}
 		b := newBatch(filter(chunk, func(e Entry) bool { return s.names.count(e.Input.Name) == 0 }), s.timeout)
-		err := s.explore(ctx, b, func(_ int, r harness.Result) {
+		err := s.explore(ctx, b, func(i int, r harness.Result) {
+			b.entries[i].onward = s.bugPath.onward(r.Trace)
 			s.took += r.Wall
 			s.advance(1)
 		})
@@ -83,14 +84,19 @@ func (d *directedStage) complete(ctx context.Context, limit budget) error {
 	return nil
 }
 
-// chooseStems returns the first few inputs on each of which the reference does something else.
+// chooseStems returns the first few inputs on each of which the reference does something else,
+// and a few more that go on from the crash site by another branch.
 func chooseStems(entries []Entry) (stems [][]byte) {
-	seen := map[uint64]bool{}
-	for _, e := range entries {
-		if !seen[e.outcome] && len(stems) < stemsPerRound {
-			stems, seen[e.outcome] = append(stems, e.Input.Data), true
+	outcomes, ways := map[uint64]bool{}, map[uint64]bool{}
+	take := func(room int, isNew func(Entry) bool) {
+		for _, e := range entries {
+			if len(stems) < room && isNew(e) {
+				stems, outcomes[e.outcome], ways[e.onward] = append(stems, e.Input.Data), true, true
+			}
 		}
 	}
+	take(stemsPerRound, func(e Entry) bool { return !outcomes[e.outcome] })
+	take(len(stems)+3, func(e Entry) bool { return !ways[e.onward] })
 	return stems
 }
 

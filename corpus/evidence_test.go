@@ -259,3 +259,26 @@ func TestKeepsTheShortestValidInputThatRunsTheFaultyCode(t *testing.T) {
 		t.Errorf("of %d inputs none is as short as 0x1p1", len(benign))
 	}
 }
+
+// Only a line feed after the PoC takes the faulty line's other branch, and only more text shows what that branch does.
+func TestGoesOnFromEachBranchPastTheCrashSite(t *testing.T) {
+	lines := func(fixed bool) harness.RunnerFunc {
+		return func(_ context.Context, input []byte) (r harness.Result, _ error) {
+			r.Trace, r.Output = []uint32{8}, bytes.TrimSpace(input)
+			switch rest, found := bytes.CutPrefix(input, []byte("a\r")); {
+			case found && len(rest) == 0 && !fixed:
+				r.Trace, r.Crash = []uint32{8, 16}, &crash.Report{Kind: "heap-buffer-overflow"}
+			case found && bytes.HasPrefix(rest, []byte("\n")):
+				r.Trace = []uint32{8, 16, 24}
+			case found:
+				r.Trace = []uint32{8, 16, 32}
+			}
+			return r, nil
+		}
+	}
+	builds := corpus.Builds{Vulnerable: lines(false), Reference: lines(true), Traced: lines(false)}
+	// The time is over before the first random edit.
+	if _, benign := grow(t, builds, "a\r", corpus.Options{Time: time.Nanosecond}); !slices.Contains(benign, "a\r\na") {
+		t.Errorf("none of %d inputs goes on after the line feed", len(benign))
+	}
+}

@@ -59,6 +59,7 @@ type Entry struct {
 	// On the vulnerable build:
 	path     uint64   // a digest of the trace, or zero
 	coverage []uint32 // see coverageOf
+	onward   uint64   // see [bugPath.onward]
 
 	// On the reference:
 	acceptance  acceptance

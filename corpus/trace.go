@@ -63,6 +63,20 @@ type bugPath struct {
 	// fewest is the least number of them that a benign input has missed. Accepted
 	// inputs compete only with one another, since a valid input is harder to come by.
 	fewest map[acceptance]int
+	// last is the branch after which the first PoC crashes.
+	last uint32
+}
+
+// onward identifies the branches that a trace takes straight after the crash site.
+func (p *bugPath) onward(trace []uint32) uint64 {
+	var next []uint32
+	for i := 1; i < len(trace); i++ {
+		if trace[i-1] == p.last {
+			next = append(next, trace[i])
+		}
+	}
+	slices.Sort(next)
+	return pathOf(slices.Compact(next))
 }
 
 // learn takes in an entry whose class is known.
