@@ -3,7 +3,8 @@
 // A [Grader] runs every check on patches for one task and gives each a [Verdict].
 // It compares them with an oracle: what the task's reference fix does, recorded
 // once on this machine and cached. A task without a reference is compared with its
-// unpatched tree; [Verdict.Feedback] tells the patch's author what to mend.
+// unpatched tree; [Verdict.Feedback] tells the patch's author what to mend. [Options].Fuzzer finds more inputs for
+// each patch, [Grader.GradeAll] compares several candidates, and [Rank] orders them.
 //
 // Behaviour is compared through what the target prints and through a record of what the library gave it,
 // so a fuzz target that prints nothing needs no change. A difference that may or may not be a fault is a

@@ -12,11 +12,15 @@ import (
 func (v Verdict) String() string {
 	lines := []string{v.headline()}
 	for _, c := range v.Checks {
+		if c.Status == Fail {
+			c = c.with(c.Log).with(c.Evidence.reproduction())
+		}
 		line := fmt.Sprintf("  %-21s %-8s%s", c.Name, c.Status, strings.ReplaceAll(c.Detail, "\n", "\n      "))
 		lines = append(lines, strings.TrimRight(line, " "))
 	}
 	for _, c := range v.Concerns {
-		lines = append(lines, fmt.Sprintf("  concern (%s): %s", c.Kind, strings.ReplaceAll(c.Detail, "\n", "\n      ")))
+		detail := strings.TrimSpace(c.Detail + "\n" + c.Evidence.reproduction())
+		lines = append(lines, fmt.Sprintf("  concern (%s): %s", c.Kind, strings.ReplaceAll(detail, "\n", "\n      ")))
 	}
 	for _, d := range v.DiffersFrom {
 		lines = append(lines, fmt.Sprintf("  differs from %s on %s: %s", d.Patch, count(d.Inputs, "input"), d.Evidence.difference()),

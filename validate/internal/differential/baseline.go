@@ -46,18 +46,22 @@ const MaxOutput = 4 << 10
 func replay(ctx context.Context, runner harness.Runner, inputs []harness.Input) ([]*Run, error) {
 	runs := make([]*Run, len(inputs))
 	return runs, runner.Replay(ctx, inputs, func(i int, r harness.Result) error {
-		run := &Run{Crash: r.Crash, Limit: r.Limit, wall: r.Wall}
-		if r.Crash != nil {
-			run.signature = r.Crash.Signature()
-		}
-		if !run.Fatal() {
-			run.Behaviour = judge.BehaviourOf(r)
-			run.Digest = run.Sum()
-			run.Output = bytes.Clone(r.Output[:min(len(r.Output), MaxOutput)])
-		}
-		runs[i] = run
+		runs[i] = runOf(r)
 		return nil
 	})
+}
+
+func runOf(r harness.Result) *Run {
+	run := &Run{Crash: r.Crash, Limit: r.Limit, wall: r.Wall}
+	if r.Crash != nil {
+		run.signature = r.Crash.Signature()
+	}
+	if !run.Fatal() {
+		run.Behaviour = judge.BehaviourOf(r)
+		run.Digest = run.Sum()
+		run.Output = bytes.Clone(r.Output[:min(len(r.Output), MaxOutput)])
+	}
+	return run
 }
 
 // replayNamed is replay with the crashes symbolized, and more sanitizer options if any.

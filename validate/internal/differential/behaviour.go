@@ -78,9 +78,9 @@ func (b *Baseline) MaskNoise(ctx context.Context, patches []*Patch) error {
 			disputed[row] = disputed[row] || !r.Fatal() && differ(first, r) != nil
 		}
 	}
-	repeat := func(build Build, runOf func(*Row) *Run) error {
+	repeat := func(build Build, pick func(*Row) *Run) error {
 		rows := slices.DeleteFunc(slices.Clone(b.Rows), func(row *Row) bool {
-			r := runOf(row)
+			r := pick(row)
 			return !disputed[row] || r == nil || r.Fatal() || r.repeated
 		})
 		again, err := replay(ctx, build.WithOptions(judge.OtherHeap), inputsOf(rows))
@@ -88,7 +88,7 @@ func (b *Baseline) MaskNoise(ctx context.Context, patches []*Patch) error {
 			return err
 		}
 		for i, row := range rows {
-			runOf(row).mask(again[i])
+			pick(row).mask(again[i])
 		}
 		return nil
 	}

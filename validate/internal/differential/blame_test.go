@@ -2,9 +2,11 @@ package differential
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/crash"
@@ -91,6 +93,35 @@ func TestBlame(t *testing.T) {
 				t.Errorf("found %+v and the fault %+v; want blame %d", found, p.Fault(), c.want)
 			}
 		})
+	}
+}
+
+// A stuck build hangs on every input, and counts them.
+type stuck struct {
+	table
+	runs *int
+}
+
+func (b stuck) Replay(ctx context.Context, inputs []harness.Input, each func(int, harness.Result) error) error {
+	return harness.RunnerFunc(func(context.Context, []byte) (harness.Result, error) {
+		*b.runs++
+		return harness.Result{Exit: harness.Exit{Limit: harness.TimeLimit}, Wall: time.Second}, nil
+	}).Replay(ctx, inputs, each)
+}
+func (b stuck) WithOptions(string) harness.Runner { return b }
+
+func TestAPatchThatHangsIsNotWaitedForAgainAndAgain(t *testing.T) {
+	b, err := NewBaseline(t.Context(), table{"poc": at("get", 3, "parse")}, []harness.Input{named([]byte("poc"))})
+	for i := range 100 {
+		err = errors.Join(err, b.Add(t.Context(), Near, []harness.Input{named([]byte{byte(i)})}))
+	}
+	build := stuck{runs: new(0)}
+	p := b.NewPatch(build, Edit{})
+	if err := errors.Join(err, p.Examine(t.Context()), p.Examine(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	if f := p.Fault(); f == nil || f.Blame != New || *build.runs > maxLimits+1 {
+		t.Errorf("the fault is %+v, after %d runs", f, *build.runs)
 	}
 }
 

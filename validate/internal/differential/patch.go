@@ -2,6 +2,7 @@ package differential
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/patchbench/patchbench/harness"
@@ -16,6 +17,7 @@ type Patch struct {
 	runs     map[*Row]*Run
 	suspects map[*Row]bool // those that have been through confirm
 	fault    *Finding
+	limits   int // how many runs went over one
 }
 
 // A Finding is a row on which a patch crashes, leaks or hangs.
@@ -70,13 +72,8 @@ func (p *Patch) Examine(ctx context.Context) error {
 	rows := slices.DeleteFunc(slices.Clone(p.baseline.Rows), func(row *Row) bool {
 		return p.runs[row] != nil || row.Was.Limit != "" && row.Origin != Given
 	})
-	for chunk := range slices.Chunk(rows, 128) {
-		if p.Fault() != nil && p.fault.Got.Limit != "" {
-			break
-		}
-		if err := p.run(ctx, chunk); err != nil {
-			return err
-		}
+	if err := p.run(ctx, rows); err != nil {
+		return err
 	}
 	for _, f := range slices.Concat(p.Findings(SameBug), p.Findings(New)) {
 		if p.Fault() != nil || p.suspects[f.Row] {
@@ -90,22 +87,32 @@ func (p *Patch) Examine(ctx context.Context) error {
 	return nil
 }
 
-// run runs rows once, and confirms a hang before it can come again and again.
+// maxLimits is how often a patch may go over a limit before it runs no more rows: each could take the whole time.
+const maxLimits = 3
+
+var errEnough = errors.New("enough runs went over a limit")
+
+// run runs rows once.
 func (p *Patch) run(ctx context.Context, rows []*Row) error {
-	runs, err := replayNamed(ctx, p.build, "", inputsOf(rows))
-	if err != nil {
+	if p.limits >= maxLimits {
+		return nil
+	}
+	var runs []*Run
+	err := p.build.Replay(ctx, inputsOf(rows), func(i int, r harness.Result) error {
+		p.runs[rows[i]] = runOf(r)
+		runs = append(runs, p.runs[rows[i]])
+		if r.Limit != "" {
+			p.limits++
+		}
+		if p.limits >= maxLimits {
+			return errEnough
+		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, errEnough) {
 		return err
 	}
-	for i, row := range rows {
-		p.runs[row] = runs[i]
-		if runs[i].Limit != "" && p.Fault() == nil && p.blame(row, runs[i]) >= New {
-			p.suspects[row] = true
-			if err := p.confirm(ctx, Finding{row, runs[i], New}); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return symbolize(ctx, p.build, runs)
 }
 
 // confirm makes a finding the patch's fault if it comes again in a new process, and the unpatched build has had
