@@ -184,3 +184,11 @@ func TestRustTargets(t *testing.T) {
 	result, _ = write(t, project, recipe.Options{SkipTests: true})
 	wantText(t, result.String(), "second builds with OSS-Fuzz's build.sh", "it is observed")
 }
+
+func TestATargetThatAlwaysFailsIsPassedOverAndUselessSeedsAreNoted(t *testing.T) {
+	picky := strings.Replace(cTarget("count_words"), "{ ", "{ if (!n || d[0] != '#') return 0; ", 1)
+	broken := strings.Replace(cTarget("count_words"), "{ ", "{ __builtin_trap(); ", 1)
+	tree := words.with(files{"fuzz/broken.c": broken, "fuzz/picky.c": picky})
+	result, _ := write(t, recipe.Project{Name: "words", Tree: tree.fs()}, recipe.Options{SkipTests: true})
+	wantText(t, result.String(), "picky builds", "broken runs no input cleanly", "no seed gets past the target's own checks")
+}

@@ -174,7 +174,7 @@ func TestBadInputNamesTheCause(t *testing.T) {
 }
 
 func TestTestsAreCompiledWhenTheyRun(t *testing.T) {
-	const script = `printf 'install:\n\tinstall -D /dev/null $(DESTDIR)/usr/local/lib/a\n\tinstall -D f $(DESTDIR)$(OUT)/words_fuzzer\n' >Makefile
+	const script = `printf 'install: gone_seed_corpus.zip\n\tinstall -D /dev/null $(DESTDIR)/usr/local/lib/a\n\tinstall -D f $(DESTDIR)$(OUT)/words_fuzzer\n' >Makefile
 $CC $CFLAGS -Isrc src/words.c words_fuzzer.c $LIB_FUZZING_ENGINE -o f
 make install
 export GREETING="it's made"
@@ -192,6 +192,8 @@ make
 	if got := seedTexts(result); got != "a \"quoted\" word\n" {
 		t.Errorf("with no test data, the seeds are %q", got)
 	}
+
+	wantText(t, result.String(), "make went on without gone_seed_corpus.zip")
 
 	built := build(t, made, tree, nil)
 	if got := sh(t, built, "test ! -e tests/result && run_tests"); got != "it's made" {

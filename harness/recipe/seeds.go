@@ -24,6 +24,9 @@ const (
 	maxSeedSize = 64 << 10
 )
 
+// libraryCall begins the record of a call, and not that of the end of a loop.
+var libraryCall = regexp.MustCompile(`\ncall [^(]`)
+
 // chooseSeeds runs the files that may suit the target, and keeps those that it gets through.
 func (t *trial) chooseSeeds(ctx context.Context, built *harness.Target, runner harness.Runner) error {
 	t.begin("trying seeds")
@@ -34,6 +37,7 @@ func (t *trial) chooseSeeds(ctx context.Context, built *harness.Target, runner h
 		if err == nil && r.Clean() {
 			t.result.prove("it runs an input")
 		} else if err == nil {
+			t.runsNothing = true
 			t.result.note("a plain word as its input gives %v", r)
 		}
 		return err
@@ -46,19 +50,27 @@ func (t *trial) chooseSeeds(ctx context.Context, built *harness.Target, runner h
 	if err != nil {
 		return err
 	}
-	var accepted, others []harness.Input
+	var accepted, others, turnedAway []harness.Input
 	for i, r := range results {
-		if r.Clean() && r.Record.Accepted() {
+		switch {
+		case !r.Clean():
+		case r.Record.Accepted():
 			accepted = append(accepted, inputs[i])
-		} else if r.Clean() {
+		case r.Record != nil && !libraryCall.Match(r.Record):
+			turnedAway = append(turnedAway, inputs[i])
+		default:
 			others = append(others, inputs[i])
 		}
 	}
-	seeds := slices.Concat(accepted, others)
+	if len(turnedAway) > 0 && len(accepted)+len(others) == 0 {
+		t.result.note("no seed gets past the target's own checks to the library; put one that does in seeds/")
+	}
+	seeds := slices.Concat(accepted, others, turnedAway)
 	seeds = seeds[:min(len(seeds), maxSeeds)]
 	t.result.Task.Benign = seeds
 	switch {
 	case len(seeds) == 0:
+		t.runsNothing = true
 		t.result.note("none of %d seeds runs cleanly; %s gives %v", len(inputs), inputs[0].Name, results[0])
 	case len(accepted) > 0:
 		t.result.prove("seeds that run cleanly: %d, of which the library accepts %d", len(seeds), min(len(accepted), maxSeeds))
@@ -112,7 +124,7 @@ func (t *trial) seedCandidates(ctx context.Context, built *harness.Target) (inpu
 
 var (
 	goExample  = regexp.MustCompile(`\.Add\((?:\[\]byte\()?("(?:\\.|[^"\\])*"|` + "`[^`]*`" + `)\)?\)`)
-	dataFolder = regexp.MustCompile(`(?i)(^|/)(examples?|samples?|data|fixtures|resources|models)/`)
+	dataFolder = regexp.MustCompile(`(?i)(^|/)(examples?|samples?|data|fixtures|resources|models|t)/`)
 	// Such files give a bug away, or show another one.
 	hostileData = regexp.MustCompile(`(?i)fuzz|crash|leak|cve|exploit|security|\bpocs?\b|oom\b|timeout`)
 	notData     = regexp.MustCompile(`(?i)(^|/)(\.|readme|license|copying)|\.(sh|py|pl|rb|bat|cmd|test|in|ino|sln|filters)$`)

@@ -23,7 +23,9 @@ type trial struct {
 	pocs   []harness.Input
 	result Result
 	// unprepared says why the plan's prepare command is left out, once that is known.
-	unprepared string
+	unprepared  string
+	others      []string // the targets that were passed over for want of a PoC
+	runsNothing bool     // no input that was tried runs cleanly
 }
 
 func (t *trial) begin(format string, args ...any) {
@@ -32,11 +34,30 @@ func (t *trial) begin(format string, args ...any) {
 	}
 }
 
-func (t *trial) run(ctx context.Context) (_ *Result, err error) {
+// maxSecondChoices is how many other targets are tried if the first fails on every input.
+const maxSecondChoices = 2
+
+func (t *trial) run(ctx context.Context) (*Result, error) {
 	name, err := t.chooseTarget(ctx)
 	if err != nil {
 		return nil, err
 	}
+	first, err := t.runTarget(ctx, name)
+	if err != nil || !t.runsNothing {
+		return first, err
+	}
+	for _, other := range t.others[:min(len(t.others), maxSecondChoices)] {
+		next := &trial{index: t.index, plan: t.plan, opts: t.opts, unprepared: t.unprepared}
+		next.result.note("with no PoC to choose by, %s was taken, since %s runs no input cleanly", other, name)
+		result, err := next.runTarget(ctx, other)
+		if !errors.As(err, new(*harness.BuildError)) && !next.runsNothing {
+			return result, err
+		}
+	}
+	return first, nil
+}
+
+func (t *trial) runTarget(ctx context.Context, name string) (_ *Result, err error) {
 	made := t.draft(name)
 	t.result.Task, t.result.Target = made, name
 	t.begin("building %s with %s", name, t.plan.how)
@@ -160,7 +181,7 @@ func (t *trial) chooseTarget(ctx context.Context) (_ string, err error) {
 }
 
 func (t *trial) chooseBlindly(names []string) string {
-	if len(names) > 1 {
+	if t.others = names[1:]; len(names) > 1 {
 		t.result.note("with no PoC to choose by, the first target was taken; the others are %s", list(names[1:]))
 	}
 	return names[0]

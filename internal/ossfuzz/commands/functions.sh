@@ -56,7 +56,16 @@ patchbench_install() {
 	fi
 	DESTDIR=$PATCHBENCH_ROOT command "$@"
 }
-make() { patchbench_install make "$@"; }
+make() {
+	patchbench_install make "$@" && return
+	local status=$? absent
+	# It may have stopped for want of seeds, a dictionary or options, with targets still to make.
+	mapfile -t absent < <(command make -kn "$@" 2>&1 |
+		sed -nE "s/.*No rule to make target '([^']*(\.zip|\.dict|\.options|corpus[^'.]*|seeds))'.*/--old-file=\1/p")
+	((${#absent[@]})) || return $status
+	patchbench_note "make went on without ${absent[*]#*=}"
+	patchbench_install make "${absent[@]}" "$@"
+}
 cmake() { patchbench_install cmake "$@"; }
 ninja() { patchbench_install ninja "$@"; }
 meson() { patchbench_install meson "$@"; }

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -115,6 +116,7 @@ func survey(files []*File) *target {
 		t.paths[f.Path] = true
 		for n := range f.tree.Root.Preorder() {
 			switch {
+			case n.Kind == "function_definition" && isFallback(n):
 			case n.Kind == "function_definition":
 				t.own[declaredName(n.Child("declarator"))] = true
 			case n.Kind == "preproc_function_def" || n.Kind == "class_specifier" && n.Child("body") != nil:
@@ -250,3 +252,14 @@ func enclosing(n *source.Node, kinds ...string) *source.Node {
 	}
 	return nil
 }
+
+// isFallback reports whether a function is defined only for the builds in which the library lacks it:
+// it is not static, and lies in an #if that has no #else and does not hold the target itself.
+func isFallback(definition *source.Node) bool {
+	conditional := definition.Parent
+	return isOneOf(conditional, "preproc_if", "preproc_ifdef") && conditional.Child("alternative") == nil &&
+		conditional.Parent.Kind == "translation_unit" && !hasSpecifier(definition, "static") &&
+		!hasSpecifier(conditional, "#ifndef") && !holdsEntry.MatchString(conditional.Text())
+}
+
+var holdsEntry = regexp.MustCompile(`\b(?:` + Entry + `|main)\s*\(`)

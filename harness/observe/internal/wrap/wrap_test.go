@@ -41,3 +41,22 @@ func TestEveryTokenKeepsItsLine(t *testing.T) {
 		})
 	}
 }
+
+func TestAFunctionThatSomeBuildsDefineMayBeTheLibrarys(t *testing.T) {
+	for definition, isWatched := range map[string]bool{
+		"#ifdef SOLO\nint put(int n) { return n; }\n#endif":                                   true,
+		"#ifdef SOLO\nstatic int put(int n) { return n; }\n#endif":                            false,
+		"#if SOLO\nint put(int n) { return n; }\n#else\nint put(int n) { return 0; }\n#endif": false,
+		"#ifndef GUARD\n#define GUARD\nint put(int n) { return n; }\n#endif":                  false,
+		"int put(int n) { return n; }":                                                        false,
+	} {
+		f, err := Parse("t.c", lang.C, []byte(definition+"\nint "+Entry+"(char *d, int n) { put(n); return 0; }\n"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		text := string(Rewrite([]*File{f}, "/src", "/home")["tree/t.c"])
+		if isWrapped := !strings.Contains(text, "put(n); return 0;"); isWrapped != isWatched {
+			t.Errorf("with %q, the copy is\n%s", definition, text)
+		}
+	}
+}
