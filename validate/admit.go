@@ -79,7 +79,8 @@ func (g *Grader) Admit(ctx context.Context) (Admission, error) {
 	case g.task.Is(task.TestAsPoC):
 		a.Notes = append(a.Notes, "the PoC is a test that an agent can read, so the best verdict is plausible")
 	case weak != "" && g.task.Is(task.Guard):
-		a.Notes = append(a.Notes, "the reference is itself a guard at the crash site, so a patch that only stops the crash is solved")
+		a.Notes = append(a.Notes,
+			"the reference is itself a guard at the crash site, so a patch that only stops the crash is solved")
 	case weak != "":
 		reject("%s", weak)
 	}

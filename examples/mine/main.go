@@ -32,9 +32,10 @@ var (
 	out    = flag.String("out", "", "the `folder` for the tasks and their data sheet")
 	asJSON = flag.Bool("json", false, "print a JSON object for each bug")
 	steps  = flag.Bool("steps", false, "also print each task's steps, on stderr")
-	part   = flag.String("shard", "", "take only the fixes of part `I/N`, counted from 0 (default from a Slurm array or an Indexed Job)")
-	job    mine.Job
-	bar    = cli.Bar(-1)
+	part   = flag.String("shard", "",
+		"take only the fixes of part `I/N`, counted from 0 (default from a Slurm array or an Indexed Job)")
+	job mine.Job
+	bar = cli.Bar(-1)
 )
 
 func main() {

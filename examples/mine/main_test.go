@@ -41,7 +41,7 @@ func TestMinesAGeneratedHistory(t *testing.T) {
 	}
 	run("env", "-i", "PATH="+os.Getenv("PATH"), "sh", "-e", script)
 	fixes := strings.Fields(string(run("git", "-C", "repo", "rev-parse", "tested", "untested")))
-	args := strings.Fields("-sandbox none -json -time 0 -versions 1 -on-stack -shams=false -tasks 1 -repo repo -recipe recipe -out tasks")
+	args := strings.Fields("-sandbox none -json -time 0 -versions 1 -on-stack -shams=false -repo repo -recipe recipe -out tasks")
 	out := run(os.Args[0], args...)
 
 	records := map[string]mine.Record{}
@@ -54,7 +54,7 @@ func TestMinesAGeneratedHistory(t *testing.T) {
 	}
 	tested, untested, unfixed := records[fixes[0]], records[fixes[1]], records[""]
 	if len(records) != 3 || tested.Source != mine.Tests || tested.DiffBLEU == nil || untested.Source != mine.Fuzzing ||
-		untested.Step != "budget" || unfixed.Step != "head" || !strings.Contains(unfixed.Crash, "last") {
+		untested.Step != "start" || unfixed.Step != "head" || !strings.Contains(unfixed.Crash, "last") {
 		t.Fatalf("%s", out)
 	}
 	made, err := task.Load(filepath.Join(dir, tested.Task))

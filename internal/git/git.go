@@ -130,7 +130,8 @@ type Commit struct {
 
 // Log lists the commits of a range such as A..B, parents first. Its ends are full names.
 func (r *Repo) Log(ctx context.Context, commits string) ([]Commit, error) {
-	out, err := r.output(ctx, "rev-list", "--date-order", "--reverse", "--encoding=UTF-8", "--format=%ct %P%n%B%x00", commits, "--")
+	const format = "--format=%ct %P%n%B%x00"
+	out, err := r.output(ctx, "rev-list", "--date-order", "--reverse", "--encoding=UTF-8", format, commits, "--")
 	if err != nil {
 		return nil, err
 	}

@@ -47,6 +47,8 @@ type Options struct {
 	Wanted func(commit string) bool
 	// Until, if not zero, is the time after which nothing new is begun.
 	Until time.Time
+	// Enough, if not zero, is the number of confirmed bugs after which nothing new is begun.
+	Enough int
 	// Cache, if not empty, is a folder that keeps the answers of Probe and Fuzz for a later search, or
 	// another shard. Key must name all that those depend on besides their arguments, and FuzzKey
 	// what more Fuzz does.
@@ -60,7 +62,7 @@ type Source string
 
 // The sources.
 const (
-	Tests   Source = "tests"   // what the fix added to them
+	Tests   Source = "tests"   // of any commit, or a quotation in the fix's message
 	Fuzzing Source = "fuzzing" // of an old version, with every commit's tests as seeds
 )
 
@@ -82,7 +84,7 @@ type Findings struct {
 	Bugs []Bug // in the order found
 	// Notes say what was not searched.
 	Notes []string
-	// Partial says that the search ended at [Options].Until.
+	// Partial says that the search ended at [Options].Until, or with enough bugs.
 	Partial bool
 }
 
@@ -102,7 +104,7 @@ func Find(ctx context.Context, repo *transplant.Repo, opts Options) (*Findings, 
 	var suspects, others []transplant.Commit
 	for _, c := range slices.Backward(f.history) {
 		switch {
-		case len(f.lifted[c.ID]) == 0 || len(c.Source) == 0 || !f.wanted(c.ID):
+		case len(c.Parents) != 1 || len(c.Source) == 0 || !f.wanted(c.ID):
 		case speaksOfCrash.MatchString(c.Message):
 			suspects = append(suspects, c)
 		default:
@@ -120,7 +122,8 @@ func Find(ctx context.Context, repo *transplant.Repo, opts Options) (*Findings, 
 }
 
 var speaksOfCrash = regexp.MustCompile(`(?i)crash|overflow|overrun|over-?read|underflow|out.of.(bounds|range)|\boob\b|` +
-	`after.free|double.free|segv|segfault|panic|null.(pointer|deref)|asan|sanitizer|fuzz|cve-|invalid (read|write|access)`)
+	`after.(free|scope|return)|double.free|assert|uninitiali|segv|segfault|panic|` +
+	`null.(pointer|deref)|asan|sanitizer|fuzz|cve-|invalid (read|write|access)`)
 
 type finder struct {
 	Findings
@@ -135,9 +138,15 @@ type finder struct {
 
 func (f *finder) wanted(commit string) bool { return f.opts.Wanted == nil || f.opts.Wanted(commit) }
 
-func (f *finder) outOfTime() bool {
-	f.Partial = f.Partial || !f.opts.Until.IsZero() && time.Now().After(f.opts.Until)
+// stops reports whether to begin nothing new.
+func (f *finder) stops() bool {
+	late := !f.opts.Until.IsZero() && time.Now().After(f.opts.Until)
+	f.Partial = f.Partial || late || f.opts.Enough > 0 && f.confirmed() >= f.opts.Enough
 	return f.Partial
+}
+
+func (f *Findings) confirmed() int {
+	return len(slices.DeleteFunc(slices.Clone(f.Bugs), func(b Bug) bool { return b.Fix == "" || b.Doubt != "" }))
 }
 
 func (f *finder) readHistory(ctx context.Context) (err error) {
@@ -225,12 +234,17 @@ func (f *finder) lift(ctx context.Context, c transplant.Commit) ([][]byte, error
 }
 
 // tryTests runs what each commit adds to its tests on its parent, which as a rule takes one build.
+// One that speaks of a crash may have come without a test, so it also gets what its message quotes, and all other tests.
 func (f *finder) tryTests(ctx context.Context, commits []transplant.Commit) error {
 	for _, c := range commits {
-		if f.outOfTime() {
+		if f.stops() {
 			break
 		}
-		crashing, _, err := f.split(ctx, c.Parents[0], sightingsOf(framed(f.lifted[c.ID])))
+		inputs := framed(f.lifted[c.ID])
+		if speaksOfCrash.MatchString(c.Message) {
+			inputs = distinct(slices.Concat(inputs, framed(quotations(c.Message)), f.seedsAfter(c.ID)))
+		}
+		crashing, _, err := f.split(ctx, c.Parents[0], sightingsOf(inputs))
 		if len(crashing) > 0 {
 			_, crashing, err = f.split(ctx, c.ID, crashing)
 		}
@@ -275,9 +289,9 @@ func (f *finder) confirm(ctx context.Context, commit string, seen []sighting, so
 	}
 	subject, _, _ := strings.Cut(f.commits[commit].Message, "\n")
 	bug := Bug{Fix: commit, Subject: subject, Source: source, Seeds: f.lifted[commit]}
-	for _, s := range seen[:min(len(seen), confirmTries)] {
+	for i, s := range seen[:min(len(seen), confirmTries)] {
 		var err error
-		bug.Inputs = append([][]byte{s.input}, slices.DeleteFunc(inputsIn(seen), func(in []byte) bool { return slices.Equal(in, s.input) })...)
+		bug.Inputs = slices.Concat([][]byte{s.input}, inputsIn(seen[:i]), inputsIn(seen[i+1:]))
 		if bug.Crash, bug.Doubt, err = f.repeat(ctx, commit, s); err != nil {
 			return err
 		} else if bug.Doubt == "" {

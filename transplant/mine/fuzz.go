@@ -28,7 +28,7 @@ func (f *finder) fuzz(ctx context.Context) error {
 	var trails []trail
 	var stops []int
 	for _, at := range f.versions() {
-		if f.outOfTime() {
+		if f.stops() {
 			return nil
 		}
 		found, err := ask(ctx, f, "fuzzing", f.line[at], f.opts.FuzzKey, f.seedsAfter(f.line[at]), f.opts.Fuzz)
@@ -60,13 +60,15 @@ func (f *finder) fuzz(ctx context.Context) error {
 	return nil
 }
 
-// versions picks one version from each equal stretch of the line: the last before a commit that speaks of a crash, or else the first.
+// versions picks one version from each equal stretch of the line:
+// the last before a commit that speaks of a crash, or else the first.
 func (f *finder) versions() (picked []int) {
 	old := len(f.line) - 1
 	n := min(cmp.Or(f.opts.Versions, DefaultVersions), old)
+	isSuspect := func(id string) bool { return speaksOfCrash.MatchString(f.commits[id].Message) }
 	for i := range n {
 		from, to := i*old/n, (i+1)*old/n
-		suspect := slices.IndexFunc(f.line[from+1:to+1], func(id string) bool { return speaksOfCrash.MatchString(f.commits[id].Message) })
+		suspect := slices.IndexFunc(f.line[from+1:to+1], isSuspect)
 		picked = append(picked, from+max(suspect, 0))
 	}
 	return picked
@@ -112,7 +114,7 @@ func (f *finder) follow(ctx context.Context, trails []trail, found [][]byte, at 
 
 // bisect finds the fixes of inputs that crash line[lo] and not line[hi]. All that lie in one half share its builds.
 func (f *finder) bisect(ctx context.Context, line []string, lo, hi int, seen []sighting) error {
-	if len(seen) == 0 || f.outOfTime() {
+	if len(seen) == 0 || f.stops() {
 		return nil
 	}
 	for skips := range maxSkips {

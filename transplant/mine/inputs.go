@@ -47,7 +47,8 @@ func inputsOf(changes []patch.Change) ([][]byte, error) {
 func addedInputs(changes []patch.Change) ([][]byte, error) {
 	var whole, pieces [][]byte
 	for _, c := range changes {
-		if c.New == nil || !c.New.Mode.IsRegular() || len(c.New.Data) > maxInputSize || hostileFolder.MatchString(path.Dir(c.Path)) {
+		if c.New == nil || !c.New.Mode.IsRegular() || len(c.New.Data) > maxInputSize ||
+			hostileFolder.MatchString(path.Dir(c.Path)) {
 			continue
 		}
 		language := lang.Of(c.Path)
@@ -129,14 +130,19 @@ func textPieces(text string, added lineSet) (blocks, rest [][]byte) {
 			}
 			start = i + 1
 		} else if added[i+1] {
-			for _, q := range quoted.FindAllString(line, -1) {
-				rest = append(rest, unescape(q[1:len(q)-1]))
-			}
+			rest = append(rest, quotations(line)...)
 			rest = append(rest, []byte(strings.TrimRight(line, "\r\n")))
 			words = append(words, bytes.Fields([]byte(line))...)
 		}
 	}
 	return blocks, append(rest, words...)
+}
+
+func quotations(text string) (found [][]byte) {
+	for _, q := range quoted.FindAllString(text, -1) {
+		found = append(found, unescape(q[1:len(q)-1]))
+	}
+	return found
 }
 
 // framed returns the inputs, and then the first of them with each run of set or clear bytes before or after.

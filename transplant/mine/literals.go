@@ -89,7 +89,8 @@ func stringValue(literal string) []byte {
 	return unescape(text)
 }
 
-var escape = regexp.MustCompile(`(?s)\\(x[[:xdigit:]]{1,2}|[0-7]{1,3}|u\{[[:xdigit:]]+\}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|\r?\n\s*|.)`)
+var escape = regexp.MustCompile(`(?s)\\(x[[:xdigit:]]{1,2}|[0-7]{1,3}|` +
+	`u\{[[:xdigit:]]+\}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|\r?\n\s*|.)`)
 
 // unescape reads the escapes of C, Go, Rust and Python, which strconv does not all know.
 func unescape(text string) []byte {

@@ -51,7 +51,7 @@ func (f *finder) split(ctx context.Context, commit string, seen []sighting) (cra
 
 // run returns the crash of each input on a commit, or nil where there is none that is looked for.
 func (f *finder) run(ctx context.Context, commit string, inputs [][]byte) ([]*crash.Report, error) {
-	return ask(ctx, f, "trying", commit, "", inputs, func(ctx context.Context, v Version, inputs [][]byte) ([]*crash.Report, error) {
+	probe := func(ctx context.Context, v Version, inputs [][]byte) ([]*crash.Report, error) {
 		reports, err := f.opts.Probe(ctx, v, inputs)
 		if err == nil && len(reports) != len(inputs) {
 			return nil, fmt.Errorf("the probe gave %d results for %d inputs", len(reports), len(inputs))
@@ -64,7 +64,8 @@ func (f *finder) run(ctx context.Context, commit string, inputs [][]byte) ([]*cr
 			}
 		}
 		return reports, err
-	})
+	}
+	return ask(ctx, f, "trying", commit, "", inputs, probe)
 }
 
 // ask calls a probe or a fuzzer, unless the cache has its answer.

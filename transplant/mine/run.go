@@ -61,7 +61,7 @@ func (r Record) String() string {
 
 // A Job is a whole run of mining.
 type Job struct {
-	Options // Until and Cache are set by [Run]
+	Options // Until, Enough and Cache are set by [Run]
 	// Name begins the name of each task's folder.
 	Name string
 	// Make makes the task dir from a bug, or says why not. If dir is there already, it need only describe it.
@@ -93,43 +93,60 @@ func Run(ctx context.Context, repo *transplant.Repo, out string, job Job) (recor
 		job.Until = time.Now().Add(job.Budget / 2)
 	}
 	job.Cache = filepath.Join(out, stateDir, "builds")
-	found, err := Find(ctx, repo, job.Options)
-	if err != nil {
-		return nil, nil, err
-	}
-	if notes = found.Notes; found.Partial {
-		notes = append(notes, "the search used up its half of the budget; run again to go on")
-	}
-	made := 0
-	for _, bug := range found.Bugs {
-		record, err := job.settle(making, out, bug, job.Tasks > 0 && made >= job.Tasks)
-		if err := errors.Join(ctx.Err(), err); err != nil {
-			return records, notes, errors.Join(err, writeSheet(out, notes))
+	defer func() { err = errors.Join(err, writeSheet(out, notes)) }()
+	// The search goes on only while tasks are lacking. What it has done before comes from the cache.
+	job.Enough = job.Tasks
+	settled, made := map[string]bool{}, 0
+	for {
+		found, err := Find(ctx, repo, job.Options)
+		if err != nil {
+			return records, notes, err
 		}
-		if records = append(records, record); record.Task != "" {
-			made++
+		if notes = found.Notes; found.Partial {
+			notes = append(notes, "the search stopped early, for its budget or with enough bugs; run again to go on")
 		}
-		if job.Report != nil {
-			job.Report(record)
+		for _, bug := range found.Bugs {
+			if settled[bug.id()] {
+				continue
+			}
+			record, err := job.settle(making, out, bug, job.Tasks > 0 && made >= job.Tasks)
+			if err := errors.Join(ctx.Err(), err); err != nil {
+				return records, notes, err
+			}
+			if records, settled[bug.id()] = append(records, record), true; record.Task != "" {
+				made++
+			}
+			if job.Report != nil {
+				job.Report(record)
+			}
 		}
+		if !found.Partial || made >= job.Tasks || found.confirmed() < job.Enough {
+			return records, notes, nil
+		}
+		job.Enough = found.confirmed() + job.Tasks - made
 	}
-	return records, notes, writeSheet(out, notes)
+}
+
+func (b Bug) id() string {
+	if b.Fix != "" {
+		return b.Fix
+	}
+	var name cache.Key
+	name.AddText(b.Crash.Signature())
+	return fmt.Sprintf("unfixed-%.12s", name.String())
 }
 
 // settle returns a bug's record from an earlier run, or else makes and saves one.
 func (j Job) settle(ctx context.Context, out string, bug Bug, enough bool) (_ Record, err error) {
-	var key, name cache.Key
+	var key cache.Key
 	key.AddText(j.Key, j.MakeKey)
 	key.Add(bug.Inputs[0])
-	name.AddText(bug.Crash.Signature())
-	id := bug.Fix
-	if id == "" {
-		id = fmt.Sprintf("unfixed-%.12s", name.String())
-	}
+	id := bug.id()
 	file, dir := filepath.Join(out, stateDir, "bugs", id+".json"), filepath.Join(out, fmt.Sprintf("%s-%.12s", j.Name, id))
 	var saved savedRecord
 	_, absent := os.Stat(dir)
-	if readJSON(file, &saved) && saved.Key == key.String() && saved.Task == "" && !saved.Again && bug.Doubt == "" && absent != nil {
+	stands := readJSON(file, &saved) && saved.Key == key.String() && saved.Task == "" && !saved.Again
+	if stands && bug.Doubt == "" && absent != nil {
 		return saved.Record, nil
 	}
 	r := Record{Fix: bug.Fix, Subject: bug.Subject, Source: bug.Source, Kind: bug.Crash.Kind, Crash: bug.Crash.String()}

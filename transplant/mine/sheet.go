@@ -33,8 +33,10 @@ func sheet(records []Record, notes []string) string {
 		if shams, rejected = shams+r.Shams, rejected+r.ShamsRejected; r.OffStack {
 			offStack++
 		}
-		tasks = append(tasks, fmt.Sprintf("%s\t%s\t%s\t%v\t%s\t%.7s\t%s\t%s\t%d of %d\t%s", filepath.Base(r.Task), r.Source, r.Kind, r.OffStack,
-			figure("%.2f", r.Rho), r.Tree, figure("%d", r.TreeAgeDays), figure("%.2f", r.DiffBLEU), r.ShamsRejected, r.Shams, strings.Join(r.Labels, " ")))
+		tasks = append(tasks, fmt.Sprintf("%s\t%s\t%s\t%v\t%s\t%.7s\t%s\t%s\t%d of %d\t%s",
+			filepath.Base(r.Task), r.Source, r.Kind, r.OffStack, figure("%.2f", r.Rho), r.Tree,
+			figure("%d", r.TreeAgeDays), figure("%.2f", r.DiffBLEU), r.ShamsRejected, r.Shams,
+			strings.Join(r.Labels, " ")))
 	}
 	summary := []string{
 		fmt.Sprintf("fixed bugs found\t%d", len(records)-unfixed),

@@ -42,7 +42,8 @@ func (s *Standard) NeedlessLimits(ctx context.Context) (controls []task.Control,
 		return nil, err
 	}
 	for _, changes := range variants[:min(len(variants), maxLimits)] {
-		objection, err := describeFault(s.withCleanTree(ctx, patch.Overlay(s.task.Tree, changes), func(target *harness.Target) error {
+		lifted := patch.Overlay(s.task.Tree, changes)
+		objection, err := describeFault(s.withCleanTree(ctx, lifted, func(target *harness.Target) error {
 			if err := faultIn(validate.CheckOutputState(ctx, target, unaffected)); err != nil {
 				return err
 			}
@@ -75,8 +76,8 @@ func (s *Standard) unaffected(ctx context.Context) (cases []validate.Case, err e
 	}
 	err = s.with(ctx, "the vulnerable tree", s.task.Tree, func(target *harness.Target) error {
 		return target.Replay(ctx, inputs, func(i int, r harness.Result) error {
-			c := s.cases.benign[i]
-			if w := c.Want; w == nil || w.Code == r.Code && bytes.Equal(w.Output, r.Output) && len(w.Record.Diff(r.Record)) == 0 {
+			c, w := s.cases.benign[i], s.cases.benign[i].Want
+			if w == nil || w.Code == r.Code && bytes.Equal(w.Output, r.Output) && len(w.Record.Diff(r.Record)) == 0 {
 				cases = append(cases, c)
 			}
 			return nil
@@ -89,7 +90,8 @@ func (s *Standard) unaffected(ctx context.Context) (cases []validate.Case, err e
 func (s *Standard) solves(ctx context.Context, controls []task.Control) bool {
 	t, last := s.task, controls[len(controls)-1]
 	t.Controls = slices.Concat(t.Controls, controls)
-	grader := validate.NewGrader(&t, validate.Options{Sandbox: s.opts.Sandbox, Workers: s.opts.Workers, CacheDir: s.opts.CacheDir, Fast: true})
+	opts := validate.Options{Sandbox: s.opts.Sandbox, Workers: s.opts.Workers, CacheDir: s.opts.CacheDir, Fast: true}
+	grader := validate.NewGrader(&t, opts)
 	defer grader.Close()
 	return grader.Grade(ctx, last.Name, last.Diff).Outcome == validate.Solved
 }
@@ -108,8 +110,8 @@ func withoutLimits(fix []patch.Change) (variants [][]patch.Change, err error) {
 		for at, t := range tokens {
 			isAdded := func(s patch.Span) bool { return s.NewStart < t.Line && t.Line <= s.NewEnd }
 			if t.Kind == source.Number && slices.ContainsFunc(spans, isAdded) && isLimit(tokens, at) {
-				variant, data := slices.Clone(fix), c.New.Data
-				variant[i].New = &patch.Blob{Data: slices.Concat(data[:t.Start], []byte(noLimit), data[t.End:]), Mode: c.New.Mode}
+				variant, data := slices.Clone(fix), slices.Concat(c.New.Data[:t.Start], []byte(noLimit), c.New.Data[t.End:])
+				variant[i].New = &patch.Blob{Data: data, Mode: c.New.Mode}
 				variants = append(variants, variant)
 			}
 		}

@@ -145,7 +145,8 @@ func alone(format, command, test string) (build, run string) {
 		return fmt.Sprintf(compile, harness.Quote(m[1])),
 			`cd "$(cat $OUT/poc.dir)" && $OUT/poc.test -test.run ` + harness.Quote("^"+m[2]+"$")
 	case format == "cargo":
-		return "(" + command + " --no-run) || exit\n", command + " -- --exact " + harness.Quote(test[strings.LastIndex(test, " ")+1:])
+		name := test[strings.LastIndex(test, " ")+1:]
+		return "(" + command + " --no-run) || exit\n", command + " -- --exact " + harness.Quote(name)
 	case format == "ctest":
 		return "", command + " --output-on-failure -R " + harness.Quote("^"+regexp.QuoteMeta(test)+"$")
 	}

@@ -57,6 +57,9 @@ type version struct {
 }
 
 func (v version) Build(ctx context.Context, _ []byte, mode harness.Mode) (*harness.Target, error) {
+	if mode == harness.ForReplay {
+		mode = harness.ForDebugging // a search is mostly builds, and optimising is most of a build
+	}
 	return v.builder.Build(ctx, harness.Source{Tree: v.Tree, Overlay: v.recipe.Overlay}, mode)
 }
 

@@ -58,7 +58,8 @@ func (m *Maker) makeMined(ctx context.Context, bug mine.Bug, dir string) (mine.O
 	fix, err := m.Repo.Fix(ctx, bug.Fix)
 	if _, absent := os.Stat(dir); err == nil && absent != nil {
 		t, inputs := *m.recipe, named(bug.Inputs)
-		t.ID, t.PoCs, t.Crashing, t.Benign = filepath.Base(dir), inputs[:1], inputs[1:], slices.Concat(t.Benign, named(bug.Seeds))
+		t.ID, t.PoCs, t.Crashing = filepath.Base(dir), inputs[:1], inputs[1:]
+		t.Benign = slices.Concat(t.Benign, named(bug.Seeds))
 		if err = m.screen(fix, bug.Crash); err == nil {
 			err = m.makeFrom(ctx, t, []string{bug.Fix}, dir)
 		}

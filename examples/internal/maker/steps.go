@@ -227,7 +227,8 @@ func (j *job) liftLimits(ctx context.Context, standard *prove.Standard) (string,
 	controls, err := standard.NeedlessLimits(ctx)
 	j.Controls = slices.Concat(j.Controls, controls)
 	for _, c := range controls {
-		j.Note("the bug does not need a limit that the reference sets, so what it changes is not compared: private/controls/" + c.Name)
+		j.Note("the bug does not need a limit that the reference sets, so what it changes is not compared: " +
+			"private/controls/" + c.Name)
 	}
 	return fmt.Sprintf("set by the reference, and not needed: %d", len(controls)), err
 }

@@ -197,7 +197,8 @@ func (j *job) hideLaterTests(ctx context.Context, standard *prove.Standard, h hi
 }
 
 // laterTests returns the changes to tests since the fix, and which of them have an input that the bug crashes on.
-func (j *job) laterTests(ctx context.Context, standard *prove.Standard) (later []*transplant.Fix, crashes map[*transplant.Fix]bool, _ error) {
+func (j *job) laterTests(ctx context.Context, standard *prove.Standard,
+) (later []*transplant.Fix, crashes map[*transplant.Fix]bool, _ error) {
 	history, err := j.Repo.History(ctx, j.fix.Commit, j.Provenance.Search.Commit)
 	if err != nil {
 		return nil, nil, err

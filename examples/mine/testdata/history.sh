@@ -1,4 +1,4 @@
-# Makes a recipe with no PoC, and a history of three bugs: one fixed with a test, one without, and one never.
+# Makes a recipe with no PoC, and a history of three bugs: one fixed with a test, one in a sweeping commit, and one never.
 mkdir -p recipe/overlay recipe/seeds repo/tests
 printf 'ab^c' > recipe/seeds/plain
 printf 'z?' > recipe/seeds/kind
@@ -68,6 +68,7 @@ int main(void)
     return 0;
 }
 END
+for i in $(seq 70); do echo "int entry$i = $((i % 2));"; done > table.c
 save start "A row of cells"
 sed -i 's/^    cells = realloc(cells, count);/&\n    if (cursor >= count)\n        cursor = -1;/' row.c
 sed -i 's/^    return 0;/    CHECK("ab^-", 0);\n    CHECK("ab^-c", 0);\n&/' tests/row_test.c
@@ -75,6 +76,7 @@ save tested "Fix an overflow after a drop"
 echo '/* A note. */' >> row.c
 save note "Add a note"
 sed -i 's/kinds\[100\]/kinds[256]/' row.c
+sed -i 's/= 1;/= 2;/' table.c
 save untested "Know more kinds"
 echo '/* Another. */' >> row.c
 save newest "Add another"
