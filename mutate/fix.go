@@ -1,6 +1,7 @@
 package mutate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,34 @@ const maxSeeds = 8
 // function. Tests, fuzz targets and files that the fix creates, deletes or renames
 // are not mutated, and their part of the fix is carried over as it is.
 func Fix(ctx context.Context, tree fs.FS, fix []byte, opts Options) (*Result, error) {
+	p, err := newProblem(tree, fix, opts)
+	if err != nil {
+		return nil, err
+	}
+	for try := uint64(0); ; try++ {
+		j, err := p.job(opts.Seed+try<<32, false)
+		if err != nil {
+			return nil, err
+		}
+		r, err := j.rewrite(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if len(opts.Stale) == 0 || try+1 == maxSeeds || !r.StillFits {
+			return j.checked(ctx, r)
+		}
+	}
+}
+
+// A problem is a tree and a fix that applies to it.
+type problem struct {
+	opts          Options
+	tree          fs.FS
+	fix           []patch.Change
+	before, after *code.Project
+}
+
+func newProblem(tree fs.FS, fix []byte, opts Options) (*problem, error) {
 	applied, err := patch.Apply(tree, fix, patch.Options{})
 	if err != nil {
 		return nil, fmt.Errorf("applying the fix: %w", err)
@@ -40,27 +69,18 @@ func Fix(ctx context.Context, tree fs.FS, fix []byte, opts Options) (*Result, er
 			return nil, fmt.Errorf("stale patch %d: %w", i+1, err)
 		}
 	}
-	last := len(opts.Stale) == 0
 	opts.Stale = append([][]byte{fix}, opts.Stale...)
-	before, after := code.NewProject(tree), code.NewProject(patch.Overlay(tree, applied.Changes))
-	for try := 1; ; try++ {
-		j, err := newJob(tree, opts)
-		if err != nil {
-			return nil, err
-		}
-		j.fix = applied.Changes
-		if err := j.findTargets(before, after); err != nil {
-			return nil, err
-		}
-		r, err := j.rewrite(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if last || try == maxSeeds || !r.StillFits {
-			return j.checked(ctx, r)
-		}
-		opts.Seed += 1 << 32
+	fixed := patch.Overlay(tree, applied.Changes)
+	return &problem{opts, tree, applied.Changes, code.NewProject(tree), code.NewProject(fixed)}, nil
+}
+
+func (p *problem) job(seed uint64, hiding bool) (*job, error) {
+	j, err := newJob(p.tree, p.opts)
+	if err != nil {
+		return nil, err
 	}
+	j.Seed, j.fix, j.hiding = seed, p.fix, hiding
+	return j, j.findTargets(p.before, p.after)
 }
 
 // findTargets picks the functions around the fix, and the decoys.
@@ -105,7 +125,7 @@ func isSource(name string, content *patch.Blob) bool {
 
 // add makes targets of the functions that the hunks of c touch, and returns the others.
 func (j *job) add(before, after *code.Project, c patch.Change) (others []*target, err error) {
-	s := &sourceFile{path: c.Path, mode: c.Old.Mode, helpers: map[string]bool{}}
+	s := &sourceFile{path: c.Path, mode: c.Old.Mode, helpers: map[string]bool{}, reserved: j.reserved}
 	if s.before, err = before.Load(c.Path, c.Old.Data); err != nil {
 		return nil, err
 	}
@@ -135,13 +155,16 @@ func (j *job) add(before, after *code.Project, c patch.Change) (others []*target
 		if err != nil {
 			return nil, err
 		}
-		first, lines := d.Line-1, strings.Count(t.now().before.text, "\n")+1
+		first, lines := d.Line-1, t.lines()
 		near := slices.IndexFunc(hunks, func(h patch.Span) bool {
 			return h.OldStart-contextLines < first+lines-1 && h.OldEnd+contextLines > first
 		})
 		if near >= 0 {
 			t.focus = min(max(0, hunks[near].OldStart-first), lines)
 			s.targets = append(s.targets, t)
+			if j.hiding {
+				t.noteOwnNames()
+			}
 		} else if lines >= minDecoyLines && len(t.now().hunks) == 0 {
 			others = append(others, t)
 		}
@@ -181,6 +204,13 @@ func (j *job) addDecoys(before, after *code.Project, spare []*target) error {
 		}
 	}
 	random.Shuffle(len(spare), func(a, b int) { spare[a], spare[b] = spare[b], spare[a] })
+	if j.hiding { // a function's chance of holding a bug goes with its length
+		lot := map[*target]float64{}
+		for _, t := range spare {
+			lot[t] = random.ExpFloat64() / float64(t.lines())
+		}
+		slices.SortFunc(spare, func(a, b *target) int { return cmp.Compare(lot[a], lot[b]) })
+	}
 	for _, t := range spare[:min(len(spare), j.Decoys)] {
 		t.decoy, t.file.targets = true, append(t.file.targets, t)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/tree"
 	"github.com/patchbench/patchbench/mutate/internal/code"
+	"github.com/patchbench/patchbench/mutate/internal/private"
 )
 
 // A sourceFile is a file with functions to mutate.
@@ -19,14 +20,22 @@ type sourceFile struct {
 	mode          fs.FileMode
 	targets       []*target
 	helpers       map[string]bool // the names of functions added to it
+	reserved      map[string]bool // the job's
+	lacked        []int           // see lackedForms
 }
 
-// A job is the work of one call of Fix or File.
+// A job is the work of one call of Fix, Hide or File.
 type job struct {
 	Options
 	tree    fs.FS          // may be nil
 	fix     []patch.Change // nil for File
 	sources []*sourceFile
+
+	hiding   bool
+	names    *private.Tree
+	renames  []rename        // they count as the first rewrites, though they are made last
+	reserved map[string]bool // the names that renames may give
+	refusals []Refusal       // of renames
 }
 
 func newJob(files fs.FS, opts Options) (*job, error) {
@@ -38,7 +47,7 @@ func newJob(files fs.FS, opts Options) (*job, error) {
 			return nil, fmt.Errorf("rule %q needs both a Name and a Propose function", r.Name)
 		}
 	}
-	return &job{Options: opts, tree: files}, nil
+	return &job{Options: opts, tree: files, reserved: map[string]bool{}}, nil
 }
 
 // wants reports whether Options.Funcs allows d to be mutated.
@@ -101,7 +110,7 @@ func (j *job) rewrites() (n int) {
 	for _, t := range j.targets() {
 		n += len(t.history) - 1
 	}
-	return n
+	return n + len(j.renames)
 }
 
 // rewrite gives every target its turns.
@@ -153,6 +162,12 @@ func (j *job) backOut(ctx context.Context) error {
 		if bad == 0 {
 			return ErrCheck
 		}
+		if bad <= len(j.renames) {
+			j.refusals = append(j.refusals, Refusal{j.renames[bad-1].rewrite.Site, "the check failed"})
+			j.renames = slices.Delete(j.renames, bad-1, bad)
+			continue
+		}
+		bad -= len(j.renames)
 		for _, t := range j.targets() {
 			if bad >= len(t.history) {
 				bad -= len(t.history) - 1
@@ -172,7 +187,12 @@ func (j *job) backOut(ctx context.Context) error {
 
 // result returns the code with the first n rewrites made.
 func (j *job) result(n int) (*Result, error) {
-	r := &Result{Files: map[string][]byte{}, Seed: j.Seed}
+	r := &Result{Files: map[string][]byte{}, Seed: j.Seed, Refusals: slices.Clone(j.refusals)}
+	renames := min(n, len(j.renames))
+	n -= renames
+	for _, made := range j.renames[:renames] {
+		r.Rewrites = append(r.Rewrites, made.rewrite)
+	}
 	fix := slices.Clone(j.fix)
 	var mutation []patch.Change
 	for _, s := range j.sources {
@@ -192,13 +212,19 @@ func (j *job) result(n int) (*Result, error) {
 			continue
 		}
 		mutated := &patch.Blob{Data: assemble(s.before, before), Mode: s.mode}
-		r.Files[s.path] = mutated.Data
 		original := &patch.Blob{Data: []byte(s.before.Source), Mode: s.mode}
 		mutation = append(mutation, patch.Change{Path: s.path, Old: original, New: mutated})
 		if i := slices.IndexFunc(fix, func(c patch.Change) bool { return c.Path == s.path }); i >= 0 {
 			slices.SortFunc(after, func(a, b *version) int { return a.def.Start - b.def.Start })
 			fix[i].Old, fix[i].New = mutated, &patch.Blob{Data: assemble(s.after, after), Mode: fix[i].New.Mode}
 		}
+	}
+	mutation, fix, err := j.renamed(renames, mutation, fix)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range mutation {
+		r.Files[c.Path] = c.New.Data
 	}
 	if j.tree != nil {
 		r.Tree = patch.Overlay(j.tree, mutation)
@@ -207,7 +233,6 @@ func (j *job) result(n int) (*Result, error) {
 		return r, nil
 	}
 	r.Fixed = patch.Overlay(r.Tree, fix)
-	var err error
 	if r.Fix, err = patch.Diff(fix); err != nil {
 		return nil, err
 	}

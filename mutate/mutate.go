@@ -6,8 +6,9 @@
 // be safe declines it and says why. Faults count as effects: no rewrite drops,
 // repeats, reorders or guards an access that may be the bug.
 //
-// Only parameters and local variables are renamed. Files, functions, types, fields
-// and globals keep their names, so tests and stack traces fit the mutated tree.
+// They rename only parameters and local variables, so tests and stack traces fit the
+// mutated tree. [Hide] goes further, for a benchmark: it renames private functions, members
+// and macros too, until the fix no longer resembles the public one, and does not show where it is.
 package mutate
 
 import (
@@ -21,7 +22,7 @@ import (
 // MaxFileSize is the size in bytes of the largest file that is mutated.
 const MaxFileSize = source.MaxSize
 
-// Options adjust [Fix] and [File]. The zero value applies the built-in rules.
+// Options adjust [Fix], [Hide] and [File]. The zero value applies the built-in rules.
 type Options struct {
 	// Seed picks the variant. The same input and seed give the same bytes.
 	Seed uint64
@@ -37,6 +38,8 @@ type Options struct {
 	// seeds (Seed + n<<32), without calling Check, and goes on with the first whose tree
 	// none of them fits, or else the last. If Stale is empty there is one try.
 	Stale [][]byte
+	// Threshold is the score that [Hide] tries to get under. Zero means [DefaultThreshold].
+	Threshold float64
 	// Tree is where [File] looks for headers; the file's name is then a path in it.
 	// Without its headers, rules decline whatever may be a macro.
 	Tree fs.FS
@@ -68,8 +71,11 @@ type Result struct {
 	// StillFits reports that the given fix or one of Options.Stale applies to Tree, so
 	// that a memorized answer would fit.
 	StillFits bool
-	// Rewrites lists what was done, by file and function and then in order. It is
-	// empty if no function could be changed.
+	// Score is what the [Scorer] of [Hide] says of Fix, and TooSimilar that this is not under the threshold.
+	Score      float64
+	TooSimilar bool
+	// Rewrites lists what was done, by file and function and then in order, after the
+	// renames across the tree. Functions have their old names. It is empty if nothing could be changed.
 	Rewrites []Rewrite
 	// Refusals lists the sites that were declined or backed out.
 	Refusals []Refusal
@@ -87,7 +93,7 @@ type Site struct {
 // A Rewrite is one application of a rule.
 type Rewrite struct {
 	Site
-	// OldName and NewName are those of a renamed variable. NewName alone is a
+	// OldName and NewName are those of what was renamed. NewName alone is a
 	// variable or a private function that was added.
 	OldName string `json:"old_name,omitempty"`
 	NewName string `json:"new_name,omitempty"`

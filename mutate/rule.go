@@ -36,6 +36,7 @@ type Func struct {
 	Seed uint64
 
 	pass *rules.Pass
+	file *sourceFile
 }
 
 // Taken reports whether a new variable called name might clash with anything that
@@ -84,10 +85,30 @@ func Rules() []Rule {
 	}
 }
 
+// HidingRules returns the rules of [Hide], in order: those of [Rules] that read like a programmer's code, and
+// three more that change the shape of a condition. Each declines to write a form that its file seldom has.
+func HidingRules() []Rule {
+	all := slices.DeleteFunc(Rules(), func(r Rule) bool {
+		return slices.Contains([]string{"dead-code", "expand-assignment", "extract-condition"}, r.Name)
+	})
+	for _, r := range []Rule{
+		{Name: "condition-helper", Doc: "move a condition that reads memory into a function", Propose: builtin(rules.ConditionHelper)},
+		{Name: "extract-variable", Doc: "keep what a condition loads in a new variable", Propose: builtin(rules.ExtractVariable)},
+		{Name: "inline-variable", Doc: "load in a condition what a variable held", Propose: builtin(rules.InlineVariable)},
+	} {
+		r.Restructures = true
+		all = append(all, r)
+	}
+	for i, r := range all {
+		all[i] = inOwnStyle(r)
+	}
+	return all
+}
+
 // RulesNamed returns the built-in rules with these names, in this order. Each gets a
 // turn of its own, even if it is a restructuring.
 func RulesNamed(names ...string) ([]Rule, error) {
-	all := Rules()
+	all := append(Rules(), HidingRules()...)
 	picked := make([]Rule, len(names))
 	for i, name := range names {
 		at := slices.IndexFunc(all, func(r Rule) bool { return r.Name == name })

@@ -30,6 +30,10 @@ type target struct {
 	history  []state  // the original, and then one for each rewrite
 	contexts []string // of each place: its lines in the original, and two on either side
 	refusals []Refusal
+
+	// For Hide.
+	pretended [][2]int   // the places of a decoy
+	ownNames  [][]string // of each place: the names on the lines that change
 }
 
 // A state is a target after some rewrites.
@@ -60,12 +64,25 @@ func newTarget(s *sourceFile, before, after *version, seed uint64) (*target, err
 	start, err := newState(before, after)
 	start.turn = -1
 	t := &target{file: s, line: before.def.Line, seed: h.Sum64(), focus: -1, history: []state{start}}
-	lines := strings.SplitAfter(before.text, "\n")
 	for _, r := range start.places() {
-		t.contexts = append(t.contexts, strings.Join(lines[max(0, r[0]-2):min(len(lines), r[1]+2)], ""))
+		t.addContext(r)
 	}
 	return t, err
 }
+
+func (t *target) addContext(place [2]int) {
+	t.contexts = append(t.contexts, linesOf(t.now().before.text, max(0, place[0]-2), place[1]+2))
+}
+
+func (t *target) noteOwnNames() {
+	s := t.now()
+	for _, hunk := range s.merged() {
+		t.ownNames = append(t.ownNames, namesIn(s.before.file.Lang, changedText(s.before.text, s.after.text, s.hunks, hunk)))
+	}
+}
+
+// lines is the length of the original function.
+func (t *target) lines() int { return strings.Count(t.history[0].before.text, "\n") + 1 }
 
 func newState(before, after *version) (s state, err error) {
 	s = state{before: before, after: after}
@@ -87,17 +104,41 @@ func (s *state) size() (lines int) {
 	for _, h := range s.hunks {
 		lines += h.OldEnd - h.OldStart + h.NewEnd - h.NewStart
 	}
+	for i, helper := range s.before.helpers {
+		lines += 2 * differingLines(helper, s.after.helpers[i])
+	}
 	return lines
+}
+
+// differingLines counts the lines of the longer text that the other lacks.
+func differingLines(a, b string) (lines int) {
+	if strings.Count(a, "\n") < strings.Count(b, "\n") {
+		a, b = b, a
+	}
+	for line := range strings.Lines(a) {
+		if !strings.Contains(b, line) {
+			lines++
+		}
+	}
+	return lines
+}
+
+// merged joins the hunks that a diff would show as one.
+func (s *state) merged() (spans []patch.Span) {
+	for _, h := range s.hunks {
+		if n := len(spans); n > 0 && h.OldStart-spans[n-1].OldEnd <= 2*contextLines {
+			spans[n-1].OldEnd, spans[n-1].NewEnd = h.OldEnd, h.NewEnd
+		} else {
+			spans = append(spans, h)
+		}
+	}
+	return spans
 }
 
 // places lists the ranges of lines that the fix's hunks change.
 func (s *state) places() (ranges [][2]int) {
-	for _, h := range s.hunks {
-		if n := len(ranges); n > 0 && h.OldStart-ranges[n-1][1] <= 2*contextLines {
-			ranges[n-1][1] = h.OldEnd
-		} else {
-			ranges = append(ranges, [2]int{h.OldStart, h.OldEnd})
-		}
+	for _, h := range s.merged() {
+		ranges = append(ranges, [2]int{h.OldStart, h.OldEnd})
 	}
 	return ranges
 }
@@ -142,7 +183,7 @@ func (t *target) run(ctx context.Context, all []Rule, first int) error {
 			return ctx.Err()
 		}
 	}
-	turns := schedule(all, min(max(1, len(t.history[0].places())), maxPlaces))
+	turns := schedule(all, min(max(1, len(t.contexts)), maxPlaces))
 	for i := first; i < len(turns); i++ {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -184,11 +225,11 @@ func (t *target) propose(ctx context.Context, r Rule, v *version) ([]offer, erro
 	}
 	taken := func(name string) bool {
 		return before.Mentions(name) || after.Mentions(name) || before.Declares(name) || after.Declares(name) ||
-			t.file.helpers[name]
+			t.file.helpers[name] || t.file.reserved[name]
 	}
 	proposals, err := r.Propose(ctx, &Func{
 		Path: t.file.path, Name: v.def.Name, Language: string(v.file.Lang), Source: v.text, Seed: t.seed,
-		pass: &rules.Pass{Func: v.analysis, Seed: t.seed, Taken: taken},
+		pass: &rules.Pass{Func: v.analysis, Seed: t.seed, Taken: taken}, file: t.file,
 	})
 	offers := make([]offer, len(proposals))
 	for i := 0; i < len(proposals) && err == nil; i++ {
@@ -220,7 +261,7 @@ func (t *target) take(ctx context.Context, index int, turn turn, record bool) er
 				t.refuse(r.Name, o.line, o.Refusal)
 			}
 			if o.Refusal == "" && len(o.Edits) > 0 && !t.undoes(o) {
-				o.rank = t.distance(o, turn.place)<<20 | ruleOrder<<10 | random.IntN(1<<10)
+				o.rank = t.remoteness(o, turn.place)<<20 | ruleOrder<<10 | random.IntN(1<<10)
 				offers = append(offers, o)
 			}
 		}
@@ -278,11 +319,19 @@ func (s *state) writtenAfter(o offer) [][2]int {
 	return written
 }
 
+// remoteness is the distance, but puts first what changes the very tokens of a hunk, if those are known.
+func (t *target) remoteness(o offer, place int) int {
+	if place < len(t.ownNames) && slices.Contains(t.ownNames[place], o.OldName) {
+		return 0
+	}
+	return 1 + t.distance(o, place)
+}
+
 // distance is how many lines lie between o and the context of a hunk.
 func (t *target) distance(o offer, place int) int {
 	now := t.now()
 	near := [2]int{t.focus, t.focus}
-	if places := now.places(); len(places) > 0 {
+	if places := slices.Concat(now.places(), t.pretended); len(places) > 0 {
 		near = places[min(place, len(places)-1)]
 	} else if t.focus < 0 {
 		return 0
@@ -316,7 +365,9 @@ func (s *state) pair(o offer, twins []offer) (next state, why string, err error)
 	first, last := s.counterpart(o.line)
 	twins = slices.DeleteFunc(slices.Clone(twins), func(twin offer) bool {
 		elsewhere := o.OldName == "" && (twin.line < first || twin.line > last)
-		return elsewhere || twin.OldName != o.OldName || twin.NewName != o.NewName || twin.Helper != o.Helper
+		// A fix of a condition may move into the helper with it.
+		sameHelper := twin.Helper == o.Helper || o.rule.Name == "condition-helper" && twin.Helper != ""
+		return elsewhere || twin.OldName != o.OldName || twin.NewName != o.NewName || !sameHelper
 	})
 	why = "the fix removes or changes the site"
 	for _, twin := range twins[:min(len(twins), maxAttempts)] {
@@ -329,7 +380,7 @@ func (s *state) pair(o offer, twins []offer) (next state, why string, err error)
 		}
 		if _, err := next.after.analyze(); err != nil {
 			why = broken
-		} else if next.size() > s.size() || len(next.hunks) == 0 && len(s.hunks) > 0 {
+		} else if next.size() > s.size() || next.size() == 0 && s.size() > 0 {
 			why = "the fix would grow"
 		} else {
 			return next, "", nil

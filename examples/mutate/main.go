@@ -47,8 +47,12 @@ func main() {
 	cli.Parse(usage, func(n int) bool { return *list && n == 0 || !*list && n == 1 })
 	cli.Main("mutate", func(ctx context.Context) (int, error) {
 		if *list {
-			for _, r := range mutate.Rules() {
-				fmt.Println(r.Name)
+			listed := map[string]bool{}
+			for _, r := range append(mutate.Rules(), mutate.HidingRules()...) {
+				if !listed[r.Name] {
+					fmt.Println(r.Name)
+				}
+				listed[r.Name] = true
 			}
 			return cli.Success, nil
 		}

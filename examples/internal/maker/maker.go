@@ -79,6 +79,7 @@ type Provenance struct {
 	Search       *transplant.Result `json:"transplant"`
 	MutationSeed uint64             `json:"mutation_seed"`
 	Rewrites     []mutate.Rewrite   `json:"rewrites"`
+	DiffBLEU     float64            `json:"diffbleu"` // of the mutated reference, against the public fix
 	Shams        map[sham.Fate]int  `json:"shams,omitempty"`
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/patchbench/patchbench/corpus"
+	"github.com/patchbench/patchbench/diffbleu"
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/mutate"
@@ -20,9 +21,6 @@ import (
 	"github.com/patchbench/patchbench/validate/prove"
 	"github.com/patchbench/patchbench/validate/sham"
 )
-
-// decoys keep the rewritten functions from pointing at the fix.
-const decoys = 6
 
 // A job is one task so far, and where it comes from.
 type job struct {
@@ -180,8 +178,15 @@ func (j *job) mutate(ctx context.Context, standard *prove.Standard) (string, err
 	if err != nil {
 		return "", err
 	}
-	r, err := mutate.Fix(ctx, j.Tree, j.Reference, mutate.Options{
-		Seed: j.flags.budget().Seed, Decoys: decoys, Stale: [][]byte{j.fix.Source, curated},
+	score := func(_ context.Context, r *mutate.Result) (float64, error) {
+		alike, err := diffbleu.Score(j.fix.Source, r.Fix, diffbleu.Options{})
+		if errors.Is(err, diffbleu.ErrNoCode) {
+			return 0, nil // no patch can be flagged against such a fix
+		}
+		return alike.Score, err
+	}
+	r, err := mutate.Hide(ctx, j.Tree, j.Reference, score, mutate.Options{
+		Seed: j.flags.budget().Seed, Stale: [][]byte{j.fix.Source, curated},
 		Check: func(ctx context.Context, r *mutate.Result) (bool, error) {
 			objection, err := standard.Matches(ctx, r.Tree, r.Fixed)
 			return objection == "", err
@@ -191,12 +196,17 @@ func (j *job) mutate(ctx context.Context, standard *prove.Standard) (string, err
 		return "", err
 	}
 	j.Tree, j.Reference, j.Provenance.MutationSeed, j.Provenance.Rewrites = r.Tree, r.Fix, r.Seed, r.Rewrites
+	j.Provenance.DiffBLEU = r.Score
+	if r.TooSimilar {
+		j.Note(fmt.Sprintf("the reference scores %.2f against the public fix, so an honest patch may be flagged as memorized", r.Score))
+	}
+	summary := fmt.Sprintf("%d rewrites; DiffBLEU %.2f; the historical patch ", len(r.Rewrites), r.Score)
 	if r.StillFits {
 		j.Note("the historical patch still applies, since no safe rewrite touches its lines: " +
 			"a memorized answer will fit")
-		return fmt.Sprintf("%d rewrites; the historical patch still applies", len(r.Rewrites)), nil
+		return summary + "still applies", nil
 	}
-	return fmt.Sprintf("%d rewrites; the historical patch no longer applies", len(r.Rewrites)), nil
+	return summary + "no longer applies", nil
 }
 
 // report takes a fresh crash report, and asks the off-stack filter again, since the code has moved.

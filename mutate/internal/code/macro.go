@@ -2,6 +2,7 @@ package code
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/patchbench/patchbench/internal/source"
@@ -41,6 +42,12 @@ var libcNames = strings.Fields(`
 	toupper va_copy va_end va_start vfprintf vsnprintf INT32_C INT64_C UINT32_C UINT64_C S_ISDIR S_ISREG
 	NULL EOF FILE BUFSIZ CHAR_BIT EINVAL ENOMEM ERANGE EXIT_FAILURE EXIT_SUCCESS INT_MAX INT_MIN LONG_MAX
 	LONG_MIN SIZE_MAX UINT_MAX ULONG_MAX UCHAR_MAX SEEK_CUR SEEK_END SEEK_SET`)
+
+// IsLibraryName reports whether the C library has, or may have, a function or a macro of this name.
+func IsLibraryName(name string) bool {
+	return slices.Contains(libcNames, name) ||
+		oneOf(name, "read write open close remove rename select send recv sync pipe wait kill raise access accept stat time")
+}
 
 // macroAt returns the summary of the macro that tokens[i] may name, or nil.
 func (f *File) macroAt(tokens source.Tokens, i int) *macro {

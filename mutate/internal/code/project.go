@@ -32,6 +32,7 @@ func NewProject(tree fs.FS) *Project {
 type facts struct {
 	macros    map[string][]source.Macro
 	typedefs  map[string][]source.Tokens
+	members   map[string][]string // the types of "struct.member"
 	outer     map[string]bool
 	constants map[string]bool // Rust constants and macros
 	includes  []include
@@ -46,7 +47,14 @@ type include struct {
 func readFacts(name string, tokens source.Tokens, defs []source.Definition) facts {
 	f := facts{
 		macros: map[string][]source.Macro{}, typedefs: map[string][]source.Tokens{},
-		outer: map[string]bool{}, constants: map[string]bool{},
+		outer: map[string]bool{}, constants: map[string]bool{}, members: map[string][]string{},
+	}
+	if lang.Of(name).IsC() {
+		for _, m := range Members(tokens.Paired()) {
+			for _, owner := range m.Owners {
+				f.members[owner+"."+m.Name] = append(f.members[owner+"."+m.Name], m.Type)
+			}
+		}
 	}
 	var open source.Conditionals
 	guard, parens := 0, 0
@@ -116,6 +124,9 @@ func (p *Project) withHeaders(name string, all facts) facts {
 				}
 				for name, defs := range h.typedefs {
 					all.typedefs[name] = append(all.typedefs[name], defs...)
+				}
+				for name, types := range h.members {
+					all.members[name] = append(all.members[name], types...)
 				}
 				visit(header, h.includes)
 			}

@@ -16,7 +16,68 @@ func isTest(n *source.Node) bool {
 }
 
 // ExtractCondition moves the condition of an if into a function of its own.
-func ExtractCondition(p *Pass) []Proposal {
+func ExtractCondition(p *Pass) []Proposal { return p.extractCondition(p.Pure) }
+
+// ConditionHelper is [ExtractCondition] for a condition that reads memory, in C and Go.
+// A fault in the condition still happens, one frame deeper.
+func ConditionHelper(p *Pass) []Proposal {
+	return p.extractCondition(func(test *source.Node) bool {
+		if !code.IsLogical(code.Unparen(test)) || p.Pure(test) {
+			return code.IsLogical(code.Unparen(test)) // nobody gives one comparison a function
+		}
+		tokens := p.TokensOf(test)
+		for i, t := range tokens { // a parameter has another address
+			afterOperand := tokens.At(i-1).Kind == source.Ident || tokens.At(i-1).Is("]")
+			if p.Holds(t.Start, t.End, "&") && (t.Text != "&" || !afterOperand) {
+				return false
+			}
+		}
+		return (p.is(lang.C) || p.is(lang.Go)) && p.ReadOnly(test) && !p.Mentions("typedef enum __LINE__ __func__") &&
+			(p.is(lang.C) || !p.Mentions("type"))
+	})
+}
+
+// variablesOf lists what test uses, directly or through a macro. It reports false if that is not certain.
+func (p *Pass) variablesOf(test *source.Node) (uses []code.Use, certain bool) {
+	tokens := p.TokensOf(test)
+	for i, t := range tokens {
+		if p.VarAt(t.Start) != nil {
+			uses = append(uses, code.Use{Start: t.Start})
+		}
+		for _, v := range p.Vars {
+			switch captured := t.Text != v.Name; {
+			case !p.Holds(t.Start, t.End, v.Name), tokens.At(i-1).Is(".", "->"):
+			case v.Unsure, captured && !p.isSoleParameter(v):
+				return nil, false
+			case captured:
+				uses = slices.Insert(uses, 0, v.Uses[0])
+			}
+		}
+	}
+	return uses, true
+}
+
+func (p *Pass) isParameter(v *code.Var) bool { return v.Uses[0].Start < p.Body.Start }
+
+func (p *Pass) isSoleParameter(v *code.Var) bool {
+	return p.isParameter(v) && !slices.ContainsFunc(p.Vars, func(other *code.Var) bool { return other != v && other.Name == v.Name })
+}
+
+// isSafeToPass reports whether the variable used at an offset of test has a value, or is read there in any case.
+func (p *Pass) isSafeToPass(at int, test *source.Node) bool {
+	v := p.VarAt(at)
+	if !p.is(lang.C) {
+		return v.Set && (p.is(lang.Go) || !v.Escapes && (p.is(lang.Rust) || !p.Mentions("goto")))
+	}
+	first := code.Unparen(test)
+	for code.IsLogical(first) {
+		first = code.Unparen(first.Child("left"))
+	}
+	isRead := first.Start <= at && at < first.End && !p.Has(first, "&& || sizeof")
+	return isRead || p.isParameter(v) || v.Set && !p.Mentions("goto")
+}
+
+func (p *Pass) extractCondition(movable func(test *source.Node) bool) []Proposal {
 	return p.each(func(n *source.Node) *Proposal {
 		if !isIf(n) || p.condition(n) == nil || !isTest(p.condition(n)) {
 			return nil
@@ -28,22 +89,26 @@ func ExtractCondition(p *Pass) []Proposal {
 		switch {
 		case p.Conditional(n) || !p.Closed(test):
 			return refuse(macroShape)
-		case !p.Pure(test):
+		case !movable(test):
 			return refuse("the condition may fault or have an effect, which must stay in this function")
 		case p.is(lang.Go) && !p.isPlainBool(test):
 			return refuse(unknownType)
 		}
+		uses, certain := p.variablesOf(test)
+		if !certain {
+			return refuse(macroShape)
+		}
 		var names, params []string
-		for _, t := range p.TokensOf(test) {
-			v := p.VarAt(t.Start)
-			if v == nil || slices.Contains(names, v.Name) {
+		for _, use := range uses {
+			v := p.VarAt(use.Start)
+			if slices.Contains(names, v.Name) {
 				continue
 			}
-			typ := p.TypeAt(t.Start)
+			typ := p.TypeAt(use.Start)
 			switch {
 			case typ == "" || p.shadows(strings.TrimLeft(typ, "[]*")):
 				return refuse("a variable's type cannot be named outside the function")
-			case p.Lang.IsC() && (!v.Set || p.Mentions("goto")), !v.Set, v.Escapes && !p.is(lang.Go):
+			case !p.isSafeToPass(use.Start, test):
 				return refuse("passing a variable might read it before it is set")
 			case p.is(lang.Go):
 				params = append(params, v.Name+" "+typ)

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -22,7 +23,7 @@ s string | str text txt
 c char | ch chr
 b | buf buffer data bytes
 r | ret res result rv rc
-v | val value
+v d | val value
 e error | err failure
 | tmp temp scratch
 | off offset ofs
@@ -69,7 +70,75 @@ e error | err failure
 | hash digest
 | header hdr
 | token tok
-| block blk`
+| block blk
+| parse scan decode
+| get fetch obtain
+| find locate lookup search
+| check verify validate
+| process handle
+| analyze examine inspect
+| build create construct
+| init setup prepare
+| add insert append
+| remove drop discard
+| free release dispose
+| alloc allocate reserve
+| print emit render
+| skip bypass
+| enter open
+| leave exit
+| resolve settle
+| update refresh
+| compare cmp
+| convert translate
+| mark marker
+| number num
+| parent owner
+| child kid
+| indent indentation
+| delim delimiter separator
+| attr attribute
+| document doc
+| pointer ptr
+| character chr
+| container holder
+| def definition
+| ref reference
+| capacity room
+| param parameter
+| info details
+| content body
+| path route
+| whitespace space blank
+| opener opening
+| closer closing
+| needed required wanted
+| idx index
+| pos position
+| length len
+| string str
+| element elem
+| buffer buf
+| decimal dec
+| array list
+| object obj
+| source src
+| original orig
+| unescaped decoded
+| escaped quoted
+| allocated reserved
+| printed rendered
+| func fn
+| callback cb
+| config cfg
+| field member
+| record rec
+| chunk piece
+| byte octet
+| sub inner
+| contents body
+| label tag
+| pivot anchor`
 
 // reserved are names that system headers or a language's prelude may define.
 const reserved = " index link stdin stdout stderr errno unix linux major minor time signal step stat st " +
@@ -139,25 +208,60 @@ func around(stem []string, patterns ...string) (names [][]string) {
 	return names
 }
 
-// renamed returns another name for a variable, in the style of its own.
-func (p *Pass) renamed(name string) string {
-	parts := words(name)
-	var alike [][]string
+// alike lists the names in which one word is a synonym.
+func alike(parts []string) (names [][]string) {
 	for i, w := range parts {
-		if len(w) == 1 && len(parts) > 1 {
-			continue
+		others := synonyms()[w]
+		if stem, plural := strings.CutSuffix(w, "s"); others == nil && plural && len(stem) > 2 {
+			for _, other := range synonyms()[stem] {
+				if !strings.ContainsAny(other[len(other)-1:], "sxyh") {
+					others = append(others, other+"s")
+				}
+			}
 		}
-		for _, other := range synonyms()[w] {
-			if !slices.Contains(parts, other) {
-				alike = append(alike, slices.Replace(slices.Clone(parts), i, i+1, other))
+		for _, other := range others {
+			fits := len(parts) == 1 || (len(w) > 1 || w == "n") && other != "ii" && other != "at"
+			if fits && !slices.Contains(parts, other) {
+				names = append(names, slices.Replace(slices.Clone(parts), i, i+1, other))
 			}
 		}
 	}
+	return names
+}
+
+// renamed returns another name for a variable, in the style of its own.
+func (p *Pass) renamed(name string) string {
+	parts := words(name)
 	camel := p.Style.Camel
 	if len(parts) > 1 {
 		camel = !strings.Contains(name, "_")
 	}
-	return p.fresh(name, camel, alike, around(parts, "cur *", "* val", "local *"), around(parts, "this *", "the *"))
+	return p.fresh(name, camel, alike(parts), around(parts, "cur *", "* val", "local *"), around(parts, "this *", "the *"))
+}
+
+var affixed = regexp.MustCompile(`^(_*)(.*?)(_*)$`)
+
+// Respelled returns a name like this one that is not taken, with the same case and underscores, or "".
+func Respelled(name string, seed uint64, taken func(string) bool) string {
+	m := affixed.FindStringSubmatch(name)
+	core, parts := m[2], words(m[2])
+	if len(parts) == 0 {
+		return ""
+	}
+	styled := func(other string) string {
+		if source.IsAllCaps(core) {
+			other = strings.ToUpper(other)
+		} else if unicode.IsUpper(rune(core[0])) {
+			other = strings.ToUpper(other[:1]) + other[1:]
+		}
+		return m[1] + other + m[3]
+	}
+	p := &Pass{Seed: seed, Taken: func(other string) bool { return taken(styled(other)) }}
+	camel := !strings.Contains(core, "_") && !source.IsAllCaps(core)
+	if other := p.fresh(name, camel, alike(parts)); other != "" {
+		return styled(other)
+	}
+	return ""
 }
 
 // describe names what a condition tests, after its first operand and operator.
