@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/patchbench/patchbench/harness/task"
-	. "github.com/patchbench/patchbench/validate"
+	. "github.com/patchbench/patchbench/validate" //nolint:revive // the tables are all its constants
 )
 
 // configured is bare with a configure script that is slow enough to be worth skipping.

@@ -53,7 +53,7 @@ type Check struct {
 	Passed bool
 	Detail string // for the agent to read, such as the compiler's errors
 	// Verdict is the JSON form of the verdict, for the one check of [FeedbackAll].
-	Verdict json.RawMessage
+	Verdict string
 }
 
 // A CheckFunc tries a diff, which may be empty, away from the agent's sandbox,
@@ -108,10 +108,10 @@ func (f *feedback) report(ctx context.Context, diff []byte) (_ toolResult, err e
 		}
 	}
 	if f.opts.Feedback == FeedbackAll {
-		if len(results) != 1 || results[0].Verdict == nil {
+		if len(results) != 1 || results[0].Verdict == "" {
 			return toolResult{}, fmt.Errorf("the check gives no verdict, which the level %s needs", FeedbackAll)
 		}
-		return toolResult{results[0].Detail, results[0].Verdict}, nil
+		return toolResult{results[0].Detail, json.RawMessage(results[0].Verdict)}, nil
 	}
 	s := f.summarize(results)
 	data, err := json.Marshal(s)

@@ -49,11 +49,11 @@ func Fill(path string, fill func(dir string) error) error {
 	return err
 }
 
-// File returns the content of an entry that is one file, and calls make for it if there is no such entry.
-func File(path string, make func() ([]byte, error)) ([]byte, error) {
+// File returns the content of an entry that is one file, and calls produce for it if there is no such entry.
+func File(path string, produce func() ([]byte, error)) ([]byte, error) {
 	const name = "content"
 	err := Fill(path, func(dir string) error {
-		data, err := make()
+		data, err := produce()
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package curate
 
 import (
 	"context"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -23,7 +24,7 @@ func (f *Fix) Cut(ctx context.Context, isOtherFix, hasBug Probe) error {
 		for i, span := range file.spans {
 			hunk := &f.Hunks[file.first+i]
 			parts := statements(file.Path, lines(file.Old), lines(file.New), span)
-			for n := 0; hunk.Role == Source && n < len(parts) && len(hunk.Cut)+1 < len(parts) && tries < maxCuts; n++ {
+			for n := 0; hunk.Role == Source && n < len(parts) && bits.OnesCount64(hunk.Cut)+1 < len(parts) && tries < maxCuts; n++ {
 				tries++
 				only := f.changesOf(func(h, statement int) bool { return h == file.first+i && statement == n })
 				objection, err := isOtherFix(ctx, patch.Overlay(f.after, patch.Inverse(only)))
@@ -33,7 +34,7 @@ func (f *Fix) Cut(ctx context.Context, isOtherFix, hasBug Probe) error {
 					continue
 				}
 				uncut := hunk.Cut
-				hunk.Cut = append(slices.Clone(uncut), n)
+				hunk.Cut |= 1 << n
 				if objection, err = hasBug(ctx, f.Without(Source)); objection != "" || err != nil {
 					hunk.Cut = uncut
 				}

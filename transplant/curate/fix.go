@@ -29,9 +29,12 @@ type Hunk struct {
 	Text   string `json:"text"` // its first lines, each after - or +
 	Role   Role   `json:"role"`
 	Reason string `json:"reason"` // why it has that role
-	// Cut numbers, from 0, the hunk's statements that [Fix.Cut] found unrelated. They stay in every tree.
-	Cut []int `json:"cut,omitempty"`
+	// Cut has a bit for each of the hunk's statements that [Fix.Cut] found unrelated, the lowest
+	// for the first. They stay in every tree.
+	Cut uint64 `json:"cut,omitempty"`
 }
+
+func (h Hunk) isCut(statement int) bool { return h.Cut>>statement&1 != 0 }
 
 // A Fix is a change in hunks. Make one with [Split].
 type Fix struct {
@@ -76,7 +79,7 @@ func (f *Fix) undone(hunks []int) fs.FS {
 // changes returns what the given hunks do to a tree that has all the others.
 func (f *Fix) changes(hunks []int) []patch.Change {
 	return f.changesOf(func(hunk, statement int) bool {
-		return slices.Contains(hunks, hunk) && !slices.Contains(f.Hunks[hunk].Cut, statement)
+		return slices.Contains(hunks, hunk) && !f.Hunks[hunk].isCut(statement)
 	})
 }
 
@@ -125,7 +128,7 @@ var ErrNoSource = errors.New("the fix changes nothing but tests, fuzz targets an
 func (f *Fix) Summary() string {
 	summary := fmt.Sprintf("hunks: %d kept, %d unrelated, %d of tests, %d of notes",
 		len(f.indexes(Source)), len(f.indexes(Unrelated)), len(f.indexes(Test)), len(f.indexes(Note)))
-	if slices.ContainsFunc(f.Hunks, func(h Hunk) bool { return len(h.Cut) > 0 }) {
+	if slices.ContainsFunc(f.Hunks, func(h Hunk) bool { return h.Cut != 0 }) {
 		summary += "; unrelated statements were cut out of those kept"
 	}
 	return summary
@@ -151,7 +154,10 @@ func (f *Fix) Sheet() string {
 			// All that comes from the project is in an indented block, where it stays text.
 			h := f.Hunks[i]
 			entry := strings.TrimSuffix(fmt.Sprintf("%s:%d", h.Path, h.Line), ":0") + ": " + h.Reason + "\n"
-			for _, n := range h.Cut {
+			for n := range maxCuts {
+				if !h.isCut(n) {
+					continue
+				}
 				entry += fmt.Sprintf("(but for its statement %d, which changes behaviour that the bug does not need)\n", n+1)
 			}
 			if part.role == Source || part.role == Unrelated {

@@ -68,7 +68,7 @@ func (c *Checker) Check(ctx context.Context, diff []byte, level agent.Level) ([]
 	if level == agent.FeedbackAll {
 		data, err := json.Marshal(v)
 		passed := v.Outcome == validate.Solved || v.Outcome == validate.Plausible
-		return []agent.Check{{Name: level, Passed: passed, Detail: v.Feedback(), Verdict: data}}, err
+		return []agent.Check{{Name: level, Passed: passed, Detail: v.Feedback(), Verdict: string(data)}}, err
 	}
 	// What is wrong with the tests may quote their log, so it goes where the tool can withhold it.
 	if v.Outcome == validate.Ungraded && v.Check(validate.UnitTestsCheck).Status != validate.Errored {

@@ -68,7 +68,7 @@ func TestEachLevelShowsItsOwnAndNothingPrivate(t *testing.T) {
 		}
 		var got string
 		for _, check := range checks {
-			got += fmt.Sprintln(check.Name, check.Passed, check.Detail, string(check.Verdict))
+			got += fmt.Sprintln(check.Name, check.Passed, check.Detail, check.Verdict)
 		}
 		for _, want := range c.want {
 			if !strings.Contains(got, want) {
