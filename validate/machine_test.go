@@ -47,8 +47,11 @@ func TestATimeoutOfTheReferencesTestsIsNotKept(t *testing.T) {
 	}
 	tk := bare(letters)
 	tk.TestFormat, tk.Recipe.Timeouts.Test = "exit-code", 5*time.Second
-	tk.Recipe.Test = "! rm " + harness.Quote(busy) + " || sleep 600"
+	tk.Recipe.Test = "test ! -e " + harness.Quote(busy) + " || sleep 600"
 	grader := newGrader(t, tk, validate.Options{Sandbox: harness.None{}})
 	expect(t, grader.Grade(t.Context(), "p", letters.diff(fix)), validate.Ungraded, validate.BuildCheck, validate.Errored, "over the time limit")
+	if err := os.Remove(busy); err != nil {
+		t.Fatal(err)
+	}
 	expect(t, grader.Grade(t.Context(), "p", letters.diff(fix)), validate.Solved, validate.UnitTestsCheck, validate.Pass)
 }

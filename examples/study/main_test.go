@@ -179,13 +179,14 @@ func TestGradingTwiceAgrees(t *testing.T) {
 
 func TestSlurmArrayWithARequeuedElement(t *testing.T) {
 	t.Setenv("PATH", os.Getenv("PATH")+":/usr/sbin")
-	testenv.Need(t, "slurmctld", "slurmd", "sbatch", "munged", "ip", "unshare", "setpriv")
-	// While the gate is there, the build of one patch does not end.
+	testenv.Need(t, "slurmctld", "slurmd", "sbatch", "munged", "ip", "unshare", "setpriv", "flock")
+	// While the gate is locked, the build of one patch does not end. To change the folder would change the toolchain.
 	gate := t.TempDir()
 	f := newFixture(t, func(t *task.Task) {
-		t.Recipe.Build = "while grep -q held lookup.c && [ -e " + gate + "/shut ]; do sleep 1.25; done; " + t.Recipe.Build
+		t.Recipe.Build = "while grep -q held lookup.c && ! flock -sn " + gate + "/shut true; do sleep 1.25; done; " + t.Recipe.Build
 	}, "even", "odd")
 	f.must(os.Chmod(gate, 0o755))
+	f.must(os.WriteFile(gate+"/shut", nil, 0o644))
 	for i, id := range []string{"even", "odd"} {
 		if !(study.Shard{Index: i, Count: 2}).Has(id) {
 			t.Fatalf("%s is not in shard %d", id, i)

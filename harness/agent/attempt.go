@@ -72,6 +72,7 @@ func (a *attempt) testPatch(ctx context.Context, diff []byte) (result toolResult
 		a.result.Run.FeedbackCalls++
 		a.mu.Unlock()
 		result, err = a.feedback.report(ctx, diff)
+		result.data = nil // some agents' programs would show the model that in place of the text
 		return err
 	})
 	return result, err

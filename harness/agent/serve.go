@@ -46,7 +46,11 @@ func newServer(level Level, report func(ctx context.Context, diff []byte) (toolR
 		if err != nil {
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: err.Error()}}, IsError: true}, nil
 		}
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: result.text}}, StructuredContent: result.data}, nil
+		answer := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: result.text}}}
+		if result.data != nil {
+			answer.StructuredContent = result.data
+		}
+		return answer, nil
 	})
 	return server
 }

@@ -155,7 +155,7 @@ func TestBadInputNamesTheCause(t *testing.T) {
 		"no target":      {recipe.Project{Tree: words.fs()}, recipe.ErrNoTarget, []string{"OSS-Fuzz folder"}},
 		"unknown target": {recipe.Project{Tree: tree, Target: "lines"}, recipe.ErrNoTarget, []string{"there are bytes-fuzz"}},
 		"harmless PoC":   {recipe.Project{Tree: tree, PoCs: wordsPoC}, recipe.ErrNoCrash, []string{"cleanly on bytes-fuzz", "next:"}},
-		"no program":     {recipe.Project{Tree: tree, OSSFuzz: folder("true").fs()}, recipe.ErrNoTarget, []string{"no program in $OUT"}},
+		"no program":     {recipe.Project{Tree: tree, OSSFuzz: folder("true").fs()}, recipe.ErrNoTarget, []string{"no program in $OUT", "-target bytes-fuzz"}},
 		"wrong folder":   {recipe.Project{Tree: tree, OSSFuzz: words.fs()}, nil, []string{"no Dockerfile"}},
 		"language":       {recipe.Project{Tree: tree, OSSFuzz: files{"project.yaml": "language: jvm"}.fs()}, nil, []string{"jvm"}},
 		"failing script": {

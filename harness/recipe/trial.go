@@ -161,6 +161,9 @@ func (t *trial) chooseTarget(ctx context.Context) (_ string, err error) {
 	case len(programs) == 0:
 		log := harness.Output{Stderr: []byte(ask(ctx, built, ossfuzz.PrintLog))}
 		why := append(lines(ask(ctx, built, ossfuzz.PrintNotes)), t.advice(ctx, built, log)...)
+		if known := t.candidates(); len(known) > 0 && t.plan.language.IsC() {
+			why = append(why, "or name a target, which is then linked without the script's help: -target "+known[0].name)
+		}
 		return "", fmt.Errorf("%w: the build left no program in $OUT\n%s", ErrNoTarget, strings.Join(why, "\n"))
 	case len(t.pocs) == 0:
 		return t.chooseBlindly(programs), nil

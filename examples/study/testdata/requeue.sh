@@ -1,5 +1,5 @@
 # usage: requeue.sh GATE JOB-FILE ARGUMENTS...
-# Runs the job as an array of two, and requeues element 1 while GATE holds up one of its builds.
+# Runs the job as an array of two, and requeues element 1 while a lock on GATE holds up one of its builds.
 set -eu
 gate=$1
 shift
@@ -19,12 +19,13 @@ await() {
 is() { [ "$(squeue --noheader --array --states all --jobs "$1" --format %T)" = "$2" ]; }
 at_gate() { grep -sqzx '1[.]25' /proc/[0-9]*/cmdline; } # the build's sleep
 
-touch "$gate"
+exec 9<"$gate"
+flock 9
 job=$(sbatch --parsable --array=0-1 --cpus-per-task=1 "$@")
 await at_gate
 scontrol requeue "${job}_1"
 await is "${job}_1" PENDING
-rm "$gate"
+flock -u 9
 sleep 2 # a job that starts in the second in which it was stopped is refused
 scontrol update "JobId=${job}_1" StartTime=now
 await is "${job}_0" COMPLETED
