@@ -272,7 +272,7 @@ func TestBuild(t *testing.T) {
 func TestCanaryCatchesABlindSanitizer(t *testing.T) {
 	for name, flags := range map[string]string{"missed a known address fault": "-fno-sanitize=all", "does not run": "-Wl,--defsym=puts=exit"} {
 		tools := t.TempDir()
-		wrapper := fmt.Sprintf("#!/bin/sh\nexec /usr/bin/gcc \"$@\" %s\n", flags)
+		wrapper := fmt.Sprintf("#!/bin/sh\ncase $* in *canary*) set -- \"$@\" %s; esac\nexec /usr/bin/gcc \"$@\"\n", flags)
 		if err := errors.Join(os.Chmod(tools, 0o755), os.Mkdir(tools+"/bin", 0o755), os.WriteFile(tools+"/bin/gcc", []byte(wrapper), 0o755)); err != nil {
 			t.Fatal(err)
 		}
