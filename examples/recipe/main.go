@@ -55,7 +55,7 @@ func run(ctx context.Context) (int, error) {
 	if _, err := os.Lstat(*outDir); err == nil {
 		return cli.Trouble, fmt.Errorf("%s exists: remove it, or name another folder", *outDir)
 	}
-	project, err := open(ctx)
+	project, err := open(ctx, flag.Args())
 	if err != nil {
 		return cli.Trouble, err
 	}
@@ -79,7 +79,7 @@ func run(ctx context.Context) (int, error) {
 	return cli.Success, nil
 }
 
-func open(ctx context.Context) (recipe.Project, error) {
+func open(ctx context.Context, pocs []string) (recipe.Project, error) {
 	p, err := recipe.Open(ctx, *repoDir)
 	if err != nil {
 		return p, err
@@ -95,7 +95,7 @@ func open(ctx context.Context) (recipe.Project, error) {
 		}
 		p.Beside[other.Name] = other.Tree
 	}
-	for _, name := range flag.Args() {
+	for _, name := range pocs {
 		data, err := cli.ReadFile(name, harness.MaxInput)
 		if err != nil {
 			return p, err
@@ -108,6 +108,9 @@ func open(ctx context.Context) (recipe.Project, error) {
 		p.Target = inside
 	} else if data, err := os.ReadFile(*target); err == nil && filepath.Ext(*target) != "" && !isIn(p.Tree, *target) {
 		p.Target = filepath.Base(*target)
+		for isIn(p.Tree, p.Target) { // it must not replace a file of the project's
+			p.Target = "fuzz/" + p.Target
+		}
 		p.Overlay = fstest.MapFS{p.Target: {Data: data}}
 	}
 	return p, nil

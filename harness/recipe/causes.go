@@ -22,7 +22,7 @@ var nextSteps = []struct {
 }{
 	{regexp.MustCompile(`made no \$OUT/(\S+)`), "name no target, to have them all built, or another than $1"},
 	{regexp.MustCompile(`(?:no such file or directory: '|Cannot find source file:\s+|No rule to make target ')([^\s']+)`),
-		"the build names $1, which this checkout lacks: use a commit that has it, or the OSS-Fuzz folder of that time"},
+		"the build names $1, which this checkout lacks: use a commit that has it, the OSS-Fuzz folder of that time, or none"},
 	{regexp.MustCompile(`(\S+) was not cloned`), "clone $1, and put it beside the tree"},
 	{regexp.MustCompile(`([\w.+-]+): (?:command )?not found`), "install the program $1"},
 	{regexp.MustCompile(`error: '?([\w./+-]+)(?:' file not found|: No such file)`),
