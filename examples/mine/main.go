@@ -31,6 +31,7 @@ var (
 	flags  = maker.Register()
 	out    = flag.String("out", "", "the `folder` for the tasks and their data sheet")
 	asJSON = flag.Bool("json", false, "print a JSON object for each bug")
+	hunt   = flag.Duration("hunt", 0, "how long to fuzz for bugs (default as -time)")
 	steps  = flag.Bool("steps", false, "also print each task's steps, on stderr")
 	part   = flag.String("shard", "",
 		"take only the fixes of part `I/N`, counted from 0 (default from a Slurm array or an Indexed Job)")
@@ -44,7 +45,7 @@ func main() {
 	flag.DurationVar(&job.Budget, "budget", 0, "stop after this long, of which the search may use half (default no limit)")
 	flag.IntVar(&job.Tasks, "tasks", 0, "stop after this many tasks (default no limit)")
 	cli.Parse(usage, func(n int) bool {
-		return n == 0 && flags.Valid() && *out != "" && job.Versions > 0 && job.Budget >= 0 && job.Tasks >= 0
+		return n == 0 && flags.Valid() && *out != "" && job.Versions > 0 && min(job.Budget, *hunt) >= 0 && job.Tasks >= 0
 	})
 	cli.Main("mine", run)
 }
@@ -68,7 +69,7 @@ func run(ctx context.Context) (int, error) {
 	}
 	defer m.Repo.Close()
 	job.Wanted, job.Report = shard.Has, report
-	records, notes, err := m.Mine(ctx, *out, job)
+	records, notes, err := m.Mine(ctx, *out, job, *hunt)
 	for _, note := range notes {
 		tell("note: " + note)
 	}

@@ -204,3 +204,15 @@ make
 	sh(t, built, "touch tests/input.h && rm tests/result && echo 'cp result $OUT' >>$SRC/build.sh && "+
 		"compile words_fuzzer && test -s $OUT/result")
 }
+
+func TestAPinnedTargetReplacesTheTreesOwn(t *testing.T) {
+	tree := words.with(files{"fuzz/words.c": cTarget("count_words")})
+	_, made := write(t, recipe.Project{Name: "words", Tree: tree.fs()}, recipe.Options{SkipTests: true})
+	var err error
+	if made.Overlay, err = recipe.PinTarget(made.Overlay); err != nil {
+		t.Fatal(err)
+	}
+	if got := run(t, build(t, made, tree.with(files{"fuzz/words.c": "a typo"}), nil), `a\`); got.Crash == nil {
+		t.Errorf("the PoC gives %v", got)
+	}
+}

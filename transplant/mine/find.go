@@ -118,6 +118,9 @@ func Find(ctx context.Context, repo *transplant.Repo, opts Options) (*Findings, 
 	if err == nil {
 		err = f.tryTests(ctx, others)
 	}
+	if f.untried > 0 {
+		f.Notes = append(f.Notes, fmt.Sprintf("commits whose tests were not tried, since they or their parents do not build: %d", f.untried))
+	}
 	return &f.Findings, err
 }
 
@@ -134,6 +137,7 @@ type finder struct {
 	commits map[string]transplant.Commit
 	line    []string            // the versions of the main line, from the oldest that builds to the head
 	lifted  map[string][][]byte // the inputs that each commit adds to its tests
+	untried int                 // commits whose tests needed a version that does not build
 }
 
 func (f *finder) wanted(commit string) bool { return f.opts.Wanted == nil || f.opts.Wanted(commit) }
@@ -190,13 +194,16 @@ func (f *finder) lineTo(tip string, isBase func(string) bool) (line []string) {
 	}
 }
 
+// buildSamples is how many versions are tried for the oldest that builds, since later ones may be broken for a time.
+const buildSamples = 8
+
 // skipUnbuilt drops the start of the history if the recipe, which was written for its end, does not build it.
 func (f *finder) skipUnbuilt(ctx context.Context) error {
 	if _, err := f.run(ctx, f.head, nil); err != nil {
 		return fmt.Errorf("at the head %.7s: %w", f.head, err)
 	}
-	unbuilt, built := -1, len(f.line)-1
-	for try := 0; unbuilt+1 < built; try = (unbuilt + built) / 2 {
+	unbuilt, built, stride := -1, len(f.line)-1, max(1, len(f.line)/buildSamples)
+	for try := 0; unbuilt+1 < built; try = min(unbuilt+stride, (unbuilt+built)/2) {
 		switch _, err := f.run(ctx, f.line[try], nil); {
 		case errors.Is(err, ErrUnbuilt):
 			unbuilt = try
@@ -254,7 +261,9 @@ func (f *finder) tryTests(ctx context.Context, commits []transplant.Commit) erro
 		if err == nil {
 			err = f.confirm(ctx, c.ID, crashing, Tests)
 		}
-		if err != nil && !errors.Is(err, ErrUnbuilt) {
+		if errors.Is(err, ErrUnbuilt) {
+			f.untried++
+		} else if err != nil {
 			return err
 		}
 	}

@@ -151,3 +151,17 @@ func TestRunResumesAndShards(t *testing.T) {
 		}
 	}
 }
+
+func TestABrokenStretchHidesNoOlderBug(t *testing.T) {
+	l := newLab(t)
+	probe := func(ctx context.Context, v mine.Version, inputs [][]byte) ([]*crash.Report, error) {
+		if text, _ := fs.ReadFile(v.Tree, "lib.c"); strings.Contains(string(text), "twins\nhide") && !strings.Contains(string(text), "fix hidden") {
+			return nil, mine.ErrUnbuilt
+		}
+		return l.probe(ctx, v, inputs)
+	}
+	got := describe(must(mine.Find(t.Context(), l.repo, mine.Options{Probe: probe})).Bugs)
+	if !slices.Contains(got, "fix tested: [tested], by tests, doubted false") {
+		t.Errorf("got %q", got)
+	}
+}

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"slices"
 
 	"github.com/patchbench/patchbench/harness"
@@ -30,19 +29,18 @@ func New(ctx context.Context, recipe *task.Task, opts harness.Options) (transpla
 	if err != nil {
 		return nil, err
 	}
-	return (&prober{recipe: recipe, builder: builder}).probe, nil
+	return (&prober{recipe: recipe, series: harness.Series{Builder: builder, Overlay: recipe.Overlay}}).probe, nil
 }
 
 type prober struct {
-	recipe  *task.Task
-	builder *harness.Builder
-	base    *harness.Base   // a tree that was tried, and is like the last one
-	known   []*crash.Report // the crashes taken for the bug, one for each signature
+	recipe *task.Task
+	series harness.Series
+	known  []*crash.Report // the crashes taken for the bug, one for each signature
 }
 
 func (p *prober) probe(ctx context.Context, trial transplant.Trial) (transplant.Observation, error) {
 	var seen transplant.Observation
-	target, err := p.build(ctx, trial.Tree)
+	target, err := p.series.Build(ctx, trial.Tree, harness.ForReplay)
 	if failure, ok := errors.AsType[*harness.BuildError](err); ok {
 		seen.Detail = failure.Error()
 		return seen, nil
@@ -80,26 +78,6 @@ func (p *prober) probe(ctx context.Context, trial transplant.Trial) (transplant.
 	}
 	seen.Detail = cmp.Or(same, other)
 	return seen, nil
-}
-
-// build skips what an earlier tree's build has done already. Once the search has moved
-// so far that this is little, the next tree becomes the base.
-func (p *prober) build(ctx context.Context, tree fs.FS) (*harness.Target, error) {
-	if p.base == nil {
-		base := &harness.Base{Tree: tree, Overlay: p.recipe.Overlay}
-		target, err := p.builder.Build(ctx, harness.Source{Base: base}, harness.ForReplay)
-		if err == nil {
-			p.base = base
-		}
-		return target, err
-	}
-	target, err := p.builder.Build(ctx, harness.Source{Tree: tree, Overlay: p.recipe.Overlay, Base: p.base}, harness.ForReplay)
-	if err == nil {
-		if share, whyNone := target.Skipped(); share < 0.25 && whyNone == "" {
-			p.base = nil
-		}
-	}
-	return target, err
 }
 
 // replay returns the symbolized results of each run. It gives up on a tree whose first run hangs.

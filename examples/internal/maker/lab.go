@@ -23,10 +23,10 @@ const (
 // A lab builds, runs and fuzzes the versions of a history.
 type lab struct {
 	*Maker
-	builder *harness.Builder
-	budget  corpus.Options // for one version
-	builds  []build        // the latest used is last
-	notes   []string
+	series harness.Series
+	budget corpus.Options // for one version
+	builds []build        // the latest used is last
+	notes  []string
 }
 
 type build struct {
@@ -34,12 +34,13 @@ type build struct {
 	*harness.Target
 }
 
-func (m *Maker) newLab(ctx context.Context, versions int) (_ *lab, err error) {
+func (m *Maker) newLab(ctx context.Context, versions int, hunt time.Duration) (_ *lab, err error) {
 	l, versions := &lab{Maker: m, budget: m.flags.budget()}, cmp.Or(versions, mine.DefaultVersions)
-	l.budget.Time, l.budget.Runs = l.budget.Time/time.Duration(versions), (l.budget.Runs+versions-1)/versions
+	l.budget.Time, l.budget.Runs = cmp.Or(hunt, l.budget.Time)/time.Duration(versions), (l.budget.Runs+versions-1)/versions
 	recipe := m.recipe.Recipe
 	recipe.Observe = harness.ObserveOff // only crashes count
-	l.builder, err = harness.NewBuilder(ctx, recipe, m.building())
+	l.series.Overlay = m.recipe.Overlay
+	l.series.Builder, err = harness.NewBuilder(ctx, recipe, m.building())
 	return l, err
 }
 
@@ -60,7 +61,7 @@ func (v version) Build(ctx context.Context, _ []byte, mode harness.Mode) (*harne
 	if mode == harness.ForReplay {
 		mode = harness.ForDebugging // a search is mostly builds, and optimising is most of a build
 	}
-	return v.builder.Build(ctx, harness.Source{Tree: v.Tree, Overlay: v.recipe.Overlay}, mode)
+	return v.series.Build(ctx, v.Tree, mode)
 }
 
 func asUnbuilt(err error) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/patchbench/patchbench/diffbleu"
 	"github.com/patchbench/patchbench/harness/crash"
+	"github.com/patchbench/patchbench/harness/recipe"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/transplant"
 	"github.com/patchbench/patchbench/transplant/curate"
@@ -25,8 +26,12 @@ const maxHunks = 30
 
 var errSweeping = errors.New("maketask will curate it, given time")
 
-// Mine completes a job with the recipe and the flags, and runs it.
-func (m *Maker) Mine(ctx context.Context, out string, job mine.Job) (_ []mine.Record, notes []string, err error) {
+// Mine completes a job with the recipe and the flags, and runs it. If hunt is not zero, it is the time to fuzz for bugs.
+func (m *Maker) Mine(ctx context.Context, out string, job mine.Job, hunt time.Duration,
+) (_ []mine.Record, notes []string, err error) {
+	if m.recipe.Overlay, err = recipe.PinTarget(m.recipe.Overlay); err != nil {
+		return nil, nil, err
+	}
 	m.Describe("trying the recipe at the head")
 	atHead, err := m.checkHead(ctx)
 	if err != nil {
@@ -34,7 +39,7 @@ func (m *Maker) Mine(ctx context.Context, out string, job mine.Job) (_ []mine.Re
 	} else if atHead.dead != nil {
 		return nil, nil, atHead.dead
 	}
-	l, err := m.newLab(ctx, job.Versions)
+	l, err := m.newLab(ctx, job.Versions, hunt)
 	if err != nil {
 		return nil, nil, err
 	}

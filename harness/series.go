@@ -1,0 +1,38 @@
+package harness
+
+import (
+	"context"
+	"io/fs"
+)
+
+// A Series builds one version of a project after another, as a search of its history does. Each build skips what an
+// earlier version's has done already. It is not safe for concurrent use.
+type Series struct {
+	Builder *Builder
+	Overlay fs.FS // laid over every version; may be nil
+
+	bases map[Mode]*Base
+}
+
+// minSkipped is the least share of a build that a base must save. Below it, the next version becomes the base.
+const minSkipped = 0.25
+
+// Build builds a version in a new box. The caller must close the target.
+func (s *Series) Build(ctx context.Context, tree fs.FS, mode Mode) (*Target, error) {
+	src := Source{Tree: tree, Overlay: s.Overlay, Base: s.bases[mode]}
+	if src.Base == nil {
+		src = Source{Base: &Base{Tree: tree, Overlay: s.Overlay}}
+	}
+	target, err := s.Builder.Build(ctx, src, mode)
+	if err != nil {
+		return nil, err
+	}
+	if s.bases == nil {
+		s.bases = map[Mode]*Base{}
+	}
+	s.bases[mode] = src.Base
+	if share, whyNone := target.Skipped(); !src.isBase() && share < minSkipped && whyNone == "" {
+		delete(s.bases, mode)
+	}
+	return target, nil
+}
