@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/patchbench/patchbench/examples/internal/cli"
+	"github.com/patchbench/patchbench/examples/internal/shardflag"
 	"github.com/patchbench/patchbench/harness/agent"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/validate/study"
@@ -23,21 +24,18 @@ import (
 var (
 	tasksDir = flag.String("tasks", "", "run on every task in this `folder`")
 	samples  = flag.Int("samples", 0, "how many times to run on each task (default 1)")
-	part     = flag.String("shard", "", "run only part `I/N` of the tasks, as study divides them")
+	part     = shardflag.Register("tasks")
 	workers  = flag.Int("workers", 1, "how many tasks to work on at once")
 	retry    = flag.Bool("retry", false, "make invalid runs again, as after a provider's outage")
 )
 
-func isBatch() bool { return flag.NArg() != 1 || *samples != 0 || *part != "" }
+func isBatch() bool { return flag.NArg() != 1 || *samples != 0 || flag.Lookup("shard").Value.String() != "" }
 
 // A batch counts what came of many runs.
 type batch struct{ made, kept, problems atomic.Int64 }
 
 func runBatch(ctx context.Context, a agent.Agent) (int, error) {
-	shard, err := study.ShardFromEnv(os.Getenv)
-	if *part != "" {
-		shard, err = study.ParseShard(*part)
-	}
+	shard, err := part()
 	if err != nil {
 		return cli.Trouble, err
 	}

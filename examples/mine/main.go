@@ -12,8 +12,8 @@ import (
 
 	"github.com/patchbench/patchbench/examples/internal/cli"
 	"github.com/patchbench/patchbench/examples/internal/maker"
+	"github.com/patchbench/patchbench/examples/internal/shardflag"
 	"github.com/patchbench/patchbench/transplant/mine"
-	"github.com/patchbench/patchbench/validate/study"
 )
 
 const usage = `usage: mine [flags] -repo DIR -recipe DIR -out DIR
@@ -33,10 +33,9 @@ var (
 	asJSON = flag.Bool("json", false, "print a JSON object for each bug")
 	hunt   = flag.Duration("hunt", 0, "how long to fuzz for bugs (default as -time)")
 	steps  = flag.Bool("steps", false, "also print each task's steps, on stderr")
-	part   = flag.String("shard", "",
-		"take only the fixes of part `I/N`, counted from 0 (default from a Slurm array or an Indexed Job)")
-	job mine.Job
-	bar = cli.Bar(-1)
+	part   = shardflag.Register("fixes")
+	job    mine.Job
+	bar    = cli.Bar(-1)
 )
 
 func main() {
@@ -51,10 +50,7 @@ func main() {
 }
 
 func run(ctx context.Context) (int, error) {
-	shard, err := study.ShardFromEnv(os.Getenv)
-	if *part != "" {
-		shard, err = study.ParseShard(*part)
-	}
+	shard, err := part()
 	if err != nil {
 		return cli.Trouble, err
 	}

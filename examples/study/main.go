@@ -11,6 +11,7 @@ import (
 
 	"github.com/patchbench/patchbench/examples/internal/cli"
 	"github.com/patchbench/patchbench/examples/internal/sandboxflag"
+	"github.com/patchbench/patchbench/examples/internal/shardflag"
 	"github.com/patchbench/patchbench/validate/study"
 )
 
@@ -29,12 +30,11 @@ Exits with 0 if all were graded, whatever their verdicts, and otherwise with 2.
 var (
 	tasksDir = flag.String("tasks", "", "the `folder` that holds the task folders")
 	out      = flag.String("out", "", "the `folder` for results")
-	part     = flag.String("shard", "",
-		"grade only part `I/N`, counted from 0 (default from a Slurm array or an Indexed Job)")
-	workers = flag.Int("workers", 0, "how many patches to grade at once (default one for each core)")
-	fast    = flag.Bool("fast", false, "stop at the first failing check")
-	measure = flag.Bool("columns", true, "also measure DiffBLEU, and whether the patch touches the crash stack")
-	sandbox = sandboxflag.Register()
+	part     = shardflag.Register("tasks")
+	workers  = flag.Int("workers", 0, "how many patches to grade at once (default one for each core)")
+	fast     = flag.Bool("fast", false, "stop at the first failing check")
+	measure  = flag.Bool("columns", true, "also measure DiffBLEU, and whether the patch touches the crash stack")
+	sandbox  = sandboxflag.Register()
 )
 
 func main() {
@@ -43,10 +43,7 @@ func main() {
 }
 
 func run(ctx context.Context) (int, error) {
-	shard, err := study.ShardFromEnv(os.Getenv)
-	if *part != "" {
-		shard, err = study.ParseShard(*part)
-	}
+	shard, err := part()
 	if err != nil {
 		return cli.Trouble, err
 	}
