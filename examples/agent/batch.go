@@ -29,7 +29,9 @@ var (
 	retry    = flag.Bool("retry", false, "make invalid runs again, as after a provider's outage")
 )
 
-func isBatch() bool { return flag.NArg() != 1 || *samples != 0 || flag.Lookup("shard").Value.String() != "" }
+func isBatch() bool {
+	return flag.NArg() != 1 || *samples != 0 || flag.Lookup("shard").Value.String() != ""
+}
 
 // A batch counts what came of many runs.
 type batch struct{ made, kept, problems atomic.Int64 }
