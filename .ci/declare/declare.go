@@ -65,7 +65,7 @@ func (w *writer) object(o types.Object) string {
 	case *types.Const:
 		value, kind := o.Val().ExactString(), w.text(o.Type())
 		if o.Val().Kind() == constant.Float {
-			value = constant.Num(o.Val()).ExactString() + ".0 / " + constant.Denom(o.Val()).ExactString()
+			value = constant.Num(o.Val()).ExactString() + ".0 / " + constant.Denom(o.Val()).ExactString() + ".0"
 		}
 		if strings.HasPrefix(kind, "untyped ") {
 			kind = ""
