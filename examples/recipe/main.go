@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"testing/fstest"
 
 	"github.com/patchbench/patchbench/examples/internal/cli"
 	"github.com/patchbench/patchbench/examples/internal/sandboxflag"
@@ -107,11 +106,8 @@ func open(ctx context.Context, pocs []string) (recipe.Project, error) {
 	if inside, err := filepath.Rel(*repoDir, *target); err == nil && isIn(p.Tree, inside) {
 		p.Target = inside
 	} else if data, err := os.ReadFile(*target); err == nil && filepath.Ext(*target) != "" && !isIn(p.Tree, *target) {
-		p.Target = filepath.Base(*target)
-		for isIn(p.Tree, p.Target) { // it must not replace a file of the project's
-			p.Target = "fuzz/" + p.Target
-		}
-		p.Overlay = fstest.MapFS{p.Target: {Data: data}}
+		err = p.UseTarget(*target, data)
+		return p, err
 	}
 	return p, nil
 }
