@@ -39,7 +39,7 @@ make -f $WORK/Makefile install
 ldconfig
 echo '#include <installed.h>' | $CC -x c -fsyntax-only -
 mkdir $WORK/objects
-$CC $CFLAGS -include src/config.h -c src/words.c -o $WORK/objects/words.o
+$CC $CFLAGS -Werror -Wno-error=of-a-later-clang -include src/config.h -c src/words.c -o $WORK/objects/words.o
 $CC $CFLAGS tests/test_words.c $WORK/objects/words.o -linstalled -o $WORK/test_words
 $CC $CFLAGS -Isrc fuzz/bytes-fuzz.c $WORK/objects/words.o -fsanitize=fuzzer -o $OUT/bytes_fuzzer
 $CC $CFLAGS -Isrc -c fuzz/future_fuzzer.c -o future.o
