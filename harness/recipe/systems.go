@@ -29,7 +29,7 @@ func (x *index) systems(language lang.Language, dir string) (found []system) {
 		return []system{{name: "cargo", tests: []string{"cargo test --no-fail-fast"}}}
 	}
 	if root, ok := x.rootOf("CMakeLists.txt"); ok {
-		found = append(found, x.cmake(root, dir))
+		found = append(found, x.cmake(root, dir)...)
 	}
 	if root, ok := x.rootOf("meson.build"); ok {
 		setup := fmt.Sprintf("[ -f %s/build.ninja ] || meson setup %[1]s %s --default-library=static --buildtype=plain "+
@@ -73,10 +73,12 @@ var (
 )
 
 // cmake builds the library alone. The tests are built when they are run, so that no other build pays for them.
-func (x *index) cmake(root, dir string) system {
+// A second system leaves the project's other options as they are, since one may not build without its shared library.
+func (x *index) cmake(root, dir string) []system {
 	lists := x.read(path.Join(root, "CMakeLists.txt"))
 	// The type Debug adds no flag that undoes one of the harness's.
 	settings := []string{"-DCMAKE_BUILD_TYPE=Debug", "-DBUILD_SHARED_LIBS=OFF"}
+	var unwanted []string
 	tests := map[bool][]string{false: {"-DBUILD_TESTING=OFF"}, true: {"-DBUILD_TESTING=ON"}}
 	set := func(name string, on bool) string {
 		if on != negatedOption.MatchString(name) {
@@ -91,19 +93,25 @@ func (x *index) cmake(root, dir string) system {
 		case testOption.MatchString(name) && !unusualTests.MatchString(name):
 			tests[false], tests[true] = append(tests[false], set(name, false)), append(tests[true], set(name, true))
 		case unwantedOption.MatchString(name):
-			settings = append(settings, set(name, false))
+			unwanted = append(unwanted, set(name, false))
 		}
 		seen[m[1]] = true
 	}
-	steps := func(withTests bool) []string {
-		flags := strings.Join(slices.Concat(settings, tests[withTests]), " ")
-		return []string{
-			fmt.Sprintf("cmake -S %s -B %s %s", shell.Quote(root), dir, flags),
-			fmt.Sprintf("cmake --build %s -j $(nproc)", dir),
+	with := func(options []string) system {
+		steps := func(withTests bool) []string {
+			flags := strings.Join(slices.Concat(settings, options, tests[withTests]), " ")
+			return []string{
+				fmt.Sprintf("cmake -S %s -B %s %s", shell.Quote(root), dir, flags),
+				fmt.Sprintf("cmake --build %s -j $(nproc)", dir),
+			}
 		}
+		test := slices.Concat([]string{"set -e"}, steps(true), []string{"cd " + dir + " && ctest --no-tests=error\n"})
+		return system{name: "CMake", build: steps(false), tests: append([]string{strings.Join(test, "\n")}, x.testScripts(dir)...)}
 	}
-	test := slices.Concat([]string{"set -e"}, steps(true), []string{"cd " + dir + " && ctest --no-tests=error\n"})
-	return system{name: "CMake", build: steps(false), tests: append([]string{strings.Join(test, "\n")}, x.testScripts(dir)...)}
+	if len(unwanted) == 0 {
+		return []system{with(nil)}
+	}
+	return []system{with(unwanted), with(nil)}
 }
 
 func (x *index) autotools() (system, bool) {
