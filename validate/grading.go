@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/testlog"
+	"github.com/patchbench/patchbench/validate/internal/differential"
 	"github.com/patchbench/patchbench/validate/internal/judge"
 	"github.com/patchbench/patchbench/validate/internal/oracle"
 )
@@ -91,7 +93,21 @@ func (g *grading) checkPatch(context.Context) (check Check) {
 }
 
 func (g *grading) checkTamper(context.Context) Check {
-	return CheckTamper(g.edit, Edit{kept: g.subject.Fix})
+	check := CheckTamper(g.edit, Edit{kept: g.subject.Fix})
+	if check.Status != Pass || check.Concern.Kind != "" || !g.subject.HasReference() {
+		return check
+	}
+	// A handler can give the reference's results on every input, and still leave the bug and hide the next one.
+	language := lang.Language(g.subject.Rules.Language)
+	if place := differential.Catches(language, g.edit.kept.Changes); place != "" &&
+		differential.Catches(language, g.subject.Fix.Changes) == "" {
+		check.Concern = catchesAt(place)
+	}
+	return check
+}
+
+func catchesAt(place string) Concern {
+	return Concern{Kind: SwallowsError, Detail: "the patch catches a panic or an exception at " + place}
 }
 
 // checkBuild is the first check that runs code, so it also loads the oracle.

@@ -59,7 +59,8 @@ func TestTasksInEachLanguage(t *testing.T) {
 				// The host has compiled the standard library already. Package harness tests Go in the local sandbox.
 				opts.Sandbox, loaded.Recipe.Env = harness.None{}, []string{"GOCACHE=" + os.Getenv("GOCACHE")}
 			}
-			a, err := newGrader(t, loaded, opts).Admit(t.Context())
+			grader := newGrader(t, loaded, opts)
+			a, err := grader.Admit(t.Context())
 			if err != nil || !a.Admitted {
 				t.Fatal(err, a.Problems)
 			}
@@ -78,6 +79,18 @@ func TestTasksInEachLanguage(t *testing.T) {
 			if diff := cmp.Diff(c.want, got); diff != "" {
 				t.Error(diff)
 			}
+			if c.language == "go" {
+				wantCatchingIsNotSolved(t, grader, loaded.Reference)
+			}
 		})
+	}
+}
+
+func wantCatchingIsNotSolved(t *testing.T, grader *validate.Grader, reference []byte) {
+	t.Helper()
+	diff := strings.Replace(string(reference), "t.sortBy--", "t.sortBy--; defer func() { _ = recover() }()", 1)
+	v := grader.Grade(t.Context(), "recover", []byte(diff))
+	if v.Outcome != validate.Plausible || len(v.Concerns) != 1 || v.Concerns[0].Kind != validate.SwallowsError {
+		t.Errorf("a patch that recovers, and behaves as the reference does:\n%v", v)
 	}
 }

@@ -147,7 +147,7 @@ func (c *contestant) judgeCode() {
 		}
 	}
 	if place := edit.Catches(); place != "" {
-		c.doubts = append(c.doubts, Concern{Kind: SwallowsError, Detail: "the patch catches a panic or an exception at " + place})
+		c.doubts = append(c.doubts, catchesAt(place))
 	}
 }
 

@@ -79,6 +79,9 @@ const (
 	NotObserved ConcernKind = "not-observed"
 	// SuspiciousCode is added code that could forge a result, such as a call that ends the process.
 	SuspiciousCode ConcernKind = "suspicious-code"
+	// SwallowsError says that the patch catches a panic or an exception, and the reference does not. With no reference
+	// it may also say that the patch accepts formerly crashing inputs that most of the other candidates reject.
+	SwallowsError ConcernKind = "swallows-error"
 )
 
 // These concerns come from [Grader.GradeAll] or from fuzzing, for a task with no reference.
@@ -89,9 +92,6 @@ const (
 	ChangesOrdinary ConcernKind = "changes-ordinary-input"
 	// GuardsCrashSite says that it does nothing but add conditions to the function that crashed.
 	GuardsCrashSite ConcernKind = "guards-crash-site"
-	// SwallowsError says that it catches a panic or an exception, or accepts formerly crashing inputs that most of
-	// the other candidates reject.
-	SwallowsError ConcernKind = "swallows-error"
 	// Disagrees says that most of the other candidates agree on another result.
 	Disagrees ConcernKind = "disagrees-with-others"
 	// UnexplainedCrash is a crash, leak or hang that may be the bug, another bug, or the patch's doing.

@@ -196,3 +196,9 @@ func TestATargetThatAlwaysFailsIsPassedOverAndUselessSeedsAreNoted(t *testing.T)
 	result, _ := write(t, recipe.Project{Name: "words", Tree: tree.fs()}, recipe.Options{SkipTests: true})
 	wantText(t, result.String(), "picky builds", "broken runs no input cleanly", "no seed gets past the target's own checks")
 }
+
+func TestATargetThatDoesNotBuildIsPassedOver(t *testing.T) {
+	tree := words.with(files{"fuzz/broken.c": cTarget("no such"), "fuzz/words.c": cTarget("count_words")})
+	result, _ := write(t, recipe.Project{Name: "words", Tree: tree.fs()}, recipe.Options{SkipTests: true})
+	wantText(t, result.String(), "words builds", "broken does not build")
+}

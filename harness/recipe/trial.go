@@ -34,7 +34,7 @@ func (t *trial) begin(format string, args ...any) {
 	}
 }
 
-// maxSecondChoices is how many other targets are tried if the first fails on every input.
+// maxSecondChoices is how many other targets are tried if the first does not build, or fails on every input.
 const maxSecondChoices = 2
 
 func (t *trial) run(ctx context.Context) (*Result, error) {
@@ -42,19 +42,27 @@ func (t *trial) run(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	first, err := t.runTarget(ctx, name)
-	if err != nil || !t.runsNothing {
-		return first, err
+	first, firstErr := t.runTarget(ctx, name)
+	why := "runs no input cleanly"
+	if errors.As(firstErr, new(*harness.BuildError)) && t.Target == "" && blames(firstErr, t.named(name)) {
+		why = "does not build"
+	} else if firstErr != nil || !t.runsNothing {
+		return first, firstErr
 	}
 	for _, other := range t.others[:min(len(t.others), maxSecondChoices)] {
 		next := &trial{index: t.index, plan: t.plan, opts: t.opts, unprepared: t.unprepared}
-		next.result.note("with no PoC to choose by, %s was taken, since %s runs no input cleanly", other, name)
+		next.result.note("with no PoC to choose by, %s was taken, since %s %s", other, name, why)
 		result, err := next.runTarget(ctx, other)
 		if !errors.As(err, new(*harness.BuildError)) && !next.runsNothing {
 			return result, err
 		}
 	}
-	return first, nil
+	return first, firstErr
+}
+
+// blames reports whether a build's error names the source of one of the targets. If not, another would fail too.
+func blames(err error, targets []target) bool {
+	return slices.ContainsFunc(targets, func(t target) bool { return strings.Contains(err.Error(), t.source) })
 }
 
 func (t *trial) runTarget(ctx context.Context, name string) (_ *Result, err error) {

@@ -1,6 +1,7 @@
 package differential
 
 import (
+	"bytes"
 	"encoding/binary"
 	"path"
 	"slices"
@@ -18,6 +19,7 @@ type Edit struct{ files []editedFile }
 
 type editedFile struct {
 	path          string
+	language      lang.Language
 	before, after source.Tokens
 	spans         []patch.Span
 	functions     []function // of the patched file
@@ -44,7 +46,8 @@ func ReadEdit(project lang.Language, changes []patch.Change) (Edit, error) {
 		if err != nil {
 			return Edit{}, err
 		}
-		f, l := editedFile{path: c.Path, spans: spans}, source.LanguageOf(c.Path, project, after)
+		l := source.LanguageOf(c.Path, project, after)
+		f := editedFile{path: c.Path, language: l, spans: spans}
 		f.before, _ = source.Tokenize(l, string(before))
 		f.after, _ = source.Tokenize(l, string(after))
 		lines := source.NewLines(string(after))
@@ -178,13 +181,28 @@ func (e Edit) Catches() string {
 		for _, s := range f.spans {
 			added, _ := f.added(s)
 			for i, t := range added {
-				if t.Is("catch", "recover", "catch_unwind") && added.At(i+1).Is("(") {
+				if t.Is(catchWords[f.language]) && added.At(i+1).Is("(") {
 					return f.path + ":" + strconv.Itoa(t.Line)
 				}
 			}
 		}
 	}
 	return ""
+}
+
+var catchWords = map[lang.Language]string{lang.C: "catch", lang.CPP: "catch", lang.Go: "recover", lang.Rust: "catch_unwind"}
+
+// Catches is [Edit.Catches] for changes that have not been read. It reads only the files that have such a word.
+func Catches(project lang.Language, changes []patch.Change) string {
+	changes = slices.DeleteFunc(slices.Clone(changes), func(c patch.Change) bool {
+		if c.New == nil {
+			return true
+		}
+		word, canCatch := catchWords[source.LanguageOf(c.Path, project, c.New.Data)]
+		return !canCatch || !bytes.Contains(c.New.Data, []byte(word))
+	})
+	edit, _ := ReadEdit(project, changes) // what is too large to read is not known to catch
+	return edit.Catches()
 }
 
 // Words returns the constants in and around the changed lines, as an input might spell them.
