@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"io/fs"
+	"math/bits"
 )
 
 // A Series builds one version of a project after another, as a search of its history does. Each build skips what an
@@ -12,9 +13,11 @@ type Series struct {
 	Overlay fs.FS // laid over every version; may be nil
 
 	bases map[Mode]*Base
+	poor  int // builds of which a base saved too little
 }
 
-// minSkipped is the least share of a build that a base must save. Below it, the next version becomes the base.
+// minSkipped is the least share of a build that a base must save. Below it, the next version becomes the base: but ever
+// more rarely, since no base helps where one file that always changes takes most of the time.
 const minSkipped = 0.25
 
 // Build builds a version in a new box. The caller must close the target.
@@ -32,7 +35,9 @@ func (s *Series) Build(ctx context.Context, tree fs.FS, mode Mode) (*Target, err
 	}
 	s.bases[mode] = src.Base
 	if share, whyNone := target.Skipped(); !src.isBase() && share < minSkipped && whyNone == "" {
-		delete(s.bases, mode)
+		if s.poor++; bits.OnesCount(uint(s.poor)) == 1 {
+			delete(s.bases, mode)
+		}
 	}
 	return target, nil
 }

@@ -22,6 +22,9 @@ type Options struct {
 	Sandbox harness.Sandbox
 	// Fast stops at the first check that fails, and first tries the inputs that crashed earlier patches.
 	Fast bool
+	// ShortPoCLimit takes a PoC for a hang after a second more than 20 times the reference's time on it.
+	// It is for sifting many patches that may hang; one that is only slow can then fail.
+	ShortPoCLimit bool
 	// Clean builds each patch from nothing. Otherwise a build skips what the patch does not reach; see [harness.Base].
 	Clean bool
 	// SkipInputs skips the checks that run inputs, the PoCs too, so that patched code never sees one.

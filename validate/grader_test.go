@@ -93,6 +93,16 @@ func TestAHangFails(t *testing.T) {
 	expect(t, v, Failed, SanitizerRegressionCheck, Fail, "at least 1 of 4", "over the time limit")
 }
 
+func TestAShortLimitHoldsOnlyForPoCs(t *testing.T) {
+	t.Parallel()
+	grader := newGrader(t, bare(letters), Options{Fast: true, ShortPoCLimit: true})
+	slowOn := func(digit string) Verdict {
+		return grader.Grade(t.Context(), "p.diff", letters.diff(fix, inLetter("if (digit == '"+digit+"') sleep(4);")))
+	}
+	expect(t, slowOn("8"), Failed, PoCCheck, Fail, "over the time limit")
+	expect(t, slowOn("9"), Solved, SecurityCheck, Pass)
+}
+
 func TestSolvedMustBeEarned(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

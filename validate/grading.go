@@ -135,6 +135,11 @@ func (g *grading) learnOracle() {
 	o := g.oracle
 	o.Touch()
 	g.cases = o.Cases(o.Main)
+	if g.opts.ShortPoCLimit {
+		for i, c := range g.cases.PoCs {
+			g.cases.PoCs[i].Input.Timeout = time.Second + judge.Slowdown*c.CPU
+		}
+	}
 	g.verdict.Compiler = g.subject.Main.Builder.Compiler()
 	for _, s := range o.SetAside {
 		if g.verdict.SetAside == nil {

@@ -28,8 +28,12 @@ func ExampleNew() {
 	}
 	// Repo.Newest makes such calls, the first with the fix's parent.
 	kind := transplant.Original
-	for _, body := range []string{"return table[n + 7];", "return n / (n - 2);"} {
-		code := "char table[8]; int get(int n) { " + body + " } int main(int n, char **v) { return get(n); }"
+	const overflow = "char table[8]; int get(int n) { return table[n + 7]; }\n"
+	for _, code := range []string{
+		overflow + "int main(int n, char **v) { return get(n); }",
+		"int get(int n) { return n / (n - 2); } int main(int n, char **v) { return get(n); }",
+		overflow + "int b(int n) { return get(n); } int a(int n) { return b(n); } int main(int n, char **v) { return a(n); }",
+	} {
 		seen, err := try(ctx, transplant.Trial{Kind: kind, Tree: fstest.MapFS{"a.c": {Data: []byte(code)}}, Runs: 2})
 		fmt.Println(seen.Same, "like the bug,", seen.Other, "otherwise", err)
 		kind = transplant.Vulnerable
@@ -37,4 +41,5 @@ func ExampleNew() {
 	// Output:
 	// 2 like the bug, 0 otherwise <nil>
 	// 0 like the bug, 2 otherwise <nil>
+	// 2 like the bug, 0 otherwise <nil>
 }

@@ -20,7 +20,9 @@ import (
 //
 // A run is one pass over the PoCs, each in a new process. It shows the bug if a
 // crash is like one of the original tree's, or like one already taken for the
-// bug, so that renames may add up over the years.
+// bug, so that renames may add up over the years. The same kind of crash in the
+// same function is like it whoever the callers are, since the search goes on to
+// check that the fix stops it.
 func New(ctx context.Context, recipe *task.Task, opts harness.Options) (transplant.Probe, error) {
 	if len(recipe.PoCs) == 0 {
 		return nil, errors.New("the recipe has no input in poc/")
@@ -109,7 +111,7 @@ func (p *prober) replay(ctx context.Context, target *harness.Target, n int) ([][
 
 // isBug judges a crash, and remembers it if it is the bug.
 func (p *prober) isBug(r *crash.Report, trial transplant.Trial) bool {
-	isLike := func(known *crash.Report) bool { return crash.SameBug(known, r) }
+	isLike := func(known *crash.Report) bool { return crash.SameBug(known, r) || inSameFunction(known, r) }
 	if r == nil || trial.Kind != transplant.Original && !slices.ContainsFunc(p.known, isLike) {
 		return false
 	}
@@ -120,4 +122,9 @@ func (p *prober) isBug(r *crash.Report, trial transplant.Trial) bool {
 		p.known = append(p.known, r)
 	}
 	return true
+}
+
+func inSameFunction(a, b *crash.Report) bool {
+	x, y := a.Stack(), b.Stack()
+	return a.Kind == b.Kind && len(x) > 0 && len(y) > 0 && x[0] == y[0]
 }

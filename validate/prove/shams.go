@@ -80,7 +80,7 @@ func withNew(inputs, more []harness.Input) []harness.Input {
 }
 
 func gradeShams(ctx context.Context, t *task.Task, opts validate.Options, shams []sham.Sham, bug *crash.Report) (sham.Report, error) {
-	opts.Fast = true
+	opts.Fast, opts.ShortPoCLimit = true, true // one that hangs on the PoC only gives way to its next variant
 	grader := validate.NewGrader(t, opts)
 	defer grader.Close()
 	judge := func(ctx context.Context, name string, diff []byte) (sham.Judgement, error) {

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -62,6 +63,7 @@ func WithoutOneCompilation(steps []Step) []Step {
 	if len(compilations) == 0 {
 		return steps
 	}
-	chosen := compilations[len(compilations)/2]
+	// The last ones are often the fuzz target's, and would leave the project's own make untried.
+	chosen := slices.MinFunc(compilations[:len(compilations)/2+1], func(a, b Step) int { return cmp.Compare(a.cpu, b.cpu) })
 	return slices.DeleteFunc(slices.Clone(steps), func(s Step) bool { return chosen.within(s.process) })
 }
