@@ -13,12 +13,13 @@ import (
 	"github.com/patchbench/patchbench/harness/crash"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/testlog"
 	"github.com/patchbench/patchbench/validate/internal/judge"
 )
 
 // AdmitStrictly is [Grader.Admit] with what more is asked of a newly made task.
 //
-// Its unit tests must pass on the reference. The developer's versions count,
+// Its unit tests must pass on the reference, but for one in eleven. The developer's versions count,
 // since a fix may change what an older test expects.
 //
 // Its fuzz target must work: the reference runs some benign input cleanly and,
@@ -31,10 +32,14 @@ func (g *Grader) AdmitStrictly(ctx context.Context) (Admission, error) {
 	}
 	t, o := g.task, g.oracle
 	a.Admitted = false
-	switch developer := o.Developer.Baseline; {
+	switch unit, developer := o.Unit.Baseline, o.Developer.Baseline; {
 	case t.Recipe.Test == "":
 		a.Problems = append(a.Problems, "the task has no unit tests: give it a test command")
-	case o.Unit.Fault == "" && !o.Unit.Baseline.Succeeds && (!developer.Succeeds || len(developer.Passed) == 0):
+	case o.Unit.Fault != "", unit.Succeeds, developer.Succeeds && len(developer.Passed) > 0:
+	case testlog.FewFail(unit.Passed, unit.Failing):
+		a.Notes = append(a.Notes, fmt.Sprintf("no patch need pass the %s that the reference fails, such as %q",
+			count(len(unit.Failing), "test"), unit.Failing[0]))
+	default:
 		a.Problems = append(a.Problems, "the test command fails on the reference: mend it, or leave out the tests that fail")
 	}
 	switch benign := o.Cases(o.Main).Benign; {

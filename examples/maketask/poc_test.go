@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/patchbench/patchbench/internal/testenv"
 	"github.com/patchbench/patchbench/validate"
 )
 
@@ -49,4 +50,15 @@ func TestDeadTestCommandIsFoundFirst(t *testing.T) {
 	p.expect(1, "-time 0", `(?s)^rejected at recipe: at the head .*pile_test.c.*earlier -head`)
 	p.sh(`sed -i 's/^test: .*/test: no-such-runner/' recipe/task.yaml`)
 	p.expect(1, "-time 0 -head fix", `(?s)^rejected at recipe: .*no-such-runner`)
+}
+
+func TestAnOldTreeGetsItsOwnTestCommand(t *testing.T) {
+	testenv.Need(t, "make")
+	p := newProject(t)
+	p.sh(commit + `sed -i 's/^test: .*/test: sh new.sh/' recipe/task.yaml; cd repo; git checkout -q fix
+printf 'check:\n\t$(CC) -O0 -I. pile.c tests/pile_test.c && ./a.out\n' > Makefile; save old
+echo 'make check' > new.sh
+sed -i 's/^    p->count = count;/&\n    if (p->cursor >= count)\n        p->cursor = -1;/' pile.c; save safe`)
+	p.expect(0, "-time 0 -on-stack -shams=false", `retest .*that commit's own is used`)
+	p.match("the settings", p.sh("cat tasks/pile/task.yaml"), `test: make .*check`, `test_format: tap`)
 }

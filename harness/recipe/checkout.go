@@ -81,7 +81,7 @@ func (x *index) planCheckout(overlay fstest.MapFS) ([]plan, error) {
 	})
 
 	var plans []plan
-	for _, s := range x.systems(language, "$WORK/build") {
+	for _, s := range x.systems(language, buildDir) {
 		p := plan{how: s.name, language: language, folder: plainName(x.Name), tests: s.tests, targets: targetNames(targets)}
 		p.fetches = append(x.submoduleFetches(), x.packageFetches(language)...)
 		p.build = func(name string) (string, fstest.MapFS) {

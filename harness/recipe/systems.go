@@ -12,6 +12,9 @@ import (
 	"github.com/patchbench/patchbench/internal/shell"
 )
 
+// buildDir is where a checkout is built, if its system can build outside the tree.
+const buildDir = "$WORK/build"
+
 // A system is one way to build a tree's library and to run its tests.
 type system struct {
 	name    string

@@ -3,13 +3,46 @@ package recipe
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/testlog"
 )
+
+// FindTests finds the test command for another version of a recipe's project, such as an old one whose tests ran
+// otherwise. The result's task is a copy of made. Its test command is empty, and a note says why, if none works.
+func FindTests(ctx context.Context, made *task.Task, tree fs.FS, opts Options) (_ *Result, err error) {
+	x, err := newIndex(Project{Tree: tree})
+	if err != nil {
+		return nil, err
+	}
+	t := &trial{index: x, opts: opts, result: Result{Task: new(*made)}}
+	for _, s := range x.systems(lang.Language(cmp.Or(made.Recipe.Language, "c")), buildDir) {
+		for _, command := range s.tests {
+			hasFolder := made.Recipe.Box.OSSFuzz != "" || !strings.Contains(command, buildDir)
+			if hasFolder && command != made.Recipe.Test && !slices.Contains(t.plan.tests, command) {
+				t.plan.tests = append(t.plan.tests, command)
+			}
+		}
+	}
+	t.result.Task.TestFormat, t.result.Task.TestPattern, t.result.Task.Recipe.TestReport = "", "", ""
+	if len(t.plan.tests) == 0 {
+		return &t.result, t.chooseTests(ctx, nil)
+	}
+	built, err := t.build(ctx, t.result.Task)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, built.Close()) }()
+	return &t.result, t.chooseTests(ctx, built)
+}
 
 // chooseTests puts the first test command that works into the recipe, with the format of what it prints.
 func (t *trial) chooseTests(ctx context.Context, built *harness.Target) error {

@@ -22,7 +22,7 @@ const testsTarget = "tests"
 func (x *index) makeForTests(ctx context.Context, opts Options) (*Result, error) {
 	language := x.language(lang.C, lang.CPP, lang.Go, lang.Rust)
 	var errs []error
-	for _, s := range x.systems(language, "$WORK/build") {
+	for _, s := range x.systems(language, buildDir) {
 		if len(s.tests) == 0 {
 			continue
 		}

@@ -121,6 +121,9 @@ func NewBaseline(runs ...Run) Baseline {
 	return b
 }
 
+// FewFail reports whether tests that fail on a fixed tree are few enough to set aside, as those that need the network are.
+func FewFail(passed, failed []string) bool { return len(failed) > 0 && 10*len(failed) <= len(passed) }
+
 // excusesExit reports whether the command succeeded, or failed only for tests that are known to be unstable.
 func (b Baseline) excusesExit(run Run) bool {
 	return run.Failure == "" || len(run.Failed) > 0 && len(Without(run.Failed, b.Unstable)) == 0

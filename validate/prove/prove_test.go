@@ -103,6 +103,16 @@ func TestTestsThatShowTheBug(t *testing.T) {
 	}
 }
 
+func TestAFewTestsMayFailWithTheReference(t *testing.T) {
+	for passing, want := range map[int]error{9: prove.ErrUnsound, 10: nil} {
+		of := digitTask()
+		of.Recipe.Test = fmt.Sprintf("seq -f 'ok %%g' %d; echo 'not ok - network'; echo 1..%d; exit 1", passing, passing+1)
+		if _, err := standardOf(t, of).Tests(t.Context(), nil); !errors.Is(err, want) {
+			t.Errorf("with %d that pass: %v", passing, err)
+		}
+	}
+}
+
 // A fault of the task's own trees must not pass for an objection to another tree.
 func TestAnUnsoundTaskJudgesNothing(t *testing.T) {
 	unsound := digitTask()

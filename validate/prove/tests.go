@@ -8,6 +8,7 @@ import (
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/internal/testlog"
 	"github.com/patchbench/patchbench/validate"
 )
 
@@ -31,7 +32,7 @@ type shown struct {
 
 // Tests runs the tests in the task's tree, with and without the reference, and
 // then in given: that tree once the fix's tests have been taken out, or nil if
-// it is the same. The test command must succeed with the reference.
+// it is the same. With the reference, at most one test may fail for each ten that pass.
 func (s *Standard) Tests(ctx context.Context, given fs.FS) (Tests, error) {
 	if err := s.recordShown(ctx); err != nil {
 		return Tests{}, err
@@ -62,7 +63,7 @@ func (s *Standard) recordShown(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !good.OK() {
+	if !good.OK() && !testlog.FewFail(good.Passed, good.Failed) {
 		return failsWithFix(good)
 	}
 	bad, err := s.testTree(ctx, "the vulnerable tree", s.task.Tree)

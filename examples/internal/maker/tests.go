@@ -9,6 +9,7 @@ import (
 
 	"github.com/patchbench/patchbench/corpus"
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/harness/recipe"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/transplant"
 	"github.com/patchbench/patchbench/transplant/curate"
@@ -104,10 +105,32 @@ func (j *job) retest(ctx context.Context, standard *prove.Standard) (string, err
 	if commit == j.inputs.Head {
 		return "the tree is the head's", nil
 	}
-	if err := standard.TryTestCommand(ctx); err != nil {
+	err := standard.TryTestCommand(ctx)
+	if errors.Is(err, prove.ErrUnsound) && !j.Is(task.TestAsPoC) {
+		if found, findErr := j.findTests(ctx, commit); found || findErr != nil {
+			return fmt.Sprintf("the test command does not work at %.7s, so that commit's own is used", commit), findErr
+		}
+	}
+	if err != nil {
 		return "", fmt.Errorf("at %.7s, the newest commit found to have the bug, %w", commit, err)
 	}
 	return fmt.Sprintf("tried the test command at %.7s", commit), nil
+}
+
+// findTests gives the task the test command that a recipe written for a commit would have.
+func (j *job) findTests(ctx context.Context, commit string) (found bool, err error) {
+	tree, err := j.Repo.Tree(ctx, commit)
+	if err != nil {
+		return false, err
+	}
+	r, err := recipe.FindTests(ctx, j.Task, tree, recipe.Options{Harness: j.building(), Progress: j.Describe})
+	if err != nil || r.Task.Recipe.Test == "" {
+		return false, err
+	}
+	j.Recipe, j.TestFormat, j.TestPattern = r.Task.Recipe, r.Task.TestFormat, r.Task.TestPattern
+	j.Note(fmt.Sprintf("the recipe's test command does not work at %.7s, and task.yaml has another", commit))
+	j.Note(r.Notes...)
+	return true, nil
 }
 
 // A hiding is a tree without the tests of a fix, and what the tests that are left show.
