@@ -189,10 +189,10 @@ func (g *Grader) explore(ctx context.Context) error {
 	return err
 }
 
-// undecided reports whether more evidence could change the outcome.
+// undecided reports whether more evidence is worth seeking: the patch has not failed, and the task's tests can judge it.
 func (c *contestant) undecided() bool {
 	_, failed := c.verdict.first(Fail)
-	return !failed && (c.patch == nil || c.patch.Fault() == nil)
+	return !failed && c.oracle.Unit.Fault == "" && (c.patch == nil || c.patch.Fault() == nil)
 }
 
 func (c *contestant) examine(ctx context.Context) error { return c.patch.Examine(ctx) }

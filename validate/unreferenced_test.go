@@ -162,6 +162,17 @@ func TestJudgingAndRankingWithNoReference(t *testing.T) {
 	}
 }
 
+func TestNothingIsFuzzedWhenTheTestsCannotJudge(t *testing.T) {
+	t.Parallel()
+	tk, fuzzer := lettersTask(letters), &listFuzzer{}
+	tk.Reference, tk.DeveloperTests, tk.Recipe.Test = nil, nil, "exit 8"
+	v := newGrader(t, tk, validate.Options{Fuzzer: fuzzer}).Grade(t.Context(), "p.diff", letters.diff(fix))
+	expect(t, v, validate.Ungraded, validate.UnitTestsCheck, validate.Errored, "no test passes")
+	if fuzzer.jobs > 0 {
+		t.Errorf("fuzzed %d times", fuzzer.jobs)
+	}
+}
+
 func TestABugBehindTheBugFailsNoFix(t *testing.T) {
 	t.Parallel()
 	tk := wordsTask()

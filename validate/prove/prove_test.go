@@ -103,6 +103,21 @@ func TestTestsThatShowTheBug(t *testing.T) {
 	}
 }
 
+func TestTakingTestsOutMayBreakTheRest(t *testing.T) {
+	for name, command := range map[string]string{"they show the bug": "sh test.sh >log && ! grep not log", "they do not": "sh test.sh"} {
+		of := digitTask()
+		of.Recipe.Test, of.TestFormat = command, ""
+		s, broken := standardOf(t, of), tree("digit & 15")
+		broken["test.sh"].Data = []byte("(")
+		if got, err := s.Tests(t.Context(), broken); err != nil || !got.Broken {
+			t.Errorf("%s, and no longer run: %+v, %v", name, got, err)
+		}
+		if got, err := s.Tests(t.Context(), tree("digit & 15", "& 3")); err != nil || got.Broken {
+			t.Errorf("%s, and still run: %+v, %v", name, got, err)
+		}
+	}
+}
+
 func TestAFewTestsMayFailWithTheReference(t *testing.T) {
 	for passing, want := range map[int]error{9: prove.ErrUnsound, 10: nil} {
 		of := digitTask()

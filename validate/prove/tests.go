@@ -8,6 +8,7 @@ import (
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/testlog"
 	"github.com/patchbench/patchbench/validate"
 )
@@ -38,7 +39,7 @@ func (s *Standard) Tests(ctx context.Context, given fs.FS) (Tests, error) {
 		return Tests{}, err
 	}
 	tests, run := Tests{Telling: slices.Clone(s.shown.telling)}, s.shown.vulnerable
-	if given != nil && len(tests.Telling) > 0 {
+	if given != nil {
 		var err error
 		if run, err = s.testTree(ctx, "the tree without the fix's tests", given); err != nil {
 			return Tests{}, err
@@ -52,7 +53,17 @@ func (s *Standard) Tests(ctx context.Context, given fs.FS) (Tests, error) {
 			tests.Broken = true
 		}
 	}
-	return tests, nil
+	if given == nil || tests.Broken || len(tests.Visible) == 0 {
+		return tests, nil
+	}
+	// A test that stands for many, such as the whole command, may now fail for another reason than the bug.
+	applied, unfit := patch.Apply(given, s.task.Reference, patch.Options{})
+	if unfit != nil {
+		return tests, nil // the reference holds some of what was taken out
+	}
+	fixed, err := s.testTree(ctx, "the fixed tree without the fix's tests", patch.Overlay(given, applied.Changes))
+	tests.Broken = len(testlog.Intersect(tests.Visible, fixed.Failed)) > 0
+	return tests, err
 }
 
 func (s *Standard) recordShown(ctx context.Context) error {

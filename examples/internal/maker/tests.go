@@ -142,9 +142,14 @@ type hiding struct {
 
 func (j *job) hide(ctx context.Context, standard *prove.Standard, parts *curate.Fix) (h hiding, err error) {
 	h.parts = parts
-	if h.Withdrawal, err = parts.Withdraw(j.Tree, j.Reference, transplant.Undo); err == nil {
-		h.tests, err = standard.Tests(ctx, h.Tree)
+	if h.Withdrawal, err = parts.Withdraw(j.Tree, j.Reference, transplant.Undo); err != nil {
+		return h, err
 	}
+	given := h.Tree
+	if h.Tests == nil {
+		given = nil // its tests are as they were
+	}
+	h.tests, err = standard.Tests(ctx, given)
 	return h, err
 }
 
