@@ -40,7 +40,7 @@ func TestMinesAGeneratedHistory(t *testing.T) {
 		t.Fatal(err)
 	}
 	run("env", "-i", "PATH="+os.Getenv("PATH"), "sh", "-e", script)
-	fixes := strings.Fields(string(run("git", "-C", "repo", "rev-parse", "tested", "untested")))
+	fixes := strings.Fields(string(run("git", "-C", "repo", "rev-parse", "tested", "untested", "incidental")))
 	args := strings.Fields("-sandbox none -json -time 0 -versions 1 -on-stack -shams=false -repo repo -recipe recipe -out tasks")
 	out := run(os.Args[0], args...)
 
@@ -53,9 +53,12 @@ func TestMinesAGeneratedHistory(t *testing.T) {
 		records[r.Fix] = r
 	}
 	tested, untested, unfixed := records[fixes[0]], records[fixes[1]], records[""]
-	if len(records) != 3 || tested.Source != mine.Tests || tested.DiffBLEU == nil || untested.Source != mine.Fuzzing ||
+	if len(records) != 4 || tested.Source != mine.Tests || tested.DiffBLEU == nil || untested.Source != mine.Fuzzing ||
 		untested.Step != "start" || unfixed.Step != "head" || !strings.Contains(unfixed.Crash, "last") {
 		t.Fatalf("%s", out)
+	}
+	if r := records[fixes[2]]; r.Step != "corpus" || !strings.Contains(r.Rejected, "speaks of no crash") {
+		t.Errorf("a change of behaviour that ends a crash: %v", r)
 	}
 	made, err := task.Load(filepath.Join(dir, tested.Task))
 	if err != nil || made.ID != filepath.Base(tested.Task) || !slices.Equal(made.FixCommits, fixes[:1]) || made.DeveloperTests == nil {

@@ -71,8 +71,10 @@ type Bug struct {
 	// Fix is the commit's full name. It is empty if the crash still happens at the head.
 	Fix     string
 	Subject string // of the fix's message
-	Source  Source
-	Crash   *crash.Report // of the first input, on the fix's parent
+	// Incidental says that the message speaks of no crash, so that the commit may have ended this one in passing.
+	Incidental bool
+	Source     Source
+	Crash      *crash.Report // of the first input, on the fix's parent
 	// Inputs crash the parent, and neither the fix nor the head. Seeds are the others that its tests add.
 	Inputs, Seeds [][]byte
 	// Doubt says why the input and the commit could not be confirmed as a pair, if they could not.
@@ -298,6 +300,7 @@ func (f *finder) confirm(ctx context.Context, commit string, seen []sighting, so
 	}
 	subject, _, _ := strings.Cut(f.commits[commit].Message, "\n")
 	bug := Bug{Fix: commit, Subject: subject, Source: source, Seeds: f.lifted[commit]}
+	bug.Incidental = !speaksOfCrash.MatchString(f.commits[commit].Message)
 	for i, s := range seen[:min(len(seen), confirmTries)] {
 		var err error
 		bug.Inputs = slices.Concat([][]byte{s.input}, inputsIn(seen[:i]), inputsIn(seen[i+1:]))

@@ -122,7 +122,7 @@ func (r *Rejection) Error() string { return fmt.Sprintf("rejected at %s: %v", r.
 var errOnStack = errors.New("-on-stack keeps such a bug")
 
 var rejections = []error{
-	errOnStack, errSweeping, corpus.ErrWrongPoC, curate.ErrNoSource, curate.ErrEntangled,
+	errOnStack, errSweeping, errIncidental, corpus.ErrWrongPoC, curate.ErrNoSource, curate.ErrEntangled,
 	transplant.ErrNotReproduced, prove.ErrUnsound,
 }
 
@@ -137,10 +137,10 @@ func at(step string, err error) error {
 
 // Make makes the task dir from the commits of a fix, or goes on with it, and returns its id.
 func (m *Maker) Make(ctx context.Context, commits []string, dir string) (id string, err error) {
-	return m.recipe.ID, m.makeFrom(ctx, *m.recipe, commits, dir)
+	return m.recipe.ID, m.makeFrom(ctx, *m.recipe, commits, dir, false)
 }
 
-func (m *Maker) makeFrom(ctx context.Context, recipe task.Task, commits []string, dir string) error {
+func (m *Maker) makeFrom(ctx context.Context, recipe task.Task, commits []string, dir string, incidental bool) error {
 	j, err := m.start(ctx, &recipe, commits, dir)
 	if err != nil {
 		return at("start", err)
@@ -155,6 +155,9 @@ func (m *Maker) makeFrom(ctx context.Context, recipe task.Task, commits []string
 		done, err := j.DoIgnoring(ctx, step.name, step.reads.ignoreRest, step.do)
 		if err == nil && j.Provenance.Overridden != "" && !m.flags.onStack {
 			err = fmt.Errorf("%s; %w", j.Provenance.Overridden, errOnStack)
+		}
+		if err == nil && incidental {
+			err = j.checkIncidental(step.name)
 		}
 		if err != nil {
 			return at(step.name, err)

@@ -24,7 +24,10 @@ import (
 // maxHunks is the size of the largest fix that is curated unasked. Each hunk costs a few builds.
 const maxHunks = 30
 
-var errSweeping = errors.New("maketask will curate it, given time")
+var (
+	errSweeping   = errors.New("maketask will curate it, given time")
+	errIncidental = errors.New("the commit speaks of no crash, so a correct fix need not do the same; maketask will take it")
+)
 
 // Mine completes a job with the recipe and the flags, and runs it. If hunt is not zero, it is the time to fuzz for bugs.
 func (m *Maker) Mine(ctx context.Context, out string, job mine.Job, hunt time.Duration,
@@ -66,7 +69,7 @@ func (m *Maker) makeMined(ctx context.Context, bug mine.Bug, dir string) (mine.O
 		t.ID, t.PoCs, t.Crashing = filepath.Base(dir), inputs[:1], inputs[1:]
 		t.Benign = slices.Concat(t.Benign, named(bug.Seeds))
 		if err = m.screen(fix, bug.Crash); err == nil {
-			err = m.makeFrom(ctx, t, []string{bug.Fix}, dir)
+			err = m.makeFrom(ctx, t, []string{bug.Fix}, dir, bug.Incidental)
 		}
 	}
 	if rejection, ok := errors.AsType[*Rejection](err); ok {
@@ -83,7 +86,7 @@ func (m *Maker) screen(fix *transplant.Fix, report *crash.Report) error {
 	if err != nil {
 		return at("start", err)
 	}
-	if n := len(slices.DeleteFunc(parts.Hunks, func(h curate.Hunk) bool { return h.Role != curate.Source })); n > maxHunks {
+	if n := sourceHunks(parts); n > maxHunks {
 		return at("start", fmt.Errorf("the fix has %d hunks of source; %w", n, errSweeping))
 	}
 	if m.flags.onStack {
@@ -96,6 +99,19 @@ func (m *Maker) screen(fix *transplant.Fix, report *crash.Report) error {
 		return at("offstack", fmt.Errorf("%s is on the crash stack; %w", mapping.Sites[0].Function, errOnStack))
 	}
 	return nil
+}
+
+// checkIncidental follows each step for a commit that may have ended a crash in passing. What else it changes would fail
+// correct fixes. That is known for sure once the corpora are final, and at once where curation has no hunk to drop.
+func (j *job) checkIncidental(step string) error {
+	if n := j.Provenance.Differing; n > 0 && (step == "corpora" || step == "corpus" && sourceHunks(j.parts) == 1) {
+		return fmt.Errorf("the fix changes the results of %d harmless inputs; %w", n, errIncidental)
+	}
+	return nil
+}
+
+func sourceHunks(fix *curate.Fix) int {
+	return len(slices.DeleteFunc(slices.Clone(fix.Hunks), func(h curate.Hunk) bool { return h.Role != curate.Source }))
 }
 
 // describeTask reads the data sheet's figures from a finished task.

@@ -46,6 +46,8 @@ int row(const char *script, size_t size)
             drop();
         else if (script[i] == '?' && i > 0)
             sum += kind(script[i - 1]);
+        else if (script[i] == '!')
+            sum += cells[count - 2];
         else if (script[i] == '$')
             sum += last();
         else {
@@ -78,5 +80,8 @@ save note "Add a note"
 sed -i 's/kinds\[100\]/kinds[256]/' row.c
 sed -i 's/= 1;/= 2;/' table.c
 save untested "Know more kinds"
+sed -i 's/sum += cells\[count - 2\]/sum++/' row.c
+sed -i 's/^    return 0;/    CHECK("a!", 1);\n    CHECK("ab!", 1);\n&/' tests/row_test.c
+save incidental "Count a mark as one"
 echo '/* Another. */' >> row.c
 save newest "Add another"
