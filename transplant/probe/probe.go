@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/patchbench/patchbench/harness"
@@ -38,11 +39,36 @@ type prober struct {
 	recipe *task.Task
 	series harness.Series
 	known  []*crash.Report // the crashes taken for the bug, one for each signature
+
+	original fs.FS // until it has been tried unoptimised
+	screens  bool  // the bug always shows unoptimised
 }
 
+// probe saves most of a long search: once one tree has lacked the bug, the next are first built
+// unoptimised, which is several times quicker. Only the task's own kind of build can show that a tree has it.
 func (p *prober) probe(ctx context.Context, trial transplant.Trial) (transplant.Observation, error) {
+	if trial.Kind == transplant.Vulnerable && p.screens {
+		if seen, err := p.observe(ctx, trial, harness.ForDebugging); err != nil || seen.Same == 0 {
+			return seen, err
+		}
+	}
+	seen, err := p.observe(ctx, trial, harness.ForReplay)
+	switch {
+	case err != nil, p.recipe.Recipe.Language == "go": // Go is no quicker unoptimised
+	case trial.Kind == transplant.Original:
+		p.original, p.screens = trial.Tree, false
+	case trial.Kind == transplant.Vulnerable && seen.Same == 0 && p.original != nil:
+		trial.Tree, p.original = p.original, nil
+		quick, err := p.observe(ctx, trial, harness.ForDebugging)
+		p.screens = quick.Same == trial.Runs
+		return seen, err
+	}
+	return seen, err
+}
+
+func (p *prober) observe(ctx context.Context, trial transplant.Trial, mode harness.Mode) (transplant.Observation, error) {
 	var seen transplant.Observation
-	target, err := p.series.Build(ctx, trial.Tree, harness.ForReplay)
+	target, err := p.series.Build(ctx, trial.Tree, mode)
 	if failure, ok := errors.AsType[*harness.BuildError](err); ok {
 		seen.Detail = failure.Error()
 		return seen, nil
