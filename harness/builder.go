@@ -132,7 +132,8 @@ func (b *Builder) build(ctx context.Context, src Source, mode Mode, s shortcuts)
 		if err = t.Build(ctx); err == nil {
 			err = t.countSkipped(ctx)
 		}
-		settled := isRepeat || !t.doubtfulBuild && !isMachineError(err)
+		_, failed := errors.AsType[*BuildError](err)
+		settled := isRepeat || !t.doubtfulBuild && !isMachineError(err) || failed && s.recordsBuild // a plain build follows that
 		if settled && err == nil {
 			return t, nil
 		}

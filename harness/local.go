@@ -161,6 +161,7 @@ func (r *rootFS) addSystem() {
 	for _, path := range []string{
 		"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64",
 		"/etc/alternatives", "/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d",
+		"/etc/os-release", "/etc/debian_version", "/etc/arch-release", "/etc/alpine-release", // CMake chooses lib or lib64 by these
 	} {
 		if target, err := os.Readlink(path); err == nil {
 			r.link(path, target)

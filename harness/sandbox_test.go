@@ -105,6 +105,15 @@ func TestLocalShowsOnlyWhatItIsTold(t *testing.T) {
 	}
 }
 
+// A script that installs with CMake looks in lib on Debian, where CMake would choose lib64 if it could not tell.
+func TestLocalIsOfTheHostsDistribution(t *testing.T) {
+	const script = "cat /etc/os-release /etc/debian_version"
+	want, _ := exec.Command("sh", "-c", script).Output() // only some have both
+	if got := run(t, openLocal(t, harness.Local{}, harness.Spec{}), harness.Job{Script: script}); string(got.Stdout) != string(want) {
+		t.Errorf("got %q, want %q", got.Stdout, want)
+	}
+}
+
 func TestCloseRemovesLockedFolders(t *testing.T) {
 	tmp := t.TempDir()
 	t.Setenv("TMPDIR", tmp)
