@@ -3,6 +3,9 @@ linters:
   default: standard
   enable: [bodyclose, errorlint, misspell, revive, unconvert, unparam, usestdlibvars, wastedassign]
   settings:
+    govet:
+      # go vet runs this one. Here it would open the files of whichever checkout filled Go's cache.
+      disable: [cgocall]
     misspell:
       ignore-rules: [neighbour, neighbours]
   exclusions:
