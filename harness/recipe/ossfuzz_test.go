@@ -54,7 +54,7 @@ cp fuzz/future.dict $OUT
 [[ ! -e src/tool.c ]] || $CC $CFLAGS -c src/tool.c
 cd future
 `,
-	"run_tests.sh": "#!/bin/bash -eu\nmkdir results\nif cat absent.zip; then exit 1; fi\n$WORK/test_words\necho 1..1\necho ok 1 - $GREETING\n",
+	"run_tests.sh": "#!/bin/bash -eu\nmkdir results\npython -c ''\nif cat absent.zip; then exit 1; fi\n$WORK/test_words\necho 1..1\necho ok 1 - $GREETING\n",
 	"words_fuzzer.cc": `#include <fuzzer/FuzzedDataProvider.h>
 #include "words.h"
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -69,7 +69,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 var wordsWithTarget = words.with(files{"fuzz/bytes-fuzz.c": cTarget("count_bytes"), "fuzz/text.dict": "\"word\"\n"})
 
 func TestOSSFuzzFolder(t *testing.T) {
-	need(t, "clang", "git", "zip")
+	need(t, "clang", "git", "zip", "python3")
 	project := recipe.Project{Name: "checkout", Tree: wordsWithTarget.fs(), OSSFuzz: wordsFolder.fs(), PoCs: wordsPoC}
 	result, made := write(t, project, recipe.Options{})
 

@@ -22,6 +22,7 @@ if [ ! -d "$commands/found" ]; then
 		! command -v $name >/dev/null || ln "$shim" "$commands/found/$name"
 	done
 	ln "$commands/shims/zip" "$commands/found/zip"
+	command -v python >/dev/null || ! python3=$(command -v python3) || ln -s "$python3" "$commands/found/python"
 fi
 PATH=$commands/found:$PATH:$prefix/bin
 
