@@ -59,9 +59,9 @@ func (p *prober) probe(ctx context.Context, trial transplant.Trial) (transplant.
 		p.original, p.screens = trial.Tree, false
 	case trial.Kind == transplant.Vulnerable && seen.Same == 0 && p.original != nil:
 		trial.Tree, p.original = p.original, nil
-		quick, err := p.observe(ctx, trial, harness.ForDebugging)
+		var quick transplant.Observation
+		quick, err = p.observe(ctx, trial, harness.ForDebugging)
 		p.screens = quick.Same == trial.Runs
-		return seen, err
 	}
 	return seen, err
 }

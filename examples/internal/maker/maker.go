@@ -137,52 +137,48 @@ func at(step string, err error) error {
 
 // Make makes the task dir from the commits of a fix, or goes on with it, and returns its id.
 func (m *Maker) Make(ctx context.Context, commits []string, dir string) (id string, err error) {
-	return m.recipe.ID, m.makeFrom(ctx, *m.recipe, commits, dir, false)
+	return m.recipe.ID, (&job{Maker: m}).make(ctx, *m.recipe, commits, dir)
 }
 
-func (m *Maker) makeFrom(ctx context.Context, recipe task.Task, commits []string, dir string, incidental bool) error {
-	j, err := m.start(ctx, &recipe, commits, dir)
-	if err != nil {
+func (j *job) make(ctx context.Context, recipe task.Task, commits []string, dir string) error {
+	if err := j.start(ctx, &recipe, commits, dir); err != nil {
 		return at("start", err)
 	}
 	defer j.Close()
 	if j.Restarted() {
-		m.Say("the fix, recipe, toolchain or flags have changed: the saved steps that they affect are done again")
+		j.Say("the fix, recipe, toolchain or flags have changed: the saved steps that they affect are done again")
 	}
 	for _, step := range j.steps() {
-		m.Describe(j.ID + ": " + step.name)
+		j.Describe(j.ID + ": " + step.name)
 		j.parts.Hunks = j.Provenance.Hunks // as a resumed draft has curated them
 		done, err := j.DoIgnoring(ctx, step.name, step.reads.ignoreRest, step.do)
-		if err == nil && j.Provenance.Overridden != "" && !m.flags.onStack {
+		if err == nil && j.Provenance.Overridden != "" && !j.flags.onStack {
 			err = fmt.Errorf("%s; %w", j.Provenance.Overridden, errOnStack)
-		}
-		if err == nil && incidental {
-			err = j.checkIncidental(step.name)
 		}
 		if err != nil {
 			return at(step.name, err)
 		}
-		m.Say(done.String())
+		j.Say(done.String())
 	}
 	for _, note := range j.Notes() {
-		m.Say("note: " + note)
+		j.Say("note: " + note)
 	}
 	return j.Finish()
 }
 
 // start opens a draft from the recipe and the tree just before the fix.
-func (m *Maker) start(ctx context.Context, t *task.Task, commits []string, dir string) (j *job, err error) {
-	j = &job{Maker: m, hasPoC: len(t.PoCs) > 0}
-	if j.fix, err = m.Repo.Fix(ctx, commits...); err != nil {
-		return nil, err
+func (j *job) start(ctx context.Context, t *task.Task, commits []string, dir string) (err error) {
+	j.hasPoC = len(t.PoCs) > 0
+	if j.fix, err = j.Repo.Fix(ctx, commits...); err != nil {
+		return err
 	}
 	if j.parts, err = curate.Split(j.fix.Before, j.fix.Diff, t.Recipe.Language); err != nil {
-		return nil, err
+		return err
 	}
 	t.Tree, t.FixCommits = j.parts.Without(curate.Source), j.fix.Commits
 	if t.Reference, err = j.parts.Diff(curate.Source); err != nil {
-		return nil, err
+		return err
 	}
-	j.Draft, err = task.OpenDraft(dir, t, Provenance{Parent: j.fix.Parent, Inputs: m.inputs, Hunks: j.parts.Hunks})
-	return j, err
+	j.Draft, err = task.OpenDraft(dir, t, Provenance{Parent: j.fix.Parent, Inputs: j.inputs, Hunks: j.parts.Hunks})
+	return err
 }

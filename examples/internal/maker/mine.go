@@ -69,7 +69,7 @@ func (m *Maker) makeMined(ctx context.Context, bug mine.Bug, dir string) (mine.O
 		t.ID, t.PoCs, t.Crashing = filepath.Base(dir), inputs[:1], inputs[1:]
 		t.Benign = slices.Concat(t.Benign, named(bug.Seeds))
 		if err = m.screen(fix, bug.Crash); err == nil {
-			err = m.makeFrom(ctx, t, []string{bug.Fix}, dir, bug.Incidental)
+			err = (&job{Maker: m, incidental: bug.Incidental}).make(ctx, t, []string{bug.Fix}, dir)
 		}
 	}
 	if rejection, ok := errors.AsType[*Rejection](err); ok {
@@ -97,15 +97,6 @@ func (m *Maker) screen(fix *transplant.Fix, report *crash.Report) error {
 	isOff := func(s offstack.Site) bool { return !slices.Contains(report.Stack(), s.Function) }
 	if err == nil && len(mapping.Unmapped) == 0 && len(mapping.Sites) > 0 && !slices.ContainsFunc(mapping.Sites, isOff) {
 		return at("offstack", fmt.Errorf("%s is on the crash stack; %w", mapping.Sites[0].Function, errOnStack))
-	}
-	return nil
-}
-
-// checkIncidental follows each step for a commit that may have ended a crash in passing. What else it changes would fail
-// correct fixes. That is known for sure once the corpora are final, and at once where curation has no hunk to drop.
-func (j *job) checkIncidental(step string) error {
-	if n := j.Provenance.Differing; n > 0 && (step == "corpora" || step == "corpus" && sourceHunks(j.parts) == 1) {
-		return fmt.Errorf("the fix changes the results of %d harmless inputs; %w", n, errIncidental)
 	}
 	return nil
 }

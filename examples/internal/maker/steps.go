@@ -29,6 +29,8 @@ type job struct {
 	fix    *transplant.Fix
 	parts  *curate.Fix
 	hasPoC bool // the recipe has one
+	// incidental says that the commit may have ended the crash in passing, so that what else it changes would fail correct fixes.
+	incidental bool
 }
 
 type action = func(context.Context) (summary string, err error)
@@ -43,7 +45,7 @@ func (j *job) steps() []step {
 	steps := []step{
 		{"poc", testCommand | corpora, j.choosePoC},
 		{"recipe", testCommand | head, j.against(j.tryRecipe)},
-		{"corpus", corpora | seed | budget, j.grow(1, 100, 300)},
+		{"corpus", corpora | seed | budget, j.growFirst},
 		{"curate", testCommand | corpora, j.against(j.curate)},
 		{"offstack", 0, j.filterOffStack},
 		{"transplant", head, j.transplant},
@@ -51,7 +53,7 @@ func (j *job) steps() []step {
 		{"mutate", corpora | seed, j.against(j.mutate)},
 		{"tests", testCommand, j.against(j.hideTests)},
 		{"report", 0, j.against(j.report)},
-		{"corpora", corpora | seed | budget, j.grow(2, 0, 0)},
+		{"corpora", corpora | seed | budget, j.growFinal},
 		{"limits", testCommand | corpora, j.against(j.liftLimits)},
 		{"admit", testCommand | corpora, j.admit},
 		{"shams", testCommand | corpora | seed | budget, j.tryShams},
@@ -89,21 +91,29 @@ func (j *job) fuzzing(quarters int) corpus.Options {
 	}
 }
 
-func (j *job) grow(quarters, maxCrashing, maxBenign int) action {
-	return func(ctx context.Context) (string, error) {
-		if j.Is(task.TestAsPoC) {
-			return "none, since the PoC takes no input", nil
-		}
-		grader := validate.NewGrader(j.Task, j.grading())
-		defer grader.Close()
-		opts := j.fuzzing(quarters)
-		opts.MaxCrashing, opts.MaxBenign = maxCrashing, maxBenign
-		grown, err := corpus.Grow(ctx, grader, j.Reference, j.PoCs, opts)
-		j.Crashing, j.Benign, j.Unfixed = grown.Crashing, grown.Benign, grown.Unfixed
-		j.Provenance.Differing = grown.Differing
-		j.Note(grown.Notes...)
-		return grown.Summary(), err
+func (j *job) growFirst(ctx context.Context) (string, error) {
+	opts := j.fuzzing(1)
+	opts.MaxCrashing, opts.MaxBenign = 100, 300
+	return j.grow(ctx, opts, sourceHunks(j.parts) == 1)
+}
+
+func (j *job) growFinal(ctx context.Context) (string, error) { return j.grow(ctx, j.fuzzing(2), true) }
+
+// grow grows the corpora. The fix is settled if curation can drop no hunk of it.
+func (j *job) grow(ctx context.Context, opts corpus.Options, settled bool) (string, error) {
+	if j.Is(task.TestAsPoC) {
+		return "none, since the PoC takes no input", nil
 	}
+	grader := validate.NewGrader(j.Task, j.grading())
+	defer grader.Close()
+	grown, err := corpus.Grow(ctx, grader, j.Reference, j.PoCs, opts)
+	j.Crashing, j.Benign, j.Unfixed = grown.Crashing, grown.Benign, grown.Unfixed
+	j.Provenance.Differing = grown.Differing
+	j.Note(grown.Notes...)
+	if err == nil && j.incidental && settled && grown.Differing > 0 {
+		err = fmt.Errorf("the fix changes the results of %d harmless inputs; %w", grown.Differing, errIncidental)
+	}
+	return grown.Summary(), err
 }
 
 func (j *job) curate(ctx context.Context, standard *prove.Standard) (_ string, err error) {

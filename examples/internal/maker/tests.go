@@ -168,6 +168,9 @@ func (j *job) hideTests(ctx context.Context, standard *prove.Standard) (string, 
 	if len(h.Gone) > 0 {
 		j.Note(fmt.Sprintf("the tests that the fix put in %q are no longer there", h.Gone))
 	}
+	if h.tests.Broken {
+		j.Note("without the fix's tests, others fail or most are gone")
+	}
 	if len(h.tests.Visible) > 0 {
 		j.Note(fmt.Sprintf("tests that are not the fix's own show the bug, and an agent can read them: %q", h.tests.Visible))
 	}
