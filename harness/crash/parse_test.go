@@ -42,7 +42,7 @@ var signatures = map[string]string{
 	"libfuzzer-oom":   "out-of-memory",
 	"go-index":        "index-out-of-range|main.Ring.Peek|main.load|main.load",
 	"go-nil":          "nil-dereference|main.Ring.Peek|main.load|main.load",
-	"go-repanic":      "index-out-of-range|main.peek|main.peek",
+	"go-repanic":      "index-out-of-range|main.peek",
 	"go-recurse":      "stack-overflow|main.deep",
 	"go-race":         "data-race|main.bump",
 	"libfuzzer-leak":  "memory-leak|ring_new|run",

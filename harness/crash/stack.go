@@ -9,8 +9,8 @@ import (
 
 // ProjectFrames returns the frames that belong to the program under test,
 // innermost first, with their names passed through [NormalizeFunction]. It drops
-// sanitizer runtimes, interceptors and standard libraries, and stops at the fuzz
-// target or main. Frames from any source, such as gdb, can then be compared.
+// sanitizer runtimes, interceptors, standard libraries and Go's deferred calls that panic
+// again, and stops at the fuzz target or main. Frames from any source, such as gdb, can then be compared.
 func ProjectFrames(frames []Frame) []Frame {
 	project, _ := split(frames)
 	return project
@@ -20,6 +20,9 @@ func ProjectFrames(frames []Frame) []Frame {
 func split(frames []Frame) (project []Frame, entry *Frame) {
 	inClosure := false
 	for _, f := range frames {
+		if f.Function == "panic" && path.Base(f.File) == "panic.go" && isRuntime(f) {
+			project = nil // deferred calls, which ran after the fault
+		}
 		if isRuntime(f) {
 			continue
 		}
