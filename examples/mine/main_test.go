@@ -45,16 +45,22 @@ func TestMinesAGeneratedHistory(t *testing.T) {
 	out := run(os.Args[0], args...)
 
 	records := map[string]mine.Record{}
+	var unfixed []string
 	for line := range bytes.Lines(out) {
 		var r mine.Record
 		if err := json.Unmarshal(line, &r); err != nil {
 			t.Fatal(err)
 		}
-		records[r.Fix] = r
+		if r.Step == "head" {
+			unfixed = append(unfixed, strings.Fields(r.Crash)[2])
+		} else {
+			records[r.Fix] = r
+		}
 	}
-	tested, untested, unfixed := records[fixes[0]], records[fixes[1]], records[""]
-	if len(records) != 4 || tested.Source != mine.Tests || tested.DiffBLEU == nil || untested.Source != mine.Fuzzing ||
-		untested.Step != "start" || unfixed.Step != "head" || !strings.Contains(unfixed.Crash, "last") {
+	slices.Sort(unfixed)
+	tested, untested := records[fixes[0]], records[fixes[1]]
+	if len(records) != 3 || tested.Source != mine.Tests || tested.DiffBLEU == nil || untested.Source != mine.Fuzzing ||
+		untested.Step != "start" || !slices.Equal(unfixed, []string{"last", "row"}) {
 		t.Fatalf("%s", out)
 	}
 	if r := records[fixes[2]]; r.Step != "corpus" || !strings.Contains(r.Rejected, "speaks of no crash") {
@@ -63,6 +69,10 @@ func TestMinesAGeneratedHistory(t *testing.T) {
 	made, err := task.Load(filepath.Join(dir, tested.Task))
 	if err != nil || made.ID != filepath.Base(tested.Task) || !slices.Equal(made.FixCommits, fixes[:1]) || made.DeveloperTests == nil {
 		t.Errorf("%+v, %v", made, err)
+	}
+	if private := run("grep", "-rlx", "a#", "tasks"); !bytes.Contains(private, []byte(made.ID)) ||
+		bytes.Count(private, []byte(mine.PrivateDir)) != bytes.Count(private, []byte("\n")) {
+		t.Errorf("an input that crashes both the reference and the head is in\n%s", private)
 	}
 	if sheet := string(run("cat", "tasks/"+mine.SheetFile)); !strings.Contains(sheet, made.ID) || strings.Contains(sheet, "last") {
 		t.Error(sheet)

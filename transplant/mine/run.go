@@ -15,8 +15,8 @@ import (
 // SheetFile is the data sheet, in the folder of a set of tasks.
 const SheetFile = "datasheet.md"
 
-// stateDir holds what a later run needs. It may hold inputs for bugs that are not fixed.
-const stateDir = ".mining"
+// PrivateDir, in the same folder, holds what a later run needs, and inputs for bugs that may not be fixed. Do not publish it.
+const PrivateDir = ".mining"
 
 // A Record is what became of one bug. It has either Task or Rejected.
 type Record struct {
@@ -92,7 +92,7 @@ func Run(ctx context.Context, repo *transplant.Repo, out string, job Job) (recor
 		defer cancel()
 		job.Until = time.Now().Add(job.Budget / 2)
 	}
-	job.Cache = filepath.Join(out, stateDir, "builds")
+	job.Cache = filepath.Join(out, PrivateDir, "builds")
 	defer func() { err = errors.Join(err, writeSheet(out, notes)) }()
 	// The search goes on only while tasks are lacking. What it has done before comes from the cache.
 	job.Enough = job.Tasks
@@ -142,7 +142,7 @@ func (j Job) settle(ctx context.Context, out string, bug Bug, enough bool) (_ Re
 	key.AddText(j.Key, j.MakeKey)
 	key.Add(bug.Inputs[0])
 	id := bug.id()
-	file, dir := filepath.Join(out, stateDir, "bugs", id+".json"), filepath.Join(out, fmt.Sprintf("%s-%.12s", j.Name, id))
+	file, dir := filepath.Join(out, PrivateDir, "bugs", id+".json"), filepath.Join(out, fmt.Sprintf("%s-%.12s", j.Name, id))
 	var saved savedRecord
 	_, absent := os.Stat(dir)
 	stands := readJSON(file, &saved) && saved.Key == key.String() && saved.Task == "" && !saved.Again
@@ -153,7 +153,7 @@ func (j Job) settle(ctx context.Context, out string, bug Bug, enough bool) (_ Re
 	left := Outcome{Step: "budget", Rejected: "it is left for another run", Again: true}
 	switch {
 	case bug.Fix == "":
-		input := filepath.Join(out, stateDir, id)
+		input := filepath.Join(out, PrivateDir, id)
 		r.Outcome = Outcome{Step: "head", Rejected: "it is not fixed, so keep it private; its input is " + input, Again: true}
 		err = writeFile(input, bug.Inputs[0])
 	case absent == nil:
@@ -174,7 +174,7 @@ func (j Job) settle(ctx context.Context, out string, bug Bug, enough bool) (_ Re
 }
 
 func writeSheet(out string, notes []string) error {
-	dir := filepath.Join(out, stateDir, "bugs")
+	dir := filepath.Join(out, PrivateDir, "bugs")
 	entries, _ := os.ReadDir(dir) // there is none until a bug is found
 	var records []Record
 	for _, entry := range entries {

@@ -1,6 +1,7 @@
 package maker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,7 +11,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/patchbench/patchbench/corpus"
 	"github.com/patchbench/patchbench/diffbleu"
+	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/crash"
 	"github.com/patchbench/patchbench/harness/recipe"
 	"github.com/patchbench/patchbench/harness/task"
@@ -69,7 +72,8 @@ func (m *Maker) makeMined(ctx context.Context, bug mine.Bug, dir string) (mine.O
 		t.ID, t.PoCs, t.Crashing = filepath.Base(dir), inputs[:1], inputs[1:]
 		t.Benign = slices.Concat(t.Benign, named(bug.Seeds))
 		if err = m.screen(fix, bug.Crash); err == nil {
-			err = (&job{Maker: m, incidental: bug.Incidental}).make(ctx, t, []string{bug.Fix}, dir)
+			j := &job{Maker: m, incidental: bug.Incidental, unfixedDir: filepath.Join(filepath.Dir(dir), mine.PrivateDir, t.ID)}
+			err = j.make(ctx, t, []string{bug.Fix}, dir)
 		}
 	}
 	if rejection, ok := errors.AsType[*Rejection](err); ok {
@@ -99,6 +103,15 @@ func (m *Maker) screen(fix *transplant.Fix, report *crash.Report) error {
 		return at("offstack", fmt.Errorf("%s is on the crash stack; %w", mapping.Sites[0].Function, errOnStack))
 	}
 	return nil
+}
+
+func writeInputs(dir string, inputs []harness.Input) error {
+	err := os.MkdirAll(dir, 0o777)
+	for _, in := range inputs {
+		data, readErr := in.Bytes()
+		err = cmp.Or(err, readErr, os.WriteFile(filepath.Join(dir, corpus.Name(data)), data, 0o666))
+	}
+	return err
 }
 
 func sourceHunks(fix *curate.Fix) int {

@@ -31,6 +31,8 @@ type job struct {
 	hasPoC bool // the recipe has one
 	// incidental says that the commit may have ended the crash in passing, so that what else it changes would fail correct fixes.
 	incidental bool
+	// unfixedDir, if not empty, gets the inputs that crash the reference, in place of the task: they may crash the head too.
+	unfixedDir string
 }
 
 type action = func(context.Context) (summary string, err error)
@@ -97,7 +99,13 @@ func (j *job) growFirst(ctx context.Context) (string, error) {
 	return j.grow(ctx, opts, sourceHunks(j.parts) == 1)
 }
 
-func (j *job) growFinal(ctx context.Context) (string, error) { return j.grow(ctx, j.fuzzing(2), true) }
+func (j *job) growFinal(ctx context.Context) (string, error) {
+	summary, err := j.grow(ctx, j.fuzzing(2), true)
+	if err == nil && j.unfixedDir != "" && len(j.Unfixed) > 0 {
+		err, j.Unfixed = writeInputs(j.unfixedDir, j.Unfixed), nil
+	}
+	return summary, err
+}
 
 // grow grows the corpora. The fix is settled if curation can drop no hunk of it.
 func (j *job) grow(ctx context.Context, opts corpus.Options, settled bool) (string, error) {

@@ -1,7 +1,8 @@
-# Makes a recipe with no PoC, and a history of three bugs: one fixed with a test, one in a sweeping commit, and one never.
+# Makes a recipe with no PoC, and a history of five bugs: one fixed with a test, one in a sweeping commit, one in passing, and two never.
 mkdir -p recipe/overlay recipe/seeds repo/tests
 printf 'ab^c' > recipe/seeds/plain
 printf 'z?' > recipe/seeds/kind
+printf 'a#' > recipe/seeds/past
 printf '$' > recipe/seeds/last
 cat > recipe/task.yaml <<'END'
 format: 1
@@ -48,6 +49,8 @@ int row(const char *script, size_t size)
             sum += kind(script[i - 1]);
         else if (script[i] == '!')
             sum += cells[count - 2];
+        else if (script[i] == '#')
+            sum += cells[count];
         else if (script[i] == '$')
             sum += last();
         else {
