@@ -15,10 +15,7 @@ import (
 	"github.com/patchbench/patchbench/transplant/mine"
 )
 
-const (
-	keptBuilds   = 4               // the head, a commit, its parent, and one more
-	probeTimeout = 5 * time.Second // of an input; hangs are not looked for
-)
+const keptBuilds = 4 // the head, a commit, its parent, and one more
 
 // A lab builds, runs and fuzzes the versions of a history.
 type lab struct {
@@ -92,19 +89,48 @@ func (l *lab) probe(ctx context.Context, v mine.Version, data [][]byte) ([]*cras
 	if err != nil {
 		return nil, asUnbuilt(err)
 	}
-	inputs, reports := named(data), make([]*crash.Report, len(data))
-	for i := range inputs {
-		inputs[i].Timeout = probeTimeout
-		inputs[i].Fresh = i > 0 && inputs[i].Name == inputs[i-1].Name // a repeat asks whether the crash is chance
-	}
-	err = target.Replay(ctx, inputs, func(i int, r harness.Result) error {
-		reports[i] = r.Crash
-		return nil
-	})
+	reports, err := crashesOf(ctx, target, named(data))
 	if err != nil {
 		return nil, asUnbuilt(err)
 	}
 	return reports, target.Symbolize(ctx, reports...)
+}
+
+// patience is the time that an input has, until so many have hung. Hangs are not looked for, and an old version may hang on anything.
+var patience = []struct {
+	timeout time.Duration
+	hangs   int
+}{{5 * time.Second, 2}, {250 * time.Millisecond, 60}}
+
+var errHangs = fmt.Errorf("%w, or hangs on too many inputs", mine.ErrUnbuilt)
+
+// crashesOf returns the crash of each input, or nil.
+func crashesOf(ctx context.Context, runner harness.Runner, inputs []harness.Input) (reports []*crash.Report, err error) {
+	reports, done := make([]*crash.Report, len(inputs)), make([]bool, len(inputs))
+	for _, p := range patience {
+		var left []harness.Input
+		var places []int
+		for i, in := range inputs {
+			if !done[i] {
+				in.Timeout = p.timeout
+				in.Fresh = i > 0 && in.Name == inputs[i-1].Name // a repeat asks whether the crash is chance
+				left, places = append(left, in), append(places, i)
+			}
+		}
+		err = runner.Replay(ctx, left, func(i int, r harness.Result) error {
+			reports[places[i]], done[places[i]] = r.Crash, true
+			if r.Limit == harness.TimeLimit {
+				if p.hangs--; p.hangs == 0 {
+					return errHangs
+				}
+			}
+			return nil
+		})
+		if !errors.Is(err, errHangs) {
+			break
+		}
+	}
+	return reports, err
 }
 
 func (l *lab) fuzz(ctx context.Context, v mine.Version, seeds [][]byte) (crashing [][]byte, err error) {
