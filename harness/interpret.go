@@ -110,9 +110,20 @@ func (w *worker) interpret(a answer) (Result, error) {
 	case r.Code == 127 && !r.Called && notRunnable.Match(a.stderr):
 		return r, fmt.Errorf("%w; check it against what the build makes: %s", ErrCannotRun, lastLines(a.stderr))
 	case r.Code != 0 && w.target.recipe.CrashOnExitCode:
-		r.Crash = &crash.Report{Kind: r.Exit.String(), Text: lastLines(a.stderr)}
+		r.Crash = exitReport(r.Exit, a)
 	}
 	return r, nil
+}
+
+// exitReport has a stack if the replay driver logged one, as it does when a fuzz target calls exit.
+func exitReport(exit Exit, a answer) *crash.Report {
+	report := &crash.Report{Kind: exit.String(), Text: lastLines(a.stderr)}
+	logged := crash.Parse(append([]byte("ERROR: libFuzzer: fuzz target exited\n"), a.sanitizerLog...))
+	if a.Progress == called && logged != nil && len(logged.Frames) > 0 {
+		report.Tool, report.Frames = logged.Tool, logged.Frames
+		report.Text = strings.TrimSpace(report.Text+"\n"+logged.Text) + "\n"
+	}
+	return report
 }
 
 // findHiddenCrash sets the crash of a command whose exit status was lost, as in a

@@ -84,7 +84,7 @@ var (
 		strstr strcasestr strspn strcspn strpbrk strtok strdup __strdup strndup strtol strtoll strtoul strtoull strtod
 		StrtolFixAndCheck atoi atol atoll wcslen printf fprintf sprintf snprintf asprintf vprintf vfprintf vsprintf
 		vsnprintf vasprintf printf_common scanf_common sscanf puts fputs fgets fread fwrite qsort qsort_r bsearch
-		rust_begin_unwind rust_panic`)
+		rust_begin_unwind rust_panic patchbench_exit_stack`)
 )
 
 func isRuntime(f Frame) bool {

@@ -16,6 +16,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 WEAK int LLVMFuzzerInitialize(int *argc, char ***argv);
 WEAK int __lsan_do_recoverable_leak_check(void);
 WEAK void __sanitizer_set_report_path(const char *path);
+WEAK void __sanitizer_print_stack_trace(void);
+WEAK int on_exit(void (*)(int, void *), void *);
 WEAK int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void *, size_t), void (*)(const volatile void *));
 
 // Custom mutators refer to this; a replay never calls them.
@@ -86,6 +88,13 @@ static void run_file(const char *path) {
 	free(data);
 }
 
+// A project's own assertions may end in exit. The stack goes to the sanitizer's log.
+static void patchbench_exit_stack(int status, void *unused) {
+	(void)unused;
+	if (status != 0 && shared->progress == CALLED)
+		__sanitizer_print_stack_trace();
+}
+
 // Otherwise the first printf of each input would allocate a block that is never freed.
 __attribute__((constructor(101))) static void buffer_stdout(void) {
 	static char buffer[4096];
@@ -99,6 +108,8 @@ int main(int argc, char **argv) {
 			shared = memory;
 		close(SHARED_FD);
 	}
+	if (shared && on_exit && __sanitizer_print_stack_trace)
+		on_exit(patchbench_exit_stack, NULL);
 	int serving = getenv(SERVE_ENV) != NULL;
 	unsetenv(SHARED_ENV);
 	unsetenv(SERVE_ENV);

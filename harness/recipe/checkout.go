@@ -83,6 +83,7 @@ func (x *index) planCheckout(overlay fstest.MapFS) ([]plan, error) {
 	var plans []plan
 	for _, s := range x.systems(language, buildDir) {
 		p := plan{how: s.name, language: language, folder: plainName(x.Name), tests: s.tests, targets: targetNames(targets)}
+		p.ownMain = language.IsC() && slices.ContainsFunc(targets, func(t target) bool { return !cEntry.MatchString(x.read(t.source)) })
 		p.fetches = append(x.submoduleFetches(), x.packageFetches(language)...)
 		p.build = func(name string) (string, fstest.MapFS) {
 			lines := slices.Concat([]string{"set -e"}, x.versionStep(language), s.build)

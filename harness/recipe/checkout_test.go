@@ -57,6 +57,14 @@ test('words', executable('t', 'tests/test_words.c', link_with: library('words', 
 	}
 }
 
+func TestAnAssertionThatExitsIsACrash(t *testing.T) {
+	const target = "#include <stdlib.h>\n__attribute__((noinline)) void insist(int ok) { if (!ok) exit(1); }\n" +
+		"int LLVMFuzzerTestOneInput(const char *d, size_t n) { insist(n != 2); return 0; }\n"
+	project := recipe.Project{Name: "words", Tree: words.with(files{"fuzz/words.c": target}).fs(), PoCs: wordsPoC}
+	result, _ := write(t, project, recipe.Options{SkipTests: true})
+	wantText(t, result.String(), "exit status 1 in insist (words.c:2)")
+}
+
 func TestTargetIsCarriedFromALaterCommit(t *testing.T) {
 	dir := t.TempDir()
 	git := func(args ...string) {
@@ -101,8 +109,11 @@ int main(int argc, char **argv) {
 		t.Errorf("without a PoC: %v", err)
 	}
 	project.PoCs = wordsPoC
-	result, _ := write(t, project, recipe.Options{})
+	result, made := write(t, project, recipe.Options{})
 	wantText(t, result.String(), "tools_count builds", "heap-buffer-overflow in count_words")
+	if made.Recipe.CrashOnExitCode {
+		t.Error("the program's exit status counts as a crash")
+	}
 }
 
 var goWords = files{

@@ -69,6 +69,7 @@ type plan struct {
 	language lang.Language
 	folder   string   // of the tree, in $SRC
 	targets  []string // nil if only a build can tell
+	ownMain  bool     // a target is a program of the project's, for which an exit status is an answer
 	// build returns the command and the overlay that make one target; or, for "", all that can be made.
 	build    func(target string) (string, fstest.MapFS)
 	tests    []string // commands to try, best first

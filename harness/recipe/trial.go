@@ -103,6 +103,7 @@ func (t *trial) draft(name string) *task.Task {
 	made := &task.Task{ID: t.plan.folder, Project: t.plan.folder, Recipe: harness.Recipe{
 		Language: string(t.plan.language), Build: build, Run: "$OUT/" + shell.Quote(name) + " {input}",
 		Sanitizer: t.opts.Sanitizer, Box: harness.Spec{OSSFuzz: t.plan.folder},
+		CrashOnExitCode: t.plan.language.IsC() && !t.plan.ownMain, // as under libFuzzer
 	}}
 	if len(overlay) > 0 {
 		made.Overlay = overlay

@@ -107,13 +107,16 @@ func TestMeasure(t *testing.T) {
 			want: "keep=false on=true " + crashes + " [] main=0.00 rho=0.00"},
 		{name: "shared library, built from a copy of the tree", edits: inSize, want: bySize, recipe: harness.Recipe{
 			Build: `mkdir 'a copy' && cp *.[ch] 'a copy' && cd 'a copy' && $CC $CFLAGS -shared -fPIC lib.c -o $OUT/libx.so && $CC $CFLAGS main.c -L$OUT -lx -Wl,-rpath,'$ORIGIN' -o $OUT/target`}},
+		{name: "exit in a fuzz target", poc: "e", edits: inSize, recipe: harness.Recipe{CrashOnExitCode: true},
+			want: "keep=true on=false [load] [size reserve load] size=0.33 rho=0.33"},
 		{name: "bare signal", poc: "s", edits: inSize, recipe: harness.Recipe{Sanitizer: harness.NoSanitizer}, want: bySize},
 		{name: "leak inside the C library", poc: "l", edits: []string{"depth > 0", "depth > 1", "return 11", "return 0"},
 			want: "keep=true on=false [list load] [prepare load] unused=never prepare=0.33 rho=0.33"},
 		{name: "nothing is reached after a trap", poc: "t", edits: inSize, want: "keep=false on=false [load] [] size=never rho=never"},
 
 		{name: "no crash", poc: "n", edits: inSize, want: "did not crash"},
-		{name: "exit status", poc: "e", edits: inSize, recipe: harness.Recipe{CrashOnExitCode: true}, want: "the crash has no stack"},
+		{name: "exit status", poc: "e", edits: inSize, want: "the crash has no stack",
+			recipe: harness.Recipe{CrashOnExitCode: true, Build: ownMain}},
 		{name: "crash in the fuzz target", poc: "n", edits: inSize, want: "no frame outside the fuzz target", recipe: harness.Recipe{
 			Build: "sed -i 's/return 0/return data[size]/' fuzz/target.c && $CC $CFLAGS lib.c fuzz/target.c $LIB_FUZZING_ENGINE -o $OUT/target"}},
 		{name: "fork", poc: "f", edits: inSize, want: "the program forks"},
