@@ -96,11 +96,12 @@ func (l *lab) probe(ctx context.Context, v mine.Version, data [][]byte) ([]*cras
 	return reports, target.Symbolize(ctx, reports...)
 }
 
-// patience is the time that an input has, until so many have hung. Hangs are not looked for, and an old version may hang on anything.
+// patience is the time that an input has, until so many have hung: an old version may hang on anything.
+// A slower crash counts as a hang, since making a task runs it thousands of times.
 var patience = []struct {
 	timeout time.Duration
 	hangs   int
-}{{5 * time.Second, 2}, {250 * time.Millisecond, 60}}
+}{{2 * time.Second, 4}, {250 * time.Millisecond, 60}}
 
 var errHangs = fmt.Errorf("%w, or hangs on too many inputs", mine.ErrUnbuilt)
 
