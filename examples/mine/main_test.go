@@ -63,7 +63,7 @@ func TestMinesAGeneratedHistory(t *testing.T) {
 		untested.Step != "start" || !slices.Equal(unfixed, []string{"last", "row"}) {
 		t.Fatalf("%s", out)
 	}
-	if r := records[fixes[2]]; r.Step != "corpus" || !strings.Contains(r.Rejected, "speaks of no crash") {
+	if r := records[fixes[2]]; r.Step != "curate" || !strings.Contains(r.Rejected, "speaks of no crash") {
 		t.Errorf("a change of behaviour that ends a crash: %v", r)
 	}
 	made, err := task.Load(filepath.Join(dir, tested.Task))

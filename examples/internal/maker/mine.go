@@ -1,7 +1,6 @@
 package maker
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,9 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/patchbench/patchbench/corpus"
 	"github.com/patchbench/patchbench/diffbleu"
-	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/crash"
 	"github.com/patchbench/patchbench/harness/recipe"
 	"github.com/patchbench/patchbench/harness/task"
@@ -27,10 +24,7 @@ import (
 // maxHunks is the size of the largest fix that is curated unasked. Each hunk costs a few builds.
 const maxHunks = 30
 
-var (
-	errSweeping   = errors.New("maketask will curate it, given time")
-	errIncidental = errors.New("the commit speaks of no crash, so a correct fix need not do the same; maketask will take it")
-)
+var errSweeping = errors.New("maketask will curate it, given time")
 
 // Mine completes a job with the recipe and the flags, and runs it. If hunt is not zero, it is the time to fuzz for bugs.
 func (m *Maker) Mine(ctx context.Context, out string, job mine.Job, hunt time.Duration,
@@ -72,7 +66,7 @@ func (m *Maker) makeMined(ctx context.Context, bug mine.Bug, dir string) (mine.O
 		t.ID, t.PoCs, t.Crashing = filepath.Base(dir), inputs[:1], inputs[1:]
 		t.Benign = slices.Concat(t.Benign, named(bug.Seeds))
 		if err = m.screen(fix, bug.Crash); err == nil {
-			j := &job{Maker: m, incidental: bug.Incidental, unfixedDir: filepath.Join(filepath.Dir(dir), mine.PrivateDir, t.ID)}
+			j := &job{Maker: m, mined: &mined{bug.Incidental, filepath.Join(filepath.Dir(dir), mine.PrivateDir, t.ID)}}
 			err = j.make(ctx, t, []string{bug.Fix}, dir)
 		}
 	}
@@ -103,15 +97,6 @@ func (m *Maker) screen(fix *transplant.Fix, report *crash.Report) error {
 		return at("offstack", fmt.Errorf("%s is on the crash stack; %w", mapping.Sites[0].Function, errOnStack))
 	}
 	return nil
-}
-
-func writeInputs(dir string, inputs []harness.Input) error {
-	err := os.MkdirAll(dir, 0o777)
-	for _, in := range inputs {
-		data, readErr := in.Bytes()
-		err = cmp.Or(err, readErr, os.WriteFile(filepath.Join(dir, corpus.Name(data)), data, 0o666))
-	}
-	return err
 }
 
 func sourceHunks(fix *curate.Fix) int {

@@ -1,6 +1,7 @@
 package maker
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -29,10 +30,7 @@ type job struct {
 	fix    *transplant.Fix
 	parts  *curate.Fix
 	hasPoC bool // the recipe has one
-	// incidental says that the commit may have ended the crash in passing, so that what else it changes would fail correct fixes.
-	incidental bool
-	// unfixedDir, if not empty, gets the inputs that crash the reference, in place of the task: they may crash the head too.
-	unfixedDir string
+	mined  *mined // nil unless no person chose the fix
 }
 
 type action = func(context.Context) (summary string, err error)
@@ -96,19 +94,18 @@ func (j *job) fuzzing(quarters int) corpus.Options {
 func (j *job) growFirst(ctx context.Context) (string, error) {
 	opts := j.fuzzing(1)
 	opts.MaxCrashing, opts.MaxBenign = 100, 300
-	return j.grow(ctx, opts, sourceHunks(j.parts) == 1)
+	return j.grow(ctx, opts)
 }
 
 func (j *job) growFinal(ctx context.Context) (string, error) {
-	summary, err := j.grow(ctx, j.fuzzing(2), true)
-	if err == nil && j.unfixedDir != "" && len(j.Unfixed) > 0 {
-		err, j.Unfixed = writeInputs(j.unfixedDir, j.Unfixed), nil
+	summary, err := j.grow(ctx, j.fuzzing(2))
+	if err != nil || j.mined == nil {
+		return summary, err
 	}
-	return summary, err
+	return summary, cmp.Or(j.mined.takeUnfixed(j.Task), j.mined.checkFair(j.Reference, j.Provenance.Differing))
 }
 
-// grow grows the corpora. The fix is settled if curation can drop no hunk of it.
-func (j *job) grow(ctx context.Context, opts corpus.Options, settled bool) (string, error) {
+func (j *job) grow(ctx context.Context, opts corpus.Options) (string, error) {
 	if j.Is(task.TestAsPoC) {
 		return "none, since the PoC takes no input", nil
 	}
@@ -118,9 +115,6 @@ func (j *job) grow(ctx context.Context, opts corpus.Options, settled bool) (stri
 	j.Crashing, j.Benign, j.Unfixed = grown.Crashing, grown.Benign, grown.Unfixed
 	j.Provenance.Differing = grown.Differing
 	j.Note(grown.Notes...)
-	if err == nil && j.incidental && settled && grown.Differing > 0 {
-		err = fmt.Errorf("the fix changes the results of %d harmless inputs; %w", grown.Differing, errIncidental)
-	}
 	return grown.Summary(), err
 }
 
@@ -135,7 +129,10 @@ func (j *job) curate(ctx context.Context, standard *prove.Standard) (_ string, e
 	}
 	j.Review(j.parts.Sheet())
 	j.Tree = j.parts.Without(curate.Source)
-	j.Reference, err = j.parts.Diff(curate.Source)
+	whole := j.Reference
+	if j.Reference, err = j.parts.Diff(curate.Source); err == nil && j.mined != nil && bytes.Equal(whole, j.Reference) {
+		err = j.mined.checkFair(j.Reference, j.Provenance.Differing) // a fix that was cut waits for its own corpora
+	}
 	return j.parts.Summary(), err
 }
 

@@ -1,0 +1,67 @@
+package maker
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/patchbench/patchbench/corpus"
+	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/internal/patch"
+)
+
+// mined holds the precautions for a task whose fix no person has read.
+type mined struct {
+	incidental bool // the commit may have ended the crash in passing
+	privateDir string
+}
+
+// maxMendLines is the size of the largest fix whose other effects are taken for the bug's own.
+const maxMendLines = 20
+
+var errUnfair = errors.New("so a correct fix need not do the same; maketask will take it")
+
+// checkFair rejects a reference that changes harmless results, unless the bug is likely to have caused them.
+func (m *mined) checkFair(reference []byte, differing int) error {
+	const changes = "the fix changes the results of %d harmless inputs, and %s, %w"
+	lines, err := changedLines(reference)
+	switch {
+	case err != nil || differing == 0:
+		return err
+	case m.incidental:
+		return fmt.Errorf(changes, differing, "the commit speaks of no crash", errUnfair)
+	case lines > maxMendLines:
+		return fmt.Errorf(changes, differing, fmt.Sprintf("is a rewrite of %d lines", lines), errUnfair)
+	}
+	return nil
+}
+
+// takeUnfixed moves the inputs that crash the reference out of a task, since they may crash the head too.
+func (m *mined) takeUnfixed(t *task.Task) (err error) {
+	for _, in := range t.Unfixed {
+		data, readErr := in.Bytes()
+		err = cmp.Or(err, readErr, os.MkdirAll(m.privateDir, 0o777),
+			os.WriteFile(filepath.Join(m.privateDir, corpus.Name(data)), data, 0o666))
+	}
+	t.Unfixed = nil
+	return err
+}
+
+func changedLines(diff []byte) (n int, err error) {
+	parsed, err := patch.Parse(diff)
+	if err != nil {
+		return 0, err
+	}
+	for _, file := range parsed.Files {
+		for _, hunk := range file.Hunks {
+			for _, line := range hunk.Lines {
+				if line.Op != patch.Context {
+					n++
+				}
+			}
+		}
+	}
+	return n, nil
+}
