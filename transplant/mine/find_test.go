@@ -38,7 +38,7 @@ type lab struct {
 	fuzzed []string
 }
 
-func newLab(t *testing.T) *lab {
+func newLab(t *testing.T, history string) *lab {
 	cmd := exec.Command("sh", "-ec", history)
 	cmd.Dir = t.TempDir()
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_AUTHOR_NAME=t", "GIT_COMMITTER_NAME=t", "EMAIL=t@example.com"}
@@ -82,7 +82,7 @@ func describe(bugs []mine.Bug) (lines []string) {
 }
 
 func TestFind(t *testing.T) {
-	l := newLab(t)
+	l := newLab(t, history)
 	want := []string{
 		": [live], by tests, doubted false",
 		"fix branched: [branched], by fuzzing, doubted false",
@@ -112,7 +112,7 @@ func TestFind(t *testing.T) {
 }
 
 func TestRunResumesAndShards(t *testing.T) {
-	l, out := newLab(t), t.TempDir()
+	l, out := newLab(t, history), t.TempDir()
 	var tried []string
 	job := mine.Job{Options: mine.Options{Probe: l.probe, Fuzz: l.fuzz, Versions: 2}, Name: "toy"}
 	job.Make = func(_ context.Context, bug mine.Bug, dir string) (mine.Outcome, error) {
@@ -153,7 +153,7 @@ func TestRunResumesAndShards(t *testing.T) {
 }
 
 func TestABrokenStretchHidesNoOlderBug(t *testing.T) {
-	l := newLab(t)
+	l := newLab(t, history)
 	probe := func(ctx context.Context, v mine.Version, inputs [][]byte) ([]*crash.Report, error) {
 		if text, _ := fs.ReadFile(v.Tree, "lib.c"); strings.Contains(string(text), "twins\nhide") && !strings.Contains(string(text), "fix hidden") {
 			return nil, mine.ErrUnbuilt
@@ -163,5 +163,17 @@ func TestABrokenStretchHidesNoOlderBug(t *testing.T) {
 	got := describe(must(mine.Find(t.Context(), l.repo, mine.Options{Probe: probe})).Bugs)
 	if !slices.Contains(got, "fix tested: [tested], by tests, doubted false") {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestARunOfFixesGetsMostOfTheFuzzing(t *testing.T) {
+	l := newLab(t, `git init -q; mkdir bugs; touch bugs/live.c
+save() { echo "$1" >> lib.c; git add -A; git commit -qm "$1"; }
+for message in $(seq 12) "a crash" "b crash" "c crash" $(seq 6); do save "$message"; done`)
+	must(mine.Find(t.Context(), l.repo, mine.Options{Probe: l.probe, Fuzz: l.fuzz, Versions: 4}))
+	for _, fix := range []string{"a crash", "b crash", "c crash"} {
+		if !slices.Contains(l.fuzzed, must(l.repo.Resolve(t.Context(), "HEAD^{/"+fix+"}^"))) {
+			t.Errorf("the parent of %q is not among the %d versions fuzzed", fix, len(l.fuzzed))
+		}
 	}
 }

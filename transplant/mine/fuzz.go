@@ -60,16 +60,24 @@ func (f *finder) fuzz(ctx context.Context) error {
 	return nil
 }
 
-// versions picks one version from each equal stretch of the line:
+// suspectWeight is how many ordinary commits one that speaks of a crash counts for. Fixes often come in a run, each uncovering the next.
+const suspectWeight = 10
+
+// versions picks one version from each stretch of the line, where stretches weigh the same:
 // the last before a commit that speaks of a crash, or else the first.
 func (f *finder) versions() (picked []int) {
-	old := len(f.line) - 1
-	n := min(cmp.Or(f.opts.Versions, DefaultVersions), old)
-	isSuspect := func(id string) bool { return speaksOfCrash.MatchString(f.commits[id].Message) }
-	for i := range n {
-		from, to := i*old/n, (i+1)*old/n
-		suspect := slices.IndexFunc(f.line[from+1:to+1], isSuspect)
-		picked = append(picked, from+max(suspect, 0))
+	isSuspect := func(at int) bool { return speaksOfCrash.MatchString(f.commits[f.line[at+1]].Message) }
+	var places []int // each as often as it weighs
+	for at := range len(f.line) - 1 {
+		if places = append(places, at); isSuspect(at) {
+			places = append(places, slices.Repeat([]int{at}, suspectWeight-1)...)
+		}
+	}
+	for left := min(cmp.Or(f.opts.Versions, DefaultVersions), len(f.line)-1); left > 0 && len(places) > 0; left-- {
+		stretch := places[:(len(places)+left-1)/left]
+		at := stretch[max(slices.IndexFunc(stretch, isSuspect), 0)]
+		picked = append(picked, at)
+		places = slices.DeleteFunc(places[len(stretch):], func(place int) bool { return place == at })
 	}
 	return picked
 }
