@@ -122,7 +122,7 @@ func (r *Rejection) Error() string { return fmt.Sprintf("rejected at %s: %v", r.
 var errOnStack = errors.New("-on-stack keeps such a bug")
 
 var rejections = []error{
-	errOnStack, errSweeping, errUnfair, corpus.ErrWrongPoC, curate.ErrNoSource, curate.ErrEntangled,
+	errOnStack, errCostly, errUnfair, corpus.ErrWrongPoC, curate.ErrNoSource, curate.ErrEntangled,
 	transplant.ErrNotReproduced, prove.ErrUnsound,
 }
 

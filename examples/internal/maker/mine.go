@@ -24,7 +24,7 @@ import (
 // maxHunks is the size of the largest fix that is curated unasked. Each hunk costs a few builds.
 const maxHunks = 30
 
-var errSweeping = errors.New("maketask will curate it, given time")
+var errCostly = errors.New("maketask will take it, given time")
 
 // Mine completes a job with the recipe and the flags, and runs it. If hunt is not zero, it is the time to fuzz for bugs.
 func (m *Maker) Mine(ctx context.Context, out string, job mine.Job, hunt time.Duration,
@@ -85,7 +85,10 @@ func (m *Maker) screen(fix *transplant.Fix, report *crash.Report) error {
 		return at("start", err)
 	}
 	if n := sourceHunks(parts); n > maxHunks {
-		return at("start", fmt.Errorf("the fix has %d hunks of source; %w", n, errSweeping))
+		return at("start", fmt.Errorf("the fix has %d hunks of source; %w", n, errCostly))
+	}
+	if report.Tool == crash.Go && report.Kind == crash.KindStackOverflow {
+		return at("start", fmt.Errorf("each run fills a stack of 1 GB; %w", errCostly))
 	}
 	if m.flags.onStack {
 		return nil

@@ -5,6 +5,11 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/fstest"
+
+	"github.com/patchbench/patchbench/harness/crash"
+	"github.com/patchbench/patchbench/harness/task"
+	"github.com/patchbench/patchbench/transplant"
 )
 
 func TestAFixThatChangesHarmlessResultsMustBeSmallAndMeant(t *testing.T) {
@@ -21,6 +26,23 @@ func TestAFixThatChangesHarmlessResultsMustBeSmallAndMeant(t *testing.T) {
 		diff := fmt.Sprintf("--- a/a.c\n+++ b/a.c\n@@ -1 +1,%d @@\n kept;\n%s", c.lines+1, strings.Repeat("+added;\n", c.lines))
 		if err := (&mined{incidental: c.incidental}).checkFair([]byte(diff), c.differing); !errors.Is(err, c.want) {
 			t.Errorf("%+v: got %v", c, err)
+		}
+	}
+}
+
+func TestAStackOverflowInGoIsLeftToMaketask(t *testing.T) {
+	m := &Maker{recipe: &task.Task{}, flags: &Flags{onStack: true}}
+	fix := &transplant.Fix{
+		Before: fstest.MapFS{"a.go": {Data: []byte("package a\n")}},
+		Diff:   []byte("--- a/a.go\n+++ b/a.go\n@@ -1 +1,2 @@\n package a\n+var depth int\n"),
+	}
+	for tool, want := range map[crash.Tool]error{crash.Go: errCostly, crash.ASan: nil} {
+		err := m.screen(fix, &crash.Report{Tool: tool, Kind: crash.KindStackOverflow})
+		if r, ok := errors.AsType[*Rejection](err); ok {
+			err = r.Err
+		}
+		if !errors.Is(err, want) {
+			t.Errorf("%s: got %v", tool, err)
 		}
 	}
 }
