@@ -107,7 +107,7 @@ func Find(ctx context.Context, repo *transplant.Repo, opts Options) (*Findings, 
 	for _, c := range slices.Backward(f.history) {
 		switch {
 		case len(c.Parents) != 1 || len(c.Source) == 0 || !f.wanted(c.ID):
-		case speaksOfCrash.MatchString(c.Message):
+		case SpeaksOfCrash(c.Message):
 			suspects = append(suspects, c)
 		default:
 			others = append(others, c)
@@ -126,7 +126,10 @@ func Find(ctx context.Context, repo *transplant.Repo, opts Options) (*Findings, 
 	return &f.Findings, err
 }
 
-var speaksOfCrash = regexp.MustCompile(`(?i)crash|overflow|overrun|over-?read|underflow|out.of.(bounds|range)|\boob\b|` +
+// SpeaksOfCrash reports whether a commit's message names a crash, a sanitizer or fuzzing.
+func SpeaksOfCrash(message string) bool { return crashWords.MatchString(message) }
+
+var crashWords = regexp.MustCompile(`(?i)crash|overflow|overrun|over-?read|underflow|out.of.(bounds|range)|\boob\b|` +
 	`after.(free|scope|return)|double.free|assert|uninitiali|segv|segfault|panic|` +
 	`null.(pointer|deref)|asan|sanitizer|fuzz|cve-|invalid (read|write|access)`)
 
@@ -250,7 +253,7 @@ func (f *finder) tryTests(ctx context.Context, commits []transplant.Commit) erro
 			break
 		}
 		inputs := framed(f.lifted[c.ID])
-		if speaksOfCrash.MatchString(c.Message) {
+		if SpeaksOfCrash(c.Message) {
 			inputs = distinct(slices.Concat(inputs, framed(quotations(c.Message)), f.seedsAfter(c.ID)))
 		}
 		crashing, _, err := f.split(ctx, c.Parents[0], sightingsOf(inputs))
@@ -300,7 +303,7 @@ func (f *finder) confirm(ctx context.Context, commit string, seen []sighting, so
 	}
 	subject, _, _ := strings.Cut(f.commits[commit].Message, "\n")
 	bug := Bug{Fix: commit, Subject: subject, Source: source, Seeds: f.lifted[commit]}
-	bug.Incidental = !speaksOfCrash.MatchString(f.commits[commit].Message)
+	bug.Incidental = !SpeaksOfCrash(f.commits[commit].Message)
 	for i, s := range seen[:min(len(seen), confirmTries)] {
 		var err error
 		bug.Inputs = slices.Concat([][]byte{s.input}, inputsIn(seen[:i]), inputsIn(seen[i+1:]))

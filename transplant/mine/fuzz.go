@@ -66,7 +66,7 @@ const suspectWeight = 10
 // versions picks one version from each stretch of the line, where stretches weigh the same:
 // the last before a commit that speaks of a crash, or else the first.
 func (f *finder) versions() (picked []int) {
-	isSuspect := func(at int) bool { return speaksOfCrash.MatchString(f.commits[f.line[at+1]].Message) }
+	isSuspect := func(at int) bool { return SpeaksOfCrash(f.commits[f.line[at+1]].Message) }
 	var places []int // each as often as it weighs
 	for at := range len(f.line) - 1 {
 		if places = append(places, at); isSuspect(at) {

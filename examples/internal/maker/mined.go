@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/patchbench/patchbench/corpus"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/internal/patch"
+	"github.com/patchbench/patchbench/transplant"
+	"github.com/patchbench/patchbench/transplant/mine"
 )
 
 // mined holds the precautions for a task whose fix no person has read.
@@ -34,6 +37,22 @@ func (m *mined) checkFair(reference []byte, differing int) error {
 		return fmt.Errorf(changes, differing, "the commit speaks of no crash", errUnfair)
 	case lines > maxMendLines:
 		return fmt.Errorf(changes, differing, fmt.Sprintf("is a rewrite of %d lines", lines), errUnfair)
+	}
+	return nil
+}
+
+// checkSole rejects a fix if the search for a newer tree was stopped by another fix for a crash, which ends
+// the PoC's without it. The PoC may then show that bug, whose own fix would fail. The commits are those after the tree.
+func checkSole(search *transplant.Result, later []transplant.Commit) error {
+	next := slices.IndexFunc(later, func(c transplant.Commit) bool { return len(c.Source) > 0 })
+	if next < 0 || !mine.SpeaksOfCrash(later[next].Message) {
+		return nil
+	}
+	for _, s := range search.Steps {
+		ended := s.Outcome == transplant.Clean || s.Outcome == transplant.OtherCrash
+		if s.Commit == later[next].ID && s.Kind == transplant.Vulnerable && ended {
+			return fmt.Errorf("%.7s ends the PoC's crash in another way, %w", s.Commit, errUnfair)
+		}
 	}
 	return nil
 }

@@ -46,3 +46,22 @@ func TestAStackOverflowInGoIsLeftToMaketask(t *testing.T) {
 		}
 	}
 }
+
+func TestAPoCThatAnotherFixStopsIsAmbiguous(t *testing.T) {
+	for _, c := range []struct {
+		message string
+		outcome transplant.Outcome
+		want    error
+	}{
+		{"Fix an overflow", transplant.Clean, errUnfair},
+		{"Fix an overflow", transplant.OtherCrash, errUnfair},
+		{"Fix an overflow", transplant.DoesNotApply, nil},
+		{"Parse lists anew", transplant.Clean, nil},
+	} {
+		later := []transplant.Commit{{ID: "docs", Message: "Tell of a crash"}, {ID: "next", Message: c.message, Source: []string{"a.c"}}}
+		search := &transplant.Result{Steps: []transplant.Step{{Commit: "next", Kind: transplant.Vulnerable, Outcome: c.outcome}}}
+		if err := checkSole(search, later); !errors.Is(err, c.want) {
+			t.Errorf("%+v: got %v", c, err)
+		}
+	}
+}

@@ -181,6 +181,10 @@ func (j *job) transplant(ctx context.Context) (string, error) {
 		opts.Runs = 2 // tests are slow, and a failed assertion does not depend on where memory lies
 	}
 	r, err := j.Repo.Newest(ctx, j.fix, trySuitable, opts)
+	if err == nil && j.mined != nil {
+		later, historyErr := j.Repo.History(ctx, r.Commit, j.inputs.Head)
+		err = cmp.Or(historyErr, checkSole(r, later))
+	}
 	if err != nil {
 		return "", err
 	}
