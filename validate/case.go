@@ -53,6 +53,7 @@ const (
 	NotAsRecorded    Reason = oracle.NotAsRecorded    // the task records another output, or none
 	UnstableTest     Reason = oracle.UnstableTest     // the test passes on the reference in only some runs
 	NeedsReference   Reason = oracle.NeedsReference   // the developer's test builds only with the reference
+	NeedsWording     Reason = oracle.NeedsWording     // it asks for a message in the reference's own words
 	// ChangedByReference is for a test that the reference adds to a source file, or removes from one.
 	ChangedByReference Reason = oracle.ChangedByReference
 )

@@ -185,6 +185,17 @@ func TestDeveloperTests(t *testing.T) {
 		tk.DeveloperTests = letters.diff(addTest(`int last_digit(void); CHECK("last", last_digit() == '3');`))
 		expect(t, gradeOne(t, tk, letters.diff(otherFix)), Solved, DeveloperTestsCheck, Skipped, "names that only the reference has")
 	})
+	t.Run("that need the reference's wording", func(t *testing.T) {
+		t.Parallel()
+		tree := letters.with("letters.c", "int letter_count", "const char *why(void) { return \"\"; }\n\nint letter_count")
+		saying := func(text string) []string { return []string{"letters.c", `return "";`, `return "` + text + `";`} }
+		tk := lettersTask(tree)
+		tk.Benign, tk.Reference = nil, tree.diff(fix, saying("wrapped around"))
+		tk.DeveloperTests = tree.diff(addTest(`const char *why(void); CHECK("why", *why() == 'w'); CHECK("past the end", letter('6') == 'a');`))
+		grader := newGrader(t, tk, Options{})
+		expect(t, grader.Grade(t.Context(), "p", tree.diff(otherFix, saying("began again"))), Solved, DeveloperTestsCheck, Pass, "own words")
+		expect(t, grader.Grade(t.Context(), "p", tree.diff(guard)), Failed, DeveloperTestsCheck, Fail, "past the end")
+	})
 	t.Run("that use what the patch renamed", func(t *testing.T) {
 		t.Parallel()
 		tree := letters.with("letters.c", "static int slot", "int slot")

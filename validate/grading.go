@@ -305,6 +305,9 @@ func (g *grading) checkDeveloperTests(ctx context.Context) Check {
 	if g.verdict.SetAside[NeedsReference] > 0 {
 		check = check.with("set aside: tests that need names that only the reference has")
 	}
+	if g.verdict.SetAside[NeedsWording] > 0 {
+		check = check.with("set aside: tests that ask for a message in the reference's own words")
+	}
 	return check
 }
 

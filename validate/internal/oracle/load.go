@@ -115,7 +115,7 @@ func (o *Oracle) Close() error {
 }
 
 // version changes whenever a cached oracle would be read or judged differently.
-const version = "4"
+const version = "5"
 
 // key digests everything that the oracle depends on: each input by itself, and all but the corpora as the family.
 func (s *Subject) key() (family string, ids []string, err error) {

@@ -26,6 +26,7 @@ const (
 	NotAsRecorded      = "not-as-recorded"
 	UnstableTest       = "unstable-test"
 	NeedsReference     = "needs-reference"
+	NeedsWording       = "needs-wording"
 	ChangedByReference = "changed-by-reference"
 )
 

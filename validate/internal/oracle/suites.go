@@ -307,5 +307,5 @@ func (r *recorder) recordDeveloperTests(ctx context.Context, all *builds) error 
 				"so they need names that only the reference has"
 		}
 	}
-	return nil
+	return r.excuseWording(ctx, all.Variant)
 }
