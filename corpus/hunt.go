@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/patchbench/patchbench/harness"
+	"github.com/patchbench/patchbench/internal/impatient"
 )
 
 const (
 	huntedCrashes = 64
 	huntRoots     = 8 // seeds that edits start from
-	huntTimeout   = 2 * time.Second
 )
 
 // Hunt fuzzes the builder's unpatched tree from opts.Seeds, with no PoC and no reference, and returns
@@ -35,8 +35,8 @@ func Hunt(ctx context.Context, builder Builder, opts Options) (found *Corpus, er
 	// Against a reference that nothing crashes, every crash is the bug.
 	flawless := harness.RunnerFunc(func(context.Context, []byte) (harness.Result, error) { return harness.Result{}, nil })
 	c := &campaign{
-		pair: Builds{Vulnerable: vulnerable.main, Reference: flawless}.pair(),
-		opts: opts, words: words, graceCtx: ctx, timeout: huntTimeout, confirmed: time.Now(),
+		pair: Builds{Vulnerable: &impatient.Runner{Runner: vulnerable.main}, Reference: flawless}.pair(),
+		opts: opts, words: words, graceCtx: ctx, timeout: impatient.Patience, confirmed: time.Now(),
 	}
 	c.crashing.size, c.benign.size = cmp.Or(opts.MaxCrashing, huntedCrashes), DefaultMaxBenign
 	c.begin(Splitting)

@@ -12,6 +12,7 @@ import (
 	"github.com/patchbench/patchbench/corpus"
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/crash"
+	"github.com/patchbench/patchbench/internal/impatient"
 	"github.com/patchbench/patchbench/transplant/mine"
 )
 
@@ -89,49 +90,18 @@ func (l *lab) probe(ctx context.Context, v mine.Version, data [][]byte) ([]*cras
 	if err != nil {
 		return nil, asUnbuilt(err)
 	}
-	reports, err := crashesOf(ctx, target, named(data))
+	inputs, reports := named(data), make([]*crash.Report, len(data))
+	for i := range inputs {
+		inputs[i].Fresh = i > 0 && inputs[i].Name == inputs[i-1].Name // a repeat asks whether the crash is chance
+	}
+	err = (&impatient.Runner{Runner: target}).Replay(ctx, inputs, func(i int, r harness.Result) error {
+		reports[i] = r.Crash
+		return nil
+	})
 	if err != nil {
 		return nil, asUnbuilt(err)
 	}
 	return reports, target.Symbolize(ctx, reports...)
-}
-
-// patience is the time that an input has, until so many have hung: an old version may hang on anything.
-// A slower crash counts as a hang, since making a task runs it thousands of times.
-var patience = []struct {
-	timeout time.Duration
-	hangs   int
-}{{2 * time.Second, 4}, {250 * time.Millisecond, 60}}
-
-var errHangs = fmt.Errorf("%w, or hangs on too many inputs", mine.ErrUnbuilt)
-
-// crashesOf returns the crash of each input, or nil.
-func crashesOf(ctx context.Context, runner harness.Runner, inputs []harness.Input) (reports []*crash.Report, err error) {
-	reports, done := make([]*crash.Report, len(inputs)), make([]bool, len(inputs))
-	for _, p := range patience {
-		var left []harness.Input
-		var places []int
-		for i, in := range inputs {
-			if !done[i] {
-				in.Timeout = p.timeout
-				in.Fresh = i > 0 && in.Name == inputs[i-1].Name // a repeat asks whether the crash is chance
-				left, places = append(left, in), append(places, i)
-			}
-		}
-		err = runner.Replay(ctx, left, func(i int, r harness.Result) error {
-			reports[places[i]], done[places[i]] = r.Crash, true
-			if r.Limit == harness.TimeLimit {
-				if p.hangs--; p.hangs == 0 {
-					return errHangs
-				}
-			}
-			return nil
-		})
-		if !errors.Is(err, errHangs) {
-			break
-		}
-	}
-	return reports, err
 }
 
 func (l *lab) fuzz(ctx context.Context, v mine.Version, seeds [][]byte) (crashing [][]byte, err error) {
