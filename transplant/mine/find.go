@@ -316,8 +316,16 @@ func (f *finder) confirm(ctx context.Context, commit string, seen []sighting, so
 	if known >= 0 {
 		f.Bugs = slices.Delete(f.Bugs, known, known+1)
 	}
-	f.Bugs = append(f.Bugs, bug)
+	if !slices.ContainsFunc(f.Bugs, bug.repeats) {
+		f.Bugs = append(f.Bugs, bug)
+	}
 	return nil
+}
+
+// repeats reports whether b is a confirmed bug over again, as when its fix was merged or picked onto another branch.
+func (b Bug) repeats(known Bug) bool {
+	isPoC := func(input []byte) bool { return slices.Equal(input, b.Inputs[0]) }
+	return known.Fix != "" && known.Doubt == "" && crash.SameBug(known.Crash, b.Crash) && slices.ContainsFunc(known.Inputs, isPoC)
 }
 
 // repeat returns the input's crash on the commit's parent, and any reason to doubt that the commit ends it.

@@ -177,3 +177,23 @@ for message in $(seq 12) "a crash" "b crash" "c crash" $(seq 6); do save "$messa
 		}
 	}
 }
+
+func TestAFixIsFoundOnce(t *testing.T) {
+	const start = `git init -q -b main; mkdir bugs; touch bugs/live.c
+save() { echo "$1" >> "$2"; git add -A; git commit -qm "$1"; }
+save start lib.c; git checkout -qb side; echo a > bugs/late.c; save feature side.c; git checkout -q main; git merge -q --no-ff --no-edit side
+`
+	for name, rest := range map[string]string{
+		"on a branch that was merged twice": `git checkout -q side; rm bugs/late.c; save fix side.c
+git checkout -q main; git merge -q --no-ff --no-edit side`,
+		"on two branches": `mend() { rm bugs/late.c; mkdir -p tests; echo 'check("late");' > tests/a.c; save fix "$1"; }
+mend lib.c; git checkout -q side; mend side.c; git checkout -q main; git merge -q --no-edit side`,
+	} {
+		l := newLab(t, start+rest)
+		found := must(mine.Find(t.Context(), l.repo, mine.Options{Probe: l.probe, Fuzz: l.fuzz, Versions: 100}))
+		fixed := describe(slices.DeleteFunc(found.Bugs, func(b mine.Bug) bool { return b.Fix == "" }))
+		if len(fixed) != 1 || !strings.HasPrefix(fixed[0], "fix: [late]") {
+			t.Errorf("%s: %q", name, fixed)
+		}
+	}
+}

@@ -190,8 +190,10 @@ func (f *finder) enterBranch(ctx context.Context, merge string, seen []sighting)
 		return seen, nil
 	}
 	trunk := map[string]bool{}
-	for ids := parents; len(ids) > 0; ids = f.commits[ids[0]].Parents {
-		trunk[ids[0]] = true
+	for left := []string{parents[0]}; len(left) > 0; left = left[1:] {
+		if !trunk[left[0]] {
+			trunk[left[0]], left = true, append(left, f.commits[left[0]].Parents...)
+		}
 	}
 	branch := f.lineTo(parents[1], func(id string) bool { return trunk[id] })
 	unmended, mended, err := f.split(ctx, parents[1], seen)
