@@ -36,9 +36,14 @@ func (g *Grader) AdmitStrictly(ctx context.Context) (Admission, error) {
 	case t.Recipe.Test == "":
 		a.Problems = append(a.Problems, "the task has no unit tests: give it a test command")
 	case o.Unit.Fault != "", unit.Succeeds, developer.Succeeds && len(developer.Passed) > 0:
-	case testlog.FewFail(unit.Passed, unit.Failing):
-		a.Notes = append(a.Notes, fmt.Sprintf("no patch need pass the %s that the reference fails, such as %q",
-			count(len(unit.Failing), "test"), unit.Failing[0]))
+	case testlog.FewFail(unit.Passed, unit.Failing, o.Unit.BuildFailed):
+		if len(unit.Failing) > 0 {
+			a.Notes = append(a.Notes, fmt.Sprintf("no patch need pass the %s that the reference fails, such as %q",
+				count(len(unit.Failing), "test"), unit.Failing[0]))
+		}
+		if o.Unit.BuildFailed {
+			a.Notes = append(a.Notes, "some tests do not build on the reference, and no patch need pass those")
+		}
 	default:
 		a.Problems = append(a.Problems, "the test command fails on the reference: mend it, or leave out the tests that fail")
 	}

@@ -32,6 +32,11 @@ func TestAdmitStrictly(t *testing.T) {
 			t.Recipe.Test, t.DeveloperTests = `seq -f 'ok %g' 10; echo 'not ok 11 - network'; echo 1..11; exit 1`, nil
 			return t
 		}(), false, nil},
+		{"one package of tests does not build", func() *task.Task {
+			t := lettersTask(letters)
+			t.Recipe.Test, t.DeveloperTests = `seq -f 'ok %g' 10; echo 1..10; echo 'FAIL bench [setup failed]'; exit 1`, nil
+			return t
+		}(), false, nil},
 		{"a failing test and no benign input", failing, false, []string{"the test command fails", "no benign input runs"}},
 		{"no tests, and a crash on the empty input", bare(letters.with("fuzz/target.c", "if (size > 0)", "if (size == 0) __builtin_trap();")), true,
 			[]string{"no unit tests", "does not start under libFuzzer"}},

@@ -122,7 +122,14 @@ func NewBaseline(runs ...Run) Baseline {
 }
 
 // FewFail reports whether tests that fail on a fixed tree are few enough to set aside, as those that need the network are.
-func FewFail(passed, failed []string) bool { return len(failed) > 0 && 10*len(failed) <= len(passed) }
+// Tests that do not build, such as a package that needs a module, count as one.
+func FewFail(passed, failed []string, someUnbuilt bool) bool {
+	n := len(failed)
+	if someUnbuilt {
+		n++
+	}
+	return n > 0 && 10*n <= len(passed)
+}
 
 // excusesExit reports whether the command succeeded, or failed only for tests that are known to be unstable.
 func (b Baseline) excusesExit(run Run) bool {

@@ -74,7 +74,7 @@ func (s *Standard) recordShown(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !good.OK() && !testlog.FewFail(good.Passed, good.Failed) {
+	if !good.OK() && !testlog.FewFail(good.Passed, good.Failed, good.BuildFailed) {
 		return failsWithFix(good)
 	}
 	bad, err := s.testTree(ctx, "the vulnerable tree", s.task.Tree)

@@ -91,7 +91,9 @@ type Entry struct {
 
 // A Suite is what is known of the unit tests, or of the developer's.
 type Suite struct {
-	Baseline testlog.Baseline
+	// BuildFailed says that some of the tests do not compile or link.
+	BuildFailed bool `json:",omitempty"`
+	Baseline    testlog.Baseline
 	// Distinguishing holds the tests of the baseline that the unpatched tree does not pass.
 	// BeyondCrash counts those that fail there by an assertion, and not by the crash itself.
 	Distinguishing []string

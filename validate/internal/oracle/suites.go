@@ -113,7 +113,7 @@ func (r *recorder) suiteOf(ctx context.Context, v Variant, runs []testRun, unpat
 	if s.Baseline, err = r.baseline(ctx, v, runs); err != nil {
 		return s, err
 	}
-	if len(s.Baseline.Passed) == 0 {
+	if s.BuildFailed = runs[0].BuildFailed; len(s.Baseline.Passed) == 0 {
 		why := cmp.Or(s.Baseline.Unread, runs[0].Failure, "exit status 0")
 		s.Fault = fmt.Sprintf("no test passes on %s (%s); check test and test_format\n%s", r.baseName(), why, runs[0].Log)
 		return s, nil
