@@ -68,7 +68,10 @@ func TestMinesAGeneratedHistory(t *testing.T) {
 	}
 	made, err := task.Load(filepath.Join(dir, tested.Task))
 	if err != nil || made.ID != filepath.Base(tested.Task) || !slices.Equal(made.FixCommits, fixes[:1]) || made.DeveloperTests == nil {
-		t.Errorf("%+v, %v", made, err)
+		t.Fatalf("%+v, %v", made, err)
+	}
+	if bytes.Contains(made.Reference, []byte("99;")) {
+		t.Errorf("the reference has a hunk that only a test needs:\n%s", made.Reference)
 	}
 	if private := run("grep", "-rlx", "a#", "tasks"); !bytes.Contains(private, []byte(made.ID)) ||
 		bytes.Count(private, []byte(mine.PrivateDir)) != bytes.Count(private, []byte("\n")) {

@@ -46,7 +46,7 @@ func (j *job) steps() []step {
 		{"poc", testCommand | corpora, j.choosePoC},
 		{"recipe", testCommand | head, j.against(j.tryRecipe)},
 		{"corpus", corpora | seed | budget, j.growFirst},
-		{"curate", testCommand | corpora, j.against(j.curate)},
+		{"curate", testCommand | corpora, j.curate},
 		{"offstack", 0, j.filterOffStack},
 		{"transplant", head, j.transplant},
 		{"retest", testCommand | head, j.against(j.retest)},
@@ -118,7 +118,15 @@ func (j *job) grow(ctx context.Context, opts corpus.Options) (string, error) {
 	return grown.Summary(), err
 }
 
-func (j *job) curate(ctx context.Context, standard *prove.Standard) (_ string, err error) {
+func (j *job) curate(ctx context.Context) (string, error) {
+	t := *j.Task
+	if j.mined != nil {
+		t.Recipe.Test = "" // a hunk that only a test needs may fix another bug, of which the report says nothing
+	}
+	standard, err := prove.NewStandard(ctx, &t, j.building())
+	if err != nil {
+		return "", err
+	}
 	if err := j.parts.Minimize(ctx, standard.IsFixed, standard.HasBug); err != nil {
 		return "", err
 	}

@@ -76,6 +76,8 @@ END
 for i in $(seq 70); do echo "int entry$i = $((i % 2));"; done > table.c
 save start "A row of cells"
 sed -i 's/^    cells = realloc(cells, count);/&\n    if (cursor >= count)\n        cursor = -1;/' row.c
+sed -i 's/^    free(cells);/    sum += size > 99;\n&/' row.c
+sed -i 's/^    return 0;/    if (row(memset((char[100]){0}, 65, 100), 100) != 1) return 1;\n&/' tests/row_test.c
 sed -i 's/^    return 0;/    CHECK("ab^-", 0);\n    CHECK("ab^-c", 0);\n&/' tests/row_test.c
 save tested "Fix an overflow after a drop"
 echo '/* A note. */' >> row.c
