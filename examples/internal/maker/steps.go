@@ -29,7 +29,7 @@ type job struct {
 	*task.Draft[Provenance]
 	fix    *transplant.Fix
 	parts  *curate.Fix
-	hasPoC bool // the recipe has one
+	hasPoC bool   // the recipe has one
 	mined  *mined // nil unless no person chose the fix
 }
 
