@@ -15,7 +15,7 @@ import (
 // SheetFile is the data sheet, in the folder of a set of tasks.
 const SheetFile = "datasheet.md"
 
-// PrivateDir, in the same folder, holds what a later run needs, and inputs for bugs that may not be fixed. Do not publish it.
+// PrivateDir is beside the sheet. It holds what a later run needs, and inputs for bugs that may not be fixed. Do not publish it.
 const PrivateDir = ".mining"
 
 // A Record is what became of one bug. It has either Task or Rejected.
