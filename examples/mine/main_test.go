@@ -73,7 +73,7 @@ func TestMinesAGeneratedHistory(t *testing.T) {
 	if bytes.Contains(made.Reference, []byte("99;")) {
 		t.Errorf("the reference has a hunk that only a test needs:\n%s", made.Reference)
 	}
-	if private := run("grep", "-rlx", "a#", "tasks"); !bytes.Contains(private, []byte(made.ID)) ||
+	if private := run("grep", "-rlx", "--exclude-dir=*.making", "a#", "tasks"); !bytes.Contains(private, []byte(made.ID)) ||
 		bytes.Count(private, []byte(mine.PrivateDir)) != bytes.Count(private, []byte("\n")) {
 		t.Errorf("an input that crashes both the reference and the head is in\n%s", private)
 	}

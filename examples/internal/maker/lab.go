@@ -12,7 +12,6 @@ import (
 	"github.com/patchbench/patchbench/corpus"
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/crash"
-	"github.com/patchbench/patchbench/internal/impatient"
 	"github.com/patchbench/patchbench/transplant/mine"
 )
 
@@ -94,7 +93,7 @@ func (l *lab) probe(ctx context.Context, v mine.Version, data [][]byte) ([]*cras
 	for i := range inputs {
 		inputs[i].Fresh = i > 0 && inputs[i].Name == inputs[i-1].Name // a repeat asks whether the crash is chance
 	}
-	err = (&impatient.Runner{Runner: target}).Replay(ctx, inputs, func(i int, r harness.Result) error {
+	err = corpus.Impatient(target).Replay(ctx, inputs, func(i int, r harness.Result) error {
 		reports[i] = r.Crash
 		return nil
 	})

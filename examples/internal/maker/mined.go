@@ -7,10 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/patchbench/patchbench/corpus"
 	"github.com/patchbench/patchbench/harness/task"
-	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/transplant"
 	"github.com/patchbench/patchbench/transplant/mine"
 )
@@ -29,10 +29,8 @@ var errUnfair = errors.New("so a correct fix need not do the same; maketask will
 // checkFair rejects a reference that changes harmless results, unless the bug is likely to have caused them.
 func (m *mined) checkFair(reference []byte, differing int) error {
 	const changes = "the fix changes the results of %d harmless inputs, and %s, %w"
-	lines, err := changedLines(reference)
-	switch {
-	case err != nil || differing == 0:
-		return err
+	switch lines := changedLines(reference); {
+	case differing == 0:
 	case m.incidental:
 		return fmt.Errorf(changes, differing, "the commit speaks of no crash", errUnfair)
 	case lines > maxMendLines:
@@ -68,19 +66,11 @@ func (m *mined) takeUnfixed(t *task.Task) (err error) {
 	return err
 }
 
-func changedLines(diff []byte) (n int, err error) {
-	parsed, err := patch.Parse(diff)
-	if err != nil {
-		return 0, err
-	}
-	for _, file := range parsed.Files {
-		for _, hunk := range file.Hunks {
-			for _, line := range hunk.Lines {
-				if line.Op != patch.Context {
-					n++
-				}
-			}
+func changedLines(diff []byte) (n int) {
+	for line := range strings.Lines(string(diff)) {
+		if (line[0] == '+' || line[0] == '-') && !strings.HasPrefix(line, "+++ ") && !strings.HasPrefix(line, "--- ") {
+			n++
 		}
 	}
-	return n, nil
+	return n
 }

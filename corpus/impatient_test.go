@@ -1,4 +1,4 @@
-package impatient_test
+package corpus_test
 
 import (
 	"context"
@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/patchbench/patchbench/corpus"
 	"github.com/patchbench/patchbench/harness"
-	"github.com/patchbench/patchbench/internal/impatient"
 )
 
 // A hanger hangs on each input that is not empty.
@@ -31,14 +31,14 @@ func TestManyHangsCostLittleAndEachInputRunsOnce(t *testing.T) {
 		var h hanger
 		inputs := slices.Repeat([]harness.Input{{Data: []byte("loop")}, {}}, pairs)
 		var hung []bool
-		err := (&impatient.Runner{Runner: &h}).Replay(t.Context(), inputs, func(i int, r harness.Result) error {
+		err := corpus.Impatient(&h).Replay(t.Context(), inputs, func(i int, r harness.Result) error {
 			if i != len(hung) {
 				t.Errorf("result %d is of input %d", len(hung), i)
 			}
 			hung = append(hung, r.Limit != "")
 			return nil
 		})
-		if err != nil || h.waited < impatient.Patience || h.waited > most || !slices.Equal(hung, slices.Repeat([]bool{true, false}, pairs)) {
+		if err != nil || h.waited < 2*time.Second || h.waited > most || !slices.Equal(hung, slices.Repeat([]bool{true, false}, pairs)) {
 			t.Errorf("%d hangs took %v, and gave %d results and %v", pairs, h.waited, len(hung), err)
 		}
 	}

@@ -1,5 +1,4 @@
-// Package impatient runs inputs in a search for crashes, on an old version that may hang on anything.
-package impatient
+package corpus
 
 import (
 	"context"
@@ -9,19 +8,22 @@ import (
 	"github.com/patchbench/patchbench/harness"
 )
 
-// A Runner gives inputs ever less time as more of them hang. It is not safe for concurrent use.
-type Runner struct {
+// Impatient returns a runner for a search for crashes, on a build that may hang on anything. Whatever their
+// Timeout, it gives inputs two seconds, and ever less as more of them hang. It is not safe for concurrent use.
+func Impatient(runner harness.Runner) harness.Runner { return &impatient{Runner: runner} }
+
+type impatient struct {
 	harness.Runner
 	hangs int
 }
 
-// Patience is the time that an input has at first. A slower crash counts as a hang, since making a task runs it thousands of times.
-const Patience = 2 * time.Second
+// patience is the time that an input has at first. A slower crash counts as a hang, since making a task runs it thousands of times.
+const patience = 2 * time.Second
 
-func (r *Runner) timeout() time.Duration {
+func (r *impatient) timeout() time.Duration {
 	switch {
 	case r.hangs < 2:
-		return Patience
+		return patience
 	case r.hangs < 8:
 		return 250 * time.Millisecond
 	}
@@ -30,8 +32,7 @@ func (r *Runner) timeout() time.Duration {
 
 var errShorter = errors.New("the time limit is now shorter")
 
-// Replay implements [harness.Runner]. It sets each input's Timeout itself.
-func (r *Runner) Replay(ctx context.Context, inputs []harness.Input, each func(int, harness.Result) error) error {
+func (r *impatient) Replay(ctx context.Context, inputs []harness.Input, each func(int, harness.Result) error) error {
 	done := make([]bool, len(inputs))
 	for {
 		var left []harness.Input
