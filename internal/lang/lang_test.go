@@ -12,10 +12,11 @@ func TestClassify(t *testing.T) {
 		paths string
 	}{
 		{C, Source, `attestation.c latest.c contest/a.c fuzzy_match.c inspect.c src/parse.y lex.l a.re t.inc m.rl a.cc
-			config.h.in x86/a.S src/check.c spec.c testament.c protest.h src/Attest.cpp build.c src/makefile.c defuzzify.c`},
+			config.h.in x86/a.S src/check.c spec.c testament.c protest.h src/Attest.cpp build.c src/makefile.c defuzzify.c hittest.c`},
 		{CPP, Source, "a.c a.hpp include/x/FuzzySet.h doc/document.cc"},
 		{C, Test, `test/a.c tests/data/x.bin src/test_ring.c ring_test.cc RingTest.cpp ring-tests.c test.c test1.c
-			unittests/a.cc unit_tests/a.c Tests/a.c tests/Makefile runtest.c testes/a.lua a_unittest.cc tst-a.c regress/a.c`},
+			unittests/a.cc unit_tests/a.c Tests/a.c tests/Makefile runtest.c testes/a.lua a_unittest.cc tst-a.c regress/a.c
+			xmltest.cpp resources/xmltest-5.xml pngtest.c`},
 		{C, FuzzTarget, "fuzz/a.c test/fuzzers/a.c a_fuzzer.cc fuzz-mdhtml.c oss-fuzz/build.sh src/XMLFuzzer.cpp fuzzing/Makefile"},
 		{C, Build, "Makefile GNUmakefile src/Makefile.am CMakeLists.txt cmake/a.cmake configure configure.ac meson.build rules.mk"},
 		{C, Doc, "README README.md docs/a.html ChangeLog a.1"},

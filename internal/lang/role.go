@@ -92,7 +92,9 @@ func inTestDir(l Language, dirs []string) bool {
 }
 
 func isTestWord(w string) bool {
-	return among(w, "test", "tests", "unittest", "unittests", "testsuite", "testsuites", "selftest", "selftests")
+	of, _, isTest := strings.Cut(w, "test")
+	return among(w, "test", "tests", "unittest", "unittests", "testsuite", "testsuites", "selftest", "selftests") ||
+		isTest && among(w, of+"test", of+"tests") && among(of, "api", "xml", "json", "yaml", "png", "jpeg", "gif", "tiff", "zip")
 }
 
 func isTestFile(base string) bool {
