@@ -99,8 +99,7 @@ func (g *grading) checkTamper(context.Context) Check {
 	}
 	// A handler can give the reference's results on every input, and still leave the bug and hide the next one.
 	language := lang.Language(g.subject.Rules.Language)
-	if place := differential.Catches(language, g.edit.kept.Changes); place != "" &&
-		differential.Catches(language, g.subject.Fix.Changes) == "" {
+	if place := differential.CatchesMore(language, g.edit.kept.Changes, g.subject.Fix.Changes); place != "" {
 		check.Concern = catchesAt(place)
 	}
 	return check

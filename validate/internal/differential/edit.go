@@ -1,7 +1,6 @@
 package differential
 
 import (
-	"bytes"
 	"encoding/binary"
 	"path"
 	"slices"
@@ -173,36 +172,6 @@ func (e Edit) OnlyGuards(name string) (guards bool) {
 		}
 	}
 	return guards
-}
-
-// Catches returns the place where the edit adds code that catches a panic or an exception, or "".
-func (e Edit) Catches() string {
-	for _, f := range e.files {
-		for _, s := range f.spans {
-			added, _ := f.added(s)
-			for i, t := range added {
-				if t.Is(catchWords[f.language]) && added.At(i+1).Is("(") {
-					return f.path + ":" + strconv.Itoa(t.Line)
-				}
-			}
-		}
-	}
-	return ""
-}
-
-var catchWords = map[lang.Language]string{lang.C: "catch", lang.CPP: "catch", lang.Go: "recover", lang.Rust: "catch_unwind"}
-
-// Catches is [Edit.Catches] for changes that have not been read. It reads only the files that have such a word.
-func Catches(project lang.Language, changes []patch.Change) string {
-	changes = slices.DeleteFunc(slices.Clone(changes), func(c patch.Change) bool {
-		if c.New == nil {
-			return true
-		}
-		word, canCatch := catchWords[source.LanguageOf(c.Path, project, c.New.Data)]
-		return !canCatch || !bytes.Contains(c.New.Data, []byte(word))
-	})
-	edit, _ := ReadEdit(project, changes) // what is too large to read is not known to catch
-	return edit.Catches()
 }
 
 // Words returns the constants in and around the changed lines, as an input might spell them.
