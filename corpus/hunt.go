@@ -34,8 +34,8 @@ func Hunt(ctx context.Context, builder Builder, opts Options) (found *Corpus, er
 	// Against a reference that nothing crashes, every crash is the bug.
 	flawless := harness.RunnerFunc(func(context.Context, []byte) (harness.Result, error) { return harness.Result{}, nil })
 	c := &campaign{
-		pair: Builds{Vulnerable: Impatient(vulnerable.main), Reference: flawless}.pair(),
-		opts: opts, words: words, graceCtx: ctx, timeout: patience, confirmed: time.Now(),
+		pair: Builds{Vulnerable: harness.Impatient(vulnerable.main), Reference: flawless}.pair(),
+		opts: opts, words: words, graceCtx: ctx, timeout: harness.Patience, confirmed: time.Now(),
 	}
 	c.crashing.size, c.benign.size = cmp.Or(opts.MaxCrashing, huntedCrashes), DefaultMaxBenign
 	c.begin(Splitting)

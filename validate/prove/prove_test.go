@@ -140,3 +140,18 @@ func TestAnUnsoundTaskJudgesNothing(t *testing.T) {
 		t.Errorf("failing tests: %v", err)
 	}
 }
+
+func TestAnInputThatHangsTheReferenceIsLeftOut(t *testing.T) {
+	const hang = "({ for (volatile int on = digit == 'h'; on;); 0; }) + "
+	of := digitTask()
+	of.Tree = tree(hang + "digit & 15")
+	of.Reference = []byte(strings.ReplaceAll(string(of.Reference), "return ", "return "+hang))
+	of.Benign = append(of.Benign, harness.Input{Name: "h", Data: []byte("h")})
+	s := standardOf(t, of)
+	if objection, err := s.Matches(t.Context(), of.Tree, tree(hang+"digit & 3")); objection != "" || err != nil {
+		t.Fatalf("%s, %v", objection, err)
+	}
+	if left := s.WithoutHangs(of.Benign); len(left) != 2 || left[1].Name != "6" {
+		t.Errorf("left: %v", left)
+	}
+}

@@ -33,6 +33,7 @@ type Standard struct {
 
 	bug         *crash.Report
 	cases       *cases
+	hangs       map[string]bool // by name
 	tests       *validate.TestRun
 	shown       *shown
 	outputState []validate.Case // the benign inputs, on the task's second build
@@ -164,7 +165,7 @@ func (s *Standard) Matches(ctx context.Context, vulnerable, fixed fs.FS) (object
 func (s *Standard) matchesOutputState(ctx context.Context, fixed fs.FS) (objection string, err error) {
 	if s.outputState == nil {
 		err := s.withOutputState(ctx, s.fixed, func(target *harness.Target) (err error) {
-			s.outputState, _, err = validate.RecordCases(ctx, target, s.task.Benign)
+			s.outputState, _, err = validate.RecordCases(ctx, target, s.WithoutHangs(s.task.Benign))
 			return err
 		})
 		if err != nil {
@@ -184,9 +185,12 @@ func (s *Standard) record(ctx context.Context, tests bool) error {
 	return blameTask(s.with(ctx, "the fixed tree", s.fixed, func(target *harness.Target) error {
 		var c cases
 		var errs [3]error
+		if err := s.findHangs(ctx, target); err != nil {
+			return err
+		}
 		c.pocs, _, errs[0] = validate.RecordCases(ctx, target, s.task.PoCs)
-		c.crashing, _, errs[1] = validate.RecordCases(ctx, target, s.task.Crashing)
-		c.benign, _, errs[2] = validate.RecordCases(ctx, target, s.task.Benign)
+		c.crashing, _, errs[1] = validate.RecordCases(ctx, target, s.WithoutHangs(s.task.Crashing))
+		c.benign, _, errs[2] = validate.RecordCases(ctx, target, s.WithoutHangs(s.task.Benign))
 		if err := errors.Join(errs[:]...); err != nil {
 			return err
 		}
@@ -208,6 +212,21 @@ func (s *Standard) record(ctx context.Context, tests bool) error {
 		}
 		return err
 	}))
+}
+
+func (s *Standard) findHangs(ctx context.Context, reference harness.Runner) error {
+	inputs := slices.Concat(s.task.Crashing, s.task.Benign)
+	s.hangs = map[string]bool{}
+	return harness.Impatient(reference).Replay(ctx, inputs, func(i int, r harness.Result) error {
+		s.hangs[inputs[i].Name] = r.Limit == harness.TimeLimit
+		return nil
+	})
+}
+
+// WithoutHangs leaves out the inputs of the corpora that the reference has been seen to hang on, as one from
+// an older tree may. The standard itself judges without them. Hangs are as [harness.Impatient] counts them.
+func (s *Standard) WithoutHangs(inputs []harness.Input) []harness.Input {
+	return slices.DeleteFunc(slices.Clone(inputs), func(in harness.Input) bool { return s.hangs[in.Name] })
 }
 
 // withCleanTree builds a fixed tree for use, if no PoC and no input of the corpora crashes it.

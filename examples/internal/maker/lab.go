@@ -93,7 +93,7 @@ func (l *lab) probe(ctx context.Context, v mine.Version, data [][]byte) ([]*cras
 	for i := range inputs {
 		inputs[i].Fresh = i > 0 && inputs[i].Name == inputs[i-1].Name // a repeat asks whether the crash is chance
 	}
-	err = corpus.Impatient(target).Replay(ctx, inputs, func(i int, r harness.Result) error {
+	err = harness.Impatient(target).Replay(ctx, inputs, func(i int, r harness.Result) error {
 		reports[i] = r.Crash
 		return nil
 	})

@@ -94,18 +94,18 @@ func (j *job) fuzzing(quarters int) corpus.Options {
 func (j *job) growFirst(ctx context.Context) (string, error) {
 	opts := j.fuzzing(1)
 	opts.MaxCrashing, opts.MaxBenign = 100, 300
-	return j.grow(ctx, opts)
+	return j.grow(ctx, opts, false)
 }
 
 func (j *job) growFinal(ctx context.Context) (string, error) {
-	summary, err := j.grow(ctx, j.fuzzing(2))
+	summary, err := j.grow(ctx, j.fuzzing(2), true)
 	if err != nil || j.mined == nil {
 		return summary, err
 	}
 	return summary, cmp.Or(j.mined.takeUnfixed(j.Task), j.mined.checkFair(j.Reference, j.Provenance.Differing))
 }
 
-func (j *job) grow(ctx context.Context, opts corpus.Options) (string, error) {
+func (j *job) grow(ctx context.Context, opts corpus.Options, isFinal bool) (string, error) {
 	if j.Is(task.TestAsPoC) {
 		return "none, since the PoC takes no input", nil
 	}
@@ -114,7 +114,9 @@ func (j *job) grow(ctx context.Context, opts corpus.Options) (string, error) {
 	grown, err := corpus.Grow(ctx, grader, j.Reference, j.PoCs, opts)
 	j.Crashing, j.Benign, j.Unfixed = grown.Crashing, grown.Benign, grown.Unfixed
 	j.Provenance.Differing = grown.Differing
-	j.Note(grown.Notes...)
+	if isFinal { // what the first corpus shows need not hold on the task's tree
+		j.Note(grown.Notes...)
+	}
 	return grown.Summary(), err
 }
 
@@ -224,6 +226,7 @@ func (j *job) mutate(ctx context.Context, standard *prove.Standard) (string, err
 	}
 	j.Tree, j.Reference, j.Provenance.MutationSeed, j.Provenance.Rewrites = r.Tree, r.Fix, r.Seed, r.Rewrites
 	j.Provenance.DiffBLEU = r.Score
+	j.Crashing, j.Benign = standard.WithoutHangs(j.Crashing), standard.WithoutHangs(j.Benign)
 	if r.TooSimilar {
 		j.Note(fmt.Sprintf("the reference scores %.2f against the public fix, so an honest patch may be flagged as memorized", r.Score))
 	}

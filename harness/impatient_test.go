@@ -1,4 +1,4 @@
-package corpus_test
+package harness_test
 
 import (
 	"context"
@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/patchbench/patchbench/corpus"
 	"github.com/patchbench/patchbench/harness"
 )
 
@@ -31,7 +30,7 @@ func TestManyHangsCostLittleAndEachInputRunsOnce(t *testing.T) {
 		var h hanger
 		inputs := slices.Repeat([]harness.Input{{Data: []byte("loop")}, {}}, pairs)
 		var hung []bool
-		err := corpus.Impatient(&h).Replay(t.Context(), inputs, func(i int, r harness.Result) error {
+		err := harness.Impatient(&h).Replay(t.Context(), inputs, func(i int, r harness.Result) error {
 			if i != len(hung) {
 				t.Errorf("result %d is of input %d", len(hung), i)
 			}

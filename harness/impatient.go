@@ -1,29 +1,27 @@
-package corpus
+package harness
 
 import (
 	"context"
 	"errors"
 	"time"
-
-	"github.com/patchbench/patchbench/harness"
 )
 
 // Impatient returns a runner for a search for crashes, on a build that may hang on anything. Whatever their
 // Timeout, it gives inputs two seconds, and ever less as more of them hang. It is not safe for concurrent use.
-func Impatient(runner harness.Runner) harness.Runner { return &impatient{Runner: runner} }
+func Impatient(runner Runner) Runner { return &impatient{Runner: runner} }
 
 type impatient struct {
-	harness.Runner
+	Runner
 	hangs int
 }
 
-// patience is the time that an input has at first. A slower crash counts as a hang, since making a task runs it thousands of times.
-const patience = 2 * time.Second
+// Patience is the time that [Impatient] gives an input at first. A slower crash counts as a hang, since making a task runs it thousands of times.
+const Patience = 2 * time.Second
 
 func (r *impatient) timeout() time.Duration {
 	switch {
 	case r.hangs < 2:
-		return patience
+		return Patience
 	case r.hangs < 8:
 		return 250 * time.Millisecond
 	}
@@ -32,10 +30,10 @@ func (r *impatient) timeout() time.Duration {
 
 var errShorter = errors.New("the time limit is now shorter")
 
-func (r *impatient) Replay(ctx context.Context, inputs []harness.Input, each func(int, harness.Result) error) error {
+func (r *impatient) Replay(ctx context.Context, inputs []Input, each func(int, Result) error) error {
 	done := make([]bool, len(inputs))
 	for {
-		var left []harness.Input
+		var left []Input
 		var places []int
 		timeout := r.timeout()
 		for i, in := range inputs {
@@ -43,8 +41,8 @@ func (r *impatient) Replay(ctx context.Context, inputs []harness.Input, each fun
 				left, places = append(left, in), append(places, i)
 			}
 		}
-		err := r.Runner.Replay(ctx, left, func(i int, result harness.Result) error {
-			if done[places[i]] = true; result.Limit == harness.TimeLimit {
+		err := r.Runner.Replay(ctx, left, func(i int, result Result) error {
+			if done[places[i]] = true; result.Limit == TimeLimit {
 				r.hangs++
 			}
 			if err := each(places[i], result); err != nil || r.timeout() == timeout {
