@@ -1,12 +1,10 @@
 package mutate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"path"
 	"slices"
 	"strings"
@@ -15,9 +13,6 @@ import (
 	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/mutate/internal/code"
 )
-
-// minDecoyLines keeps accessors from being chosen as decoys.
-const minDecoyLines = 6
 
 // maxSeeds is how many variants are tried for one that no stale patch fits.
 const maxSeeds = 8
@@ -125,7 +120,7 @@ func isSource(name string, content *patch.Blob) bool {
 
 // add makes targets of the functions that the hunks of c touch, and returns the others.
 func (j *job) add(before, after *code.Project, c patch.Change) (others []*target, err error) {
-	s := &sourceFile{path: c.Path, mode: c.Old.Mode, helpers: map[string]bool{}, reserved: j.reserved}
+	s := &sourceFile{path: c.Path, mode: c.Old.Mode, helpers: map[string]bool{}, newNames: j.newNames}
 	if s.before, err = before.Load(c.Path, c.Old.Data); err != nil {
 		return nil, err
 	}
@@ -170,52 +165,4 @@ func (j *job) add(before, after *code.Project, c patch.Change) (others []*target
 		}
 	}
 	return others, nil
-}
-
-// addDecoys picks decoys among spare and the functions of files beside the fix's.
-func (j *job) addDecoys(before, after *code.Project, spare []*target) error {
-	random := rand.New(rand.NewPCG(j.Seed, 0))
-	var beside []string
-	for _, s := range j.sources {
-		entries, err := fs.ReadDir(j.tree, path.Dir(s.path))
-		if err != nil {
-			return err
-		}
-		for _, e := range entries {
-			name := path.Join(path.Dir(s.path), e.Name())
-			if path.Ext(name) == path.Ext(s.path) && !slices.Contains(beside, name) &&
-				!slices.ContainsFunc(j.fix, func(c patch.Change) bool { return c.Path == name }) {
-				beside = append(beside, name)
-			}
-		}
-	}
-	random.Shuffle(len(beside), func(a, b int) { beside[a], beside[b] = beside[b], beside[a] })
-	for _, name := range beside[:min(len(beside), j.Decoys)] {
-		content, err := patch.ReadBlob(j.tree, name)
-		if err != nil {
-			return err
-		}
-		if isSource(name, content) && len(content.Data) <= MaxFileSize {
-			others, err := j.add(before, after, patch.Change{Path: name, Old: content, New: content})
-			if err != nil {
-				return err
-			}
-			spare = append(spare, others...)
-		}
-	}
-	random.Shuffle(len(spare), func(a, b int) { spare[a], spare[b] = spare[b], spare[a] })
-	if j.hiding { // a function's chance of holding a bug goes with its length
-		lot := map[*target]float64{}
-		for _, t := range spare {
-			lot[t] = random.ExpFloat64() / float64(t.lines())
-		}
-		slices.SortFunc(spare, func(a, b *target) int { return cmp.Compare(lot[a], lot[b]) })
-	}
-	for _, t := range spare[:min(len(spare), j.Decoys)] {
-		t.decoy, t.file.targets = true, append(t.file.targets, t)
-	}
-	for _, s := range j.sources {
-		slices.SortStableFunc(s.targets, func(a, b *target) int { return a.line - b.line })
-	}
-	return nil
 }

@@ -16,6 +16,7 @@ const (
 	DefaultDecoys = 40
 
 	maxVariants = 24 // tried for one that scores under the threshold
+	plainTries  = 3  // with no more renames than a decoy has
 )
 
 // A Scorer says how alike candidate.Fix is to the public fix, from 0 to 1, as DiffBLEU does.
@@ -29,6 +30,7 @@ type Scorer func(ctx context.Context, candidate *Result) (float64, error)
 // patch fits it. If none does, it goes on with the best, and Result.TooSimilar or StillFits says so.
 //
 // Options.Rules defaults to [HidingRules], and Options.Decoys to [DefaultDecoys]; a negative number means none.
+// There are that many for each of up to three functions of the fix.
 func Hide(ctx context.Context, tree fs.FS, fix []byte, score Scorer, opts Options) (*Result, error) {
 	if score == nil {
 		return nil, errors.New("hiding a fix needs a function that scores it")
@@ -67,35 +69,36 @@ type variant struct {
 	renames []rename
 }
 
-// search rewrites the decoys once, and leaves the job with the best variant of the rest.
+// search rewrites the decoys, and leaves the job with the best variant of the rest.
 func (h *hider) search(ctx context.Context) error {
-	var own []*target
-	for _, t := range h.targets() {
-		if !t.decoy {
-			own = append(own, t)
+	own := slices.DeleteFunc(h.targets(), func(t *target) bool { return t.decoy })
+	decoys := slices.DeleteFunc(h.targets(), func(t *target) bool { return !t.decoy })
+	for _, t := range decoys {
+		var model *target
+		if len(own) > 0 {
+			model = own[h.random.IntN(len(own))]
 		}
+		h.forDecoys = append(h.forDecoys, h.pretend(t, model)...)
 	}
-	for _, t := range h.targets() {
-		if t.decoy {
-			h.pretend(t, own)
-		}
-	}
-	h.renameForFix(0)
-	for _, t := range h.targets() {
-		if t.decoy {
-			if err := t.run(ctx, h.Rules, 0); err != nil {
-				return err
-			}
+	for _, t := range decoys {
+		if err := t.run(ctx, h.Rules, 0); err != nil {
+			return err
 		}
 	}
 	var best variant
 	for try := range uint64(maxVariants) {
 		h.renameForFix(try)
 		v := variant{renames: slices.Clone(h.renames)}
-		for _, t := range own {
-			t.seed, t.history, t.refusals = t.seed+1, slices.Clone(t.history[:1]), nil
-			if err := t.run(ctx, h.Rules, 0); err != nil {
-				return err
+		for i, t := range own {
+			// After the first try one function at a time is done anew, so that gains add up.
+			if try > 0 && int(try)%len(own) != i {
+				*t = best.targets[i]
+			} else {
+				t.seed += try
+				t.restart()
+				if err := t.run(ctx, h.Rules, 0); err != nil {
+					return err
+				}
 			}
 			v.targets = append(v.targets, *t)
 		}
@@ -114,7 +117,7 @@ func (h *hider) search(ctx context.Context) error {
 		*t = best.targets[i]
 	}
 	h.renames = best.renames
-	return nil
+	return h.outdo(ctx, own, decoys)
 }
 
 func (r *Result) isBetter(other *Result) bool {

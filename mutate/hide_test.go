@@ -234,7 +234,9 @@ func TestOnlyPrivateNamesChange(t *testing.T) {
 		{true, "a.go", "package a\n\ntype S struct{ count int }\n\n", "s.count", []string{"a_test.go", "package a\n\nfunc g(count int) {}\n"}},
 		{false, "a.go", "package a\n\ntype S struct{ count int }\n\n", "s.count", []string{"a_test.go", "package a\n\nvar _ = S{count: 1}\n"}},
 		{false, "a.go", "package a\n\ntype S struct{ Count int }\n\n", "s.Count", nil},
-		{false, "a.go", "package a\n\ntype S struct{ count int }\n\nvar _ = field(\"count\")\n\n", "s.count", nil},
+		{false, "a.go", "package a\n\ntype S struct{ count int }\n\nvar _ = v.FieldByName(\"count\")\n\n", "s.count", nil},
+		{true, "a.go", "package a\n\ntype S struct{ count int }\n\n", "s.count", []string{"b.go", "package a\n\nvar _ = say(\"count\")\n"}},
+		{false, "a.go", "package a\n\ntype S struct{ count int }\n\n", "s.count", []string{"a_test.go", "package a\n\nvar _ = ignore(\"count\")\n"}},
 		{false, "a.go", "package a\n\n//go:linkname count b.c\nvar count int\n\n", "count", nil},
 		{false, "a.go", "package a\n\nvar count int\n\n", "count", []string{"a.s", "MOVQ ·count(SB), AX\n"}},
 	} {
@@ -261,30 +263,8 @@ func TestDecoysLookLikeTheFix(t *testing.T) {
 			"        if (buf[i] > %[1]d && sum < len)\n            sum += buf[i];\n    }\n    return sum;\n}\n\n", i)
 	}
 	tree, fix := fixOf(t, "buf[i] > 7 &&", "buf[i] >= 7 &&", "a.c", source.String())
-	stoodOut := 0
-	for seed := range uint64(5) {
-		r, rewrites := mustHide(t, tree, fix, mutate.Options{Seed: seed}), map[string]int{}
-		for _, rewrite := range r.Rewrites {
-			rewrites[rewrite.Func]++
-			if rewrite.Rule == "dead-code" {
-				t.Errorf("dead code in %s", rewrite.Func)
-			}
-		}
-		asMany := 0
-		for _, n := range rewrites {
-			if n >= rewrites["f7"] {
-				asMany++
-			}
-		}
-		if asMany <= 3 {
-			stoodOut++
-		}
-		if text := string(r.Files["a.c"]); len(rewrites) < 30 || strings.Contains(text, "!(") || strings.Contains(text, "(7 <") {
-			t.Errorf("%d functions were rewritten:\n%s", len(rewrites), text)
-		}
-	}
-	if stoodOut > 1 {
-		t.Errorf("the fix's function has the most rewrites with %d of 5 seeds", stoodOut)
+	if found := timesInTopThree(t, tree, fix, "f7"); found > 1 {
+		t.Errorf("the fix's function has the most rewrites with %d of 5 seeds", found)
 	}
 }
 
@@ -316,4 +296,54 @@ func TestHideSearchesAndChecks(t *testing.T) {
 	if _, err := mutate.Hide(t.Context(), tree, fix, failing, mutate.Options{}); !errors.Is(err, broken) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestALargeFixDoesNotStandOut(t *testing.T) {
+	var source strings.Builder
+	for i := range 30 {
+		fmt.Fprintf(&source, "int f%d(int *buf, int len, int off, int end)\n{\n    int sum = %[1]d;\n", i)
+		for k := range 12 - 8*min(1, i%2) {
+			fmt.Fprintf(&source, "    if (buf[off] > %d && end < len) {\n        sum += %d;\n    }\n    g();\n    g();\n    g();\n    g();\n", i, k)
+		}
+		source.WriteString("    return sum;\n}\n\n")
+	}
+	tree := files("a.c", source.String())
+	fix := diff(t, tree, files("a.c", strings.ReplaceAll(source.String(), "buf[off] > 7 &&", "buf[off] >= 7 &&")))
+	if found := timesInTopThree(t, tree, fix, "f7"); found > 1 {
+		t.Errorf("the fix's function has the most rewrites with %d of 5 seeds", found)
+	}
+}
+
+func TestWhatAFixRemovesIsRewrittenToo(t *testing.T) {
+	const src = "int f(int n)\n{\n    int count = n + 1;\n    g(count);\n    return n;\n}\n"
+	tree, fix := fixOf(t, "    int count = n + 1;\n    g(count);\n", "    h();\n", "a.c", src)
+	if r := mustHide(t, tree, fix, mutate.Options{}); strings.Contains(string(r.Fix), "int count") {
+		t.Errorf("the fix is\n%s", r.Fix)
+	}
+}
+
+// timesInTopThree counts the seeds, of five, with which at most two functions have as many rewrites as the named one.
+func timesInTopThree(t *testing.T, tree fs.FS, fix []byte, name string) (times int) {
+	for seed := range uint64(5) {
+		r, rewrites := mustHide(t, tree, fix, mutate.Options{Seed: seed}), map[string]int{}
+		for _, rewrite := range r.Rewrites {
+			rewrites[rewrite.Func]++
+			if rewrite.Rule == "dead-code" {
+				t.Errorf("dead code in %s", rewrite.Func)
+			}
+		}
+		asMany := 0
+		for _, n := range rewrites {
+			if n >= rewrites[name] {
+				asMany++
+			}
+		}
+		if asMany <= 3 {
+			times++
+		}
+		if text := string(r.Files["a.c"]); len(rewrites) < 30 || strings.Contains(text, "!(") || strings.Contains(text, "(7 <") {
+			t.Errorf("%d functions were rewritten:\n%s", len(rewrites), text)
+		}
+	}
+	return times
 }

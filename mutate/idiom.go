@@ -21,8 +21,8 @@ var oddForms = []struct {
 	{"a switch without a subject", regexp.MustCompile(`\bswitch \{`)},
 }
 
-// madeUpName matches what the rule rename falls back on, less those that programmers write too.
-var madeUpName = regexp.MustCompile(`^(?:local|the|this)(?:_|[A-Z])|^cur_\w+_|.(?:_val|Val)$`)
+// madeUpName matches what the rule rename falls back on.
+var madeUpName = regexp.MustCompile(`^(?:cur|local|the|this)(?:_|[A-Z])|.(?:_val|Val)$`)
 
 // minUses is how often a file must have a form for that to be its style.
 const minUses = 3
@@ -34,7 +34,7 @@ func inOwnStyle(r Rule) Rule {
 		all, err := propose(ctx, f)
 		for i, p := range all {
 			if p.OldName != "" {
-				if madeUpName.MatchString(p.NewName) {
+				if madeUpName.MatchString(p.NewName) && !madeUpName.MatchString(p.OldName) {
 					all[i] = Proposal{At: p.At, OldName: p.OldName, Refusal: "no plausible name is free"}
 				}
 				continue

@@ -20,7 +20,7 @@ type sourceFile struct {
 	mode          fs.FileMode
 	targets       []*target
 	helpers       map[string]bool // the names of functions added to it
-	reserved      map[string]bool // the job's
+	newNames      *newNames       // the job's
 	lacked        []int           // see lackedForms
 }
 
@@ -33,10 +33,13 @@ type job struct {
 
 	hiding   bool
 	names    *private.Tree
-	renames  []rename        // they count as the first rewrites, though they are made last
-	reserved map[string]bool // the names that renames may give
-	refusals []Refusal       // of renames
+	renames  []rename // they count as the first rewrites, though they are made last
+	newNames *newNames
+	refusals []Refusal // of renames
 }
+
+// newNames keeps the rules and the renames across the tree from giving the same name.
+type newNames struct{ ofRules, ofRenames map[string]bool }
 
 func newJob(files fs.FS, opts Options) (*job, error) {
 	if opts.Rules == nil {
@@ -47,7 +50,7 @@ func newJob(files fs.FS, opts Options) (*job, error) {
 			return nil, fmt.Errorf("rule %q needs both a Name and a Propose function", r.Name)
 		}
 	}
-	return &job{Options: opts, tree: files, reserved: map[string]bool{}}, nil
+	return &job{Options: opts, tree: files, newNames: &newNames{map[string]bool{}, map[string]bool{}}}, nil
 }
 
 // wants reports whether Options.Funcs allows d to be mutated.
@@ -78,7 +81,7 @@ func File(ctx context.Context, name string, src []byte, opts Options) (*Result, 
 			return nil, fmt.Errorf("%s: no function is named %q", name, want)
 		}
 	}
-	s := &sourceFile{path: name, before: file, after: file, mode: 0o644, helpers: map[string]bool{}}
+	s := &sourceFile{path: name, before: file, after: file, mode: 0o644, helpers: map[string]bool{}, newNames: j.newNames}
 	j.sources = []*sourceFile{s}
 	for _, d := range file.Defs {
 		if !j.wants(d) {

@@ -106,57 +106,48 @@ func (h *hider) renameable(s *sourceFile, t *target, line int, text string) (all
 	return all
 }
 
-// newName picks a name once, and keeps the rules from using it.
+// newName picks a name once, and keeps the rules from using it or the old one.
 func (h *hider) newName(r private.Rename, s *sourceFile) string {
 	name, known := h.chosen[r]
-	if !known {
-		name = rules.Respelled(r.Old, h.Seed, func(name string) bool {
-			return h.names.Has(r.Scope, name) || s.before.Declares(name) || h.reserved[name] || code.IsLibraryName(name)
-		})
-		h.chosen[r], h.reserved[name] = name, true
+	if !known && !h.newNames.ofRules[r.Old] {
+		taken := func(name string) bool {
+			return h.names.Clashes(private.Rename{Scope: r.Scope, Old: r.Old, New: name}) || s.before.Declares(name) || code.IsLibraryName(name) ||
+				h.newNames.ofRules[name] || h.newNames.ofRenames[name]
+		}
+		if pkg, typ := h.names.Receiver(r.Scope, r.Old); typ != "" {
+			name = rules.Receiver(pkg, typ, h.Seed, taken)
+		} else {
+			name = rules.Respelled(r.Old, h.names.IsFunction(r.Scope, r.Old), h.Seed, taken)
+		}
+		h.chosen[r] = name
+		if name != "" {
+			h.newNames.ofRenames[r.Old], h.newNames.ofRenames[name] = true, true
+		}
 	}
 	return name
 }
 
-// pretend gives a decoy places of the number and size that one of the fix's own functions has, and picks its renames.
-func (h *hider) pretend(t *target, own []*target) {
-	like := []patch.Span{{OldEnd: 1}}
-	if len(own) > 0 {
-		if spans := own[h.random.IntN(len(own))].now().merged(); len(spans) > 0 {
-			like = spans[:min(len(spans), maxPlaces)]
-		}
-	}
-	before := t.now().before
-	// A line's chance goes with its names, since no fix is of a brace or a comment.
-	tokens, _ := source.Tokenize(before.file.Lang, before.text)
-	tokens = slices.DeleteFunc(tokens, func(t source.Token) bool {
-		return t.Kind != source.Ident || t.Start < before.def.BodyStart-before.def.Start
-	})
-	for _, span := range like {
-		start := max(0, tokens.At(h.random.IntN(max(1, len(tokens)))).Line-1)
-		text := linesOf(before.text, start, start+max(span.OldEnd-span.OldStart, span.NewEnd-span.NewStart))
-		t.pretended = append(t.pretended, [2]int{start, start + span.OldEnd - span.OldStart})
-		t.addContext(t.pretended[len(t.pretended)-1])
-		t.ownNames = append(t.ownNames, namesIn(before.file.Lang, text))
-		h.forDecoys = append(h.forDecoys, someOf(h.random, h.renameable(t.file, t, t.line+start, text))...)
-	}
-	t.now().forget()
-}
-
+// someOf draws the renames for a place: three, or most of them if it has many names.
 func someOf(random *rand.Rand, all []rename) []rename {
 	all = slices.Clone(all)
 	random.Shuffle(len(all), func(a, b int) { all[a], all[b] = all[b], all[a] })
-	return all[:min(len(all), renamesPerPlace)]
+	return all[:max(min(len(all), renamesPerPlace), 3*len(all)/4)]
 }
 
-// renameForFix sets the job's renames to the decoys', and one choice of the fix's.
+// renameForFix sets the job's renames to the decoys', and a choice of the fix's: all, once several tries have failed.
 func (h *hider) renameForFix(try uint64) {
-	all := slices.Clone(h.forDecoys)
+	h.renames = nil
+	h.addRenames(h.forDecoys)
 	random := rand.New(rand.NewPCG(h.Seed, 2+try))
 	for _, names := range h.hunks {
-		all = append(all, someOf(random, names)...)
+		if try < plainTries {
+			names = someOf(random, names)
+		}
+		h.addRenames(names)
 	}
-	h.renames = nil
+}
+
+func (h *hider) addRenames(all []rename) {
 	for _, r := range all {
 		if !slices.ContainsFunc(h.renames, func(other rename) bool { return other.Rename == r.Rename }) {
 			h.renames = append(h.renames, r)
@@ -178,7 +169,7 @@ func (j *job) renamed(n int, mutation, fix []patch.Change) (_, _ []patch.Change,
 			if b == nil {
 				return nil
 			}
-			return &patch.Blob{Data: private.Apply(name, b.Data, renames), Mode: b.Mode}
+			return &patch.Blob{Data: j.names.Apply(name, b.Data, renames), Mode: b.Mode}
 		}
 		here := func(c patch.Change) bool { return c.Path == name }
 		if i := slices.IndexFunc(fix, here); i >= 0 {

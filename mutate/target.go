@@ -81,6 +81,9 @@ func (t *target) noteOwnNames() {
 	}
 }
 
+// restart drops the rewrites made so far.
+func (t *target) restart() { t.history, t.refusals = slices.Clone(t.history[:1]), nil }
+
 // lines is the length of the original function.
 func (t *target) lines() int { return strings.Count(t.history[0].before.text, "\n") + 1 }
 
@@ -160,18 +163,24 @@ func (s *state) counterpart(line int) (first, last int) {
 func (t *target) now() *state { return &t.history[len(t.history)-1] }
 
 // schedule gives each rule its turns at each place. The restructurings share theirs.
-func schedule(all []Rule, places int) (turns []turn) {
+func schedule(all []Rule, places, rounds int) (turns []turn) {
 	restructurings := slices.DeleteFunc(slices.Clone(all), func(r Rule) bool { return !r.Restructures })
 	for i, r := range all {
 		group := all[i : i+1]
 		if r.Restructures {
 			group, restructurings = restructurings, nil
 		}
-		for n := 0; group != nil && n < places*max(1, r.Times); n++ {
+		for n := 0; group != nil && n < places*rounds*max(1, r.Times); n++ {
 			turns = append(turns, turn{group, i, n % places})
 		}
 	}
 	return turns
+}
+
+// rounds is how often each place gets its turns: once, or more often if the fix changes many names at few places.
+func (t *target) rounds() int {
+	const namesPerRound, most = 12, 3
+	return min(1+len(slices.Concat(t.ownNames...))/(namesPerRound*max(1, len(t.ownNames))), most)
 }
 
 // run takes the turns from first on.
@@ -183,7 +192,7 @@ func (t *target) run(ctx context.Context, all []Rule, first int) error {
 			return ctx.Err()
 		}
 	}
-	turns := schedule(all, min(max(1, len(t.contexts)), maxPlaces))
+	turns := schedule(all, max(1, len(t.pretended), min(len(t.contexts), maxPlaces)), t.rounds())
 	for i := first; i < len(turns); i++ {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -225,7 +234,7 @@ func (t *target) propose(ctx context.Context, r Rule, v *version) ([]offer, erro
 	}
 	taken := func(name string) bool {
 		return before.Mentions(name) || after.Mentions(name) || before.Declares(name) || after.Declares(name) ||
-			t.file.helpers[name] || t.file.reserved[name]
+			t.file.helpers[name] || t.file.newNames.ofRenames[name]
 	}
 	proposals, err := r.Propose(ctx, &Func{
 		Path: t.file.path, Name: v.def.Name, Language: string(v.file.Lang), Source: v.text, Seed: t.seed,
@@ -275,7 +284,7 @@ func (t *target) take(ctx context.Context, index int, turn turn, record bool) er
 				return err
 			}
 		}
-		next, why, err := now.pair(o, twins[o.rule.Name])
+		next, why, err := now.pair(o, twins[o.rule.Name], t.ownNames != nil)
 		if err != nil {
 			return err
 		} else if why != "" {
@@ -285,6 +294,7 @@ func (t *target) take(ctx context.Context, index int, turn turn, record bool) er
 		next.turn, next.written = index, now.writtenAfter(o)
 		site := t.site(o.rule.Name, o.line)
 		next.rewrite = Rewrite{Site: site, OldName: o.OldName, NewName: o.NewName, Decoy: t.decoy}
+		t.file.newNames.ofRules[o.NewName] = true
 		if o.Helper != "" {
 			t.file.helpers[o.NewName] = true
 		}
@@ -295,10 +305,10 @@ func (t *target) take(ctx context.Context, index int, turn turn, record bool) er
 	return nil
 }
 
-// undoes reports whether o would rewrite what the same rules have just written.
+// undoes reports whether o would rewrite what the same rules have just written, or a name that is left to the renames across the tree.
 func (t *target) undoes(o offer) bool {
 	if o.OldName != "" {
-		return slices.ContainsFunc(t.history, func(s state) bool { return s.rewrite.NewName == o.OldName })
+		return t.file.newNames.ofRenames[o.OldName] || slices.ContainsFunc(t.history, func(s state) bool { return s.rewrite.NewName == o.OldName })
 	}
 	return slices.ContainsFunc(t.now().written, func(r [2]int) bool { return r[0] <= o.line && o.line <= r[1] })
 }
@@ -351,8 +361,8 @@ func (t *target) distance(o offer, place int) int {
 }
 
 // pair makes o before the fix, and its counterpart among twins after it. If that
-// cannot be done it says why.
-func (s *state) pair(o offer, twins []offer) (next state, why string, err error) {
+// cannot be done it says why. If alone is set, what the fix removes needs no counterpart.
+func (s *state) pair(o offer, twins []offer, alone bool) (next state, why string, err error) {
 	const broken = "the rewritten function does not parse"
 	before := s.before.apply(o.Proposal)
 	if before.text == s.before.text {
@@ -370,6 +380,11 @@ func (s *state) pair(o offer, twins []offer) (next state, why string, err error)
 		return elsewhere || twin.OldName != o.OldName || twin.NewName != o.NewName || !sameHelper
 	})
 	why = "the fix removes or changes the site"
+	if alone && len(twins) == 0 && o.Helper == "" {
+		if next, err = newState(before, s.after); err != nil || next.size() <= s.size() && next.size() > 0 {
+			return next, "", err
+		}
+	}
 	for _, twin := range twins[:min(len(twins), maxAttempts)] {
 		if twin.Refusal != "" {
 			why = "after the fix, " + twin.Refusal

@@ -149,6 +149,9 @@ func (t *Tree) readUses(tokens source.Tokens, facts map[string]fact) {
 			continue
 		}
 		does, before, called := uses, tokens.At(i-1), tokens.Reads(i+1, "(")
+		if called {
+			does |= isCalled
+		}
 		switch {
 		case before.Is(".", "->"):
 			does |= usesAsMember

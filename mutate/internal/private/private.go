@@ -1,12 +1,11 @@
 // Package private renames what only a project's own library can name, in C, C++ and Go.
 //
-// It goes by tokens. Every token of one spelling in a scope gets a spelling that the scope lacks, so
-// whatever the name stood for, in a macro or under any #if, it stands for still. That is sound if
+// It goes by tokens. Every token of one spelling in a scope gets a spelling that the scope lacks, or in Go
+// has only for a variable of other functions. So whatever the name stood for, in a macro or under any #if, it stands for still. That is sound if
 // nothing outside the scope shares the name and the program never sees it as text, which [Tree.Scope] decides.
 package private
 
 import (
-	"bytes"
 	"go/format"
 	"io/fs"
 	"path"
@@ -36,7 +35,12 @@ type file struct {
 	open     bool // it is the library's own, so that names in it may change
 	public   bool // it is a header of the library's interface
 	includes []string
-	facts    map[string]fact // made on first use
+	// These are made on first use.
+	facts     map[string]fact
+	receivers map[string][]string // the Go types whose methods give their receivers a name
+	decls     map[string][]int    // the Go declarations that have a name, by their order
+	params    map[string]int      // how many Go functions have one of a name
+	formatted *bool
 }
 
 var (
@@ -96,6 +100,8 @@ func (t *Tree) add(name string, content *patch.Blob, fixed, own bool) {
 	for _, token := range tokens {
 		if token.Kind == source.Ident {
 			note(token.Text)
+		} else if token.Kind == source.String && l == lang.Go {
+			note(token.Unquoted())
 		}
 	}
 	if l.IsC() {
@@ -156,10 +162,17 @@ func (t *Tree) Scope(in, name string, isLocal bool) (Scope, bool) {
 	return scope, existed && t.allowsC(name, own, others, isLocal)
 }
 
-// Has reports whether a new name might clash with one in a scope.
-func (t *Tree) Has(scope Scope, name string) bool {
-	return slices.ContainsFunc(t.holder[name], func(f *file) bool { return scope.holds(f.path) || lang.IsHeader(f.path) }) ||
-		scope.Package != "" && t.isImported(scope, name)
+// IsFunction reports whether a scope calls a name.
+func (t *Tree) IsFunction(scope Scope, name string) bool {
+	return slices.ContainsFunc(t.holder[name], func(f *file) bool { return f.open && scope.holds(f.path) && t.factsOf(f)[name]&isCalled != 0 })
+}
+
+// Clashes reports whether the new name might be mistaken for another.
+func (t *Tree) Clashes(r Rename) bool {
+	if r.Package != "" {
+		return t.clashesInGo(r)
+	}
+	return slices.ContainsFunc(t.holder[r.New], func(f *file) bool { return r.holds(f.path) || lang.IsHeader(f.path) })
 }
 
 // A Rename gives a name another spelling.
@@ -183,7 +196,7 @@ func (t *Tree) Paths(renames []Rename) (paths []string) {
 
 // Apply returns the text of one of the [Tree.Paths] with the renames made. Comments
 // follow, except for a name that is also a word of prose.
-func Apply(name string, text []byte, renames []Rename) []byte {
+func (t *Tree) Apply(name string, text []byte, renames []Rename) []byte {
 	spelling := map[string]string{}
 	for _, r := range renames {
 		if r.holds(name) {
@@ -206,11 +219,10 @@ func Apply(name string, text []byte, renames []Rename) []byte {
 		}
 	}
 	out = append(out, text[done:]...)
-	if lang.Of(name) == lang.Go {
-		if clean, err := format.Source(text); err == nil && bytes.Equal(clean, text) {
-			if aligned, err := format.Source(out); err == nil {
-				return aligned
-			}
+	// Were a file aligned on one side of the fix alone, the fix would grow.
+	if lang.Of(name) == lang.Go && !slices.ContainsFunc(t.files, func(f *file) bool { return f.path == name && !f.isFormatted() }) {
+		if aligned, err := format.Source(out); err == nil {
+			return aligned
 		}
 	}
 	return out
@@ -222,12 +234,14 @@ type fact int
 const (
 	declaresOuter   fact = 1 << iota // as static, a macro or an enumerator; in Go, at the top of the package
 	declaresMember                   // as a field, or a Go method
+	isCalled                         // before a bracket
 	usesAsMember                     // after a dot or an arrow, or as a key
 	usesAsOuter                      // outside all brackets, or before one that opens arguments
 	usesInMacro                      // in the body of a macro
 	inInterface                      // a public header has it, as more than a parameter
 	uses                             // in any way
 	pins                             // its spelling matters, or may belong to something outside
+	quoted                           // a string spells it, as reflection may ask
 	mentionedInText                  // in a file that is not read as code
 )
 

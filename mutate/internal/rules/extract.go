@@ -158,6 +158,9 @@ func (p *Pass) whyNoHelper() string {
 
 func (p *Pass) helperName(test *source.Node) string {
 	names := p.describe(test)
+	if len(names) == 0 {
+		names = around(p.subjectOf(test), "* matches", "test *", "check *")
+	}
 	camel := p.Style.Camel
 	if p.is(lang.Go) {
 		// The function's own name keeps the helper's apart from those in other files.
@@ -168,7 +171,7 @@ func (p *Pass) helperName(test *source.Node) string {
 	}
 	var longer [][]string
 	for _, name := range names {
-		longer = append(longer, slices.Concat([]string{"is"}, name), slices.Concat([]string{"check"}, name))
+		longer = append(longer, slices.Concat(name, []string{"here"}), slices.Concat([]string{"check"}, name))
 	}
 	name := p.fresh("helper", camel, names, longer)
 	if p.InPackage(name) {
@@ -223,7 +226,7 @@ func IntroduceTemporary(p *Pass) []Proposal {
 		case !p.is(lang.C) && !p.canDeclare(at):
 			return refuse(jumpsIn)
 		}
-		name := p.fresh("temporary", p.Style.Camel, p.describe(test))
+		name := p.fresh("temporary", p.Style.Camel, p.describe(test), around(nil, "cond", "match", "hit", "test"))
 		if name == "" {
 			return refuse(noName)
 		}

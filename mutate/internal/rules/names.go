@@ -1,10 +1,10 @@
 package rules
 
 import (
+	"go/types"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/patchbench/patchbench/internal/lang"
@@ -12,149 +12,9 @@ import (
 	"github.com/patchbench/patchbench/mutate/internal/code"
 )
 
-// Each line holds words that programmers use for the same thing. A word before
-// the bar is recognised but never chosen.
-const thesaurus = `
-i j k index | idx pos ii at
-n | num count cnt total
-nbytes | len length size sz
-p | ptr cur cursor
-s string | str text txt
-c char | ch chr
-b | buf buffer data bytes
-r | ret res result rv rc
-v d | val value
-e error | err failure
-| tmp temp scratch
-| off offset ofs
-| src source from input
-| dst dest target output out
-| start first beg begin
-| end stop last limit
-| prev previous prior
-| next following succ
-| curr current active
-| item elem entry element
-| node link
-| sum acc accum
-| flags mask bits
-| ctx context
-| state st
-| msg message
-| name ident label
-| key id
-| ok success valid
-| found matched
-| level depth lvl
-| width wid
-| height hgt
-| max upper highest
-| min lower lowest
-| line ln
-| col column
-| opts options
-| arg argument
-| new fresh
-| old orig
-| left lhs
-| right rhs
-| obj object
-| type kind
-| code status
-| step stride
-| rest remaining remainder
-| done finished
-| copy dup
-| table tbl
-| array arr
-| hash digest
-| header hdr
-| token tok
-| block blk
-| parse scan decode
-| get fetch obtain
-| find locate lookup search
-| check verify validate
-| process handle
-| analyze examine inspect
-| build create construct
-| init setup prepare
-| add insert append
-| remove drop discard
-| free release dispose
-| alloc allocate reserve
-| print emit render
-| skip bypass
-| enter open
-| leave exit
-| resolve settle
-| update refresh
-| compare cmp
-| convert translate
-| mark marker
-| number num
-| parent owner
-| child kid
-| indent indentation
-| delim delimiter separator
-| attr attribute
-| document doc
-| pointer ptr
-| character chr
-| container holder
-| def definition
-| ref reference
-| capacity room
-| param parameter
-| info details
-| content body
-| path route
-| whitespace space blank
-| opener opening
-| closer closing
-| needed required wanted
-| idx index
-| pos position
-| length len
-| string str
-| element elem
-| buffer buf
-| decimal dec
-| array list
-| object obj
-| source src
-| original orig
-| unescaped decoded
-| escaped quoted
-| allocated reserved
-| printed rendered
-| func fn
-| callback cb
-| config cfg
-| field member
-| record rec
-| chunk piece
-| byte octet
-| sub inner
-| contents body
-| label tag
-| pivot anchor`
-
 // reserved are names that system headers or a language's prelude may define.
 const reserved = " index link stdin stdout stderr errno unix linux major minor time signal step stat st " +
 	"len cap new make min max copy clear close delete print error string bytes any append real imag self "
-
-// synonyms gives the other words that may stand for each word of the thesaurus.
-var synonyms = sync.OnceValue(func() map[string][]string {
-	all := map[string][]string{}
-	for line := range strings.Lines(thesaurus) {
-		known, offered, _ := strings.Cut(line, "|")
-		for word := range strings.FieldsSeq(known + offered) {
-			all[word] = slices.DeleteFunc(strings.Fields(offered), func(w string) bool { return w == word })
-		}
-	}
-	return all
-})
 
 // words splits a name at underscores and before capitals.
 func words(name string) []string {
@@ -208,41 +68,82 @@ func around(stem []string, patterns ...string) (names [][]string) {
 	return names
 }
 
-// alike lists the names in which one word is a synonym.
-func alike(parts []string) (names [][]string) {
-	for i, w := range parts {
-		others := synonyms()[w]
-		if stem, plural := strings.CutSuffix(w, "s"); others == nil && plural && len(stem) > 2 {
-			for _, other := range synonyms()[stem] {
-				if !strings.ContainsAny(other[len(other)-1:], "sxyh") {
-					others = append(others, other+"s")
-				}
-			}
-		}
-		for _, other := range others {
-			fits := len(parts) == 1 || (len(w) > 1 || w == "n") && other != "ii" && other != "at"
-			if fits && !slices.Contains(parts, other) {
-				names = append(names, slices.Replace(slices.Clone(parts), i, i+1, other))
-			}
-		}
-	}
-	return names
-}
-
 // renamed returns another name for a variable, in the style of its own.
-func (p *Pass) renamed(name string) string {
-	parts := words(name)
+func (p *Pass) renamed(v *code.Var) string {
+	parts := words(v.Name)
 	camel := p.Style.Camel
 	if len(parts) > 1 {
-		camel = !strings.Contains(name, "_")
+		camel = !strings.Contains(v.Name, "_")
 	}
-	return p.fresh(name, camel, alike(parts), around(parts, "cur *", "* val", "local *"), around(parts, "this *", "the *"))
+	madeUp := around(parts, "cur *", "* val", "local *")
+	return p.fresh(v.Name, camel, p.otherWords(v), p.withType(v), madeUp, around(parts, "this *", "the *"))
+}
+
+// otherWords lists names that say what a variable's does.
+func (p *Pass) otherWords(v *code.Var) [][]string {
+	parts := words(v.Name)
+	switch long := p.spelledOut(v); {
+	case long != nil:
+		noun := long[len(long)-1:]
+		return slices.Concat([][]string{noun, long}, alike(noun), alike(long))
+	case len(v.Name) == 1 && !strings.Contains("ijk", v.Name) && p.is(lang.Go) && p.typeOf(v) == "": // its letter may stand for anything
+		return around(nil, "v", "x")
+	case len(parts) == 1 && forLetter()[parts[0]] != nil:
+		return around(nil, forLetter()[parts[0]]...)
+	case len(parts) > 1 && len(alike(parts)) == 0 && slices.Contains([]string{"is", "p", "cur"}, parts[0]):
+		return [][]string{parts[1:]}
+	}
+	return alike(parts)
+}
+
+func (p *Pass) typeOf(v *code.Var) string { return p.TypeAt(v.Uses[len(v.Uses)-1].Start) }
+
+// withType lists a name of one word with another that tells its type.
+func (p *Pass) withType(v *code.Var) [][]string {
+	switch parts, typ := words(v.Name), p.typeOf(v); {
+	case len(parts) > 1 || len(v.Name) < 3:
+		return nil
+	case typ == "bool":
+		return around(parts, "is *")
+	case typ == "string":
+		return around(parts, "* str")
+	case p.Lang.IsC() && strings.HasSuffix(typ, "*") && strings.Contains(typ, "char"):
+		return around(parts, "* ptr")
+	}
+	return nil
+}
+
+// spelledOut returns the words whose initials are a variable's short name, from a name on the line that declares it.
+func (p *Pass) spelledOut(v *code.Var) []string {
+	at := p.Tokens.From(v.Uses[0].Start)
+	for _, i := range []int{1, -1, 2, -2, 3, 4, 5, 6, 7, 8} {
+		t := p.Tokens.At(at + i)
+		parts := words(t.Text)
+		if t.Kind != source.Ident || t.Line != p.Tokens[at].Line || p.VarAt(t.Start) != nil || len(v.Name) > min(2, len(parts)) {
+			continue
+		}
+		if parts = parts[len(parts)-len(v.Name):]; initials(parts) == v.Name && len(parts[len(parts)-1]) > 3 && !isBuiltin(t.Text) {
+			return parts
+		}
+	}
+	return nil
+}
+
+func isBuiltin(name string) bool {
+	return types.Universe.Lookup(name) != nil || code.IsLibraryName(name) || name == "NULL"
+}
+
+func initials(parts []string) (letters string) {
+	for _, w := range parts {
+		letters += string([]rune(w)[:1])
+	}
+	return letters
 }
 
 var affixed = regexp.MustCompile(`^(_*)(.*?)(_*)$`)
 
 // Respelled returns a name like this one that is not taken, with the same case and underscores, or "".
-func Respelled(name string, seed uint64, taken func(string) bool) string {
+func Respelled(name string, isFunction bool, seed uint64, taken func(string) bool) string {
 	m := affixed.FindStringSubmatch(name)
 	core, parts := m[2], words(m[2])
 	if len(parts) == 0 {
@@ -258,62 +159,29 @@ func Respelled(name string, seed uint64, taken func(string) bool) string {
 	}
 	p := &Pass{Seed: seed, Taken: func(other string) bool { return taken(styled(other)) }}
 	camel := !strings.Contains(core, "_") && !source.IsAllCaps(core)
-	if other := p.fresh(name, camel, alike(parts)); other != "" {
+	if styled(join(parts, camel)) != name {
+		return "" // its style is its own
+	}
+	others := alike(parts)
+	if len(parts) == 1 && len(core) > 2 {
+		others = append(others, around(nil, forLetter()[parts[0]]...)...)
+	}
+	if isFunction {
+		others = append(others, alikeVerbs(parts)...)
+	}
+	if other := p.fresh(name, camel, others); other != "" {
 		return styled(other)
 	}
 	return ""
 }
 
-// describe names what a condition tests, after its first operand and operator.
-func (p *Pass) describe(test *source.Node) [][]string {
-	n := code.Unparen(test)
-	compound := code.IsLogical(n)
-	for code.IsLogical(n) {
-		n = code.Unparen(n.Child("left"))
+// Receiver returns a name that is not taken for the receivers of a Go type in a package, or "".
+func Receiver(pkg, typ string, seed uint64, taken func(string) bool) string {
+	parts, p := words(typ), &Pass{Seed: seed, Taken: taken}
+	if len(parts) == 0 {
+		return ""
 	}
-	for code.Negated(n) != nil && isTest(code.Negated(n)) {
-		n, compound = code.Unparen(code.Negated(n)), true
-	}
-	subject, op, other := n, code.Operator(n), ""
-	if code.IsComparison(n) {
-		subject, other = n.Child("left"), p.Src(n.Child("right"))
-		if p.Constant(subject) {
-			subject, other, op = n.Child("right"), p.Src(subject), mirrored(op)
-		}
-	}
-	stem := []string{"value"}
-	depth := 0
-	for _, t := range p.TokensOf(subject) {
-		depth += strings.Count("[", t.Text) - strings.Count("]", t.Text)
-		parts := words(t.Text)
-		if t.Kind == source.Ident && depth == 0 && len(parts) > 0 && t.Text != strings.ToUpper(t.Text) {
-			stem = parts[max(0, len(parts)-2):]
-		}
-	}
-	null := other == "NULL" || other == "nil" || other == "nullptr"
-	switch {
-	case compound:
-		return around(stem, "* matches", "* applies", "* qualifies")
-	case op == "==" && null, code.Negated(n) != nil:
-		return around(stem, "no *", "* missing", "lacks *")
-	case op == "!=" && null:
-		return around(stem, "has *", "* present", "got *")
-	case op == "==":
-		return around(stem, "* matches", "* equal", "same *")
-	case op == "!=":
-		return around(stem, "* differs", "* mismatch", "other *")
-	case op == "<" || op == "<=":
-		return around(stem, "* below", "* low", "small *")
-	case op == ">" || op == ">=":
-		return around(stem, "* above", "* high", "large *")
-	}
-	return around(stem, "* holds", "* set")
-}
-
-// boolType is the type in which a condition's value is kept.
-func (p *Pass) boolType() string {
-	if p.is(lang.C) {
-		return "int"
-	}
-	return "bool"
+	noun := []rune(parts[len(parts)-1])
+	pair := initials(slices.Concat(words(pkg), parts)[max(0, len(words(pkg))+len(parts)-2):])
+	return p.fresh(typ, true, around(nil, pair, string(noun[:1])), around(nil, string(noun)), alike([]string{string(noun)}))
 }

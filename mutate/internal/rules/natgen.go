@@ -36,7 +36,7 @@ func (p *Pass) rename(name string, vars []*code.Var) *Proposal {
 			return refuse(v.Pinned)
 		}
 	}
-	proposal := &Proposal{NewName: p.renamed(name)}
+	proposal := &Proposal{NewName: p.renamed(vars[0])}
 	if proposal.NewName == "" {
 		return refuse(noName)
 	}
