@@ -26,6 +26,9 @@ func Overlay(base fs.FS, changes []Change) fs.FS {
 	for _, change := range changes {
 		o.files[change.Path] = change.New
 	}
+	if lower, ok := base.(*overlay); ok {
+		o.absorb(lower)
+	}
 	for name, blob := range o.files {
 		for dir := path.Dir(name); dir != name; name, dir = dir, path.Dir(dir) {
 			if o.touched[dir] == nil {
@@ -36,6 +39,18 @@ func Overlay(base fs.FS, changes []Change) fs.FS {
 		}
 	}
 	return o
+}
+
+// absorb takes the place of the overlay below, since each layer would multiply the cost of reading a folder.
+func (o *overlay) absorb(lower *overlay) {
+	upper := maps.Clone(o.files)
+	isChanged := func(name string) bool { _, changed := upper[name]; return changed }
+	for name, blob := range lower.files {
+		if !isChanged(name) && !slices.ContainsFunc(parents(name), isChanged) {
+			o.files[name] = blob
+		}
+	}
+	o.base = lower.base
 }
 
 type overlay struct {
@@ -60,7 +75,10 @@ func (o *overlay) lstat(name string) (fs.FileInfo, error) {
 		}
 		return fs.Lstat(o.base, name)
 	default:
-		entries, err := o.list(name)
+		entries, err := o.untouched(name)
+		if err == nil && len(entries) == 0 {
+			entries, err = o.list(name)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -80,14 +98,22 @@ func (o *overlay) replaced(dir string) bool {
 	})
 }
 
+// untouched lists the entries of a folder that hold no change.
+func (o *overlay) untouched(dir string) ([]fs.DirEntry, error) {
+	if o.replaced(dir) {
+		return nil, nil
+	}
+	base, err := fs.ReadDir(o.base, dir)
+	if err != nil && !isAbsent(err) {
+		return nil, err
+	}
+	return slices.DeleteFunc(base, func(e fs.DirEntry) bool { return o.touched[dir][e.Name()] }), nil
+}
+
 func (o *overlay) list(dir string) ([]fs.DirEntry, error) {
-	var entries []fs.DirEntry
-	if !o.replaced(dir) {
-		base, err := fs.ReadDir(o.base, dir)
-		if err != nil && !isAbsent(err) {
-			return nil, err
-		}
-		entries = slices.DeleteFunc(base, func(e fs.DirEntry) bool { return o.touched[dir][e.Name()] })
+	entries, err := o.untouched(dir)
+	if err != nil {
+		return nil, err
 	}
 	for name := range maps.Keys(o.touched[dir]) {
 		info, err := o.lstat(path.Join(dir, name))
