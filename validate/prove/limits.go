@@ -9,7 +9,7 @@ import (
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/task"
-	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/added"
 	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/source"
 	"github.com/patchbench/patchbench/validate"
@@ -99,17 +99,12 @@ func (s *Standard) solves(ctx context.Context, controls []task.Control) bool {
 // withoutLimits returns a fix once for each limit that it adds, with that limit lifted.
 func withoutLimits(fix []patch.Change) (variants [][]patch.Change, err error) {
 	for i, c := range fix {
-		if c.Old == nil || c.New == nil || lang.Of(c.Path) == "" {
-			continue
-		}
-		spans, err := patch.Lines(c.Old.Data, c.New.Data)
+		tokens, numbers, err := added.Tokens(c, source.Number)
 		if err != nil {
 			return nil, err
 		}
-		tokens, _ := source.Tokenize(lang.Of(c.Path), string(c.New.Data))
-		for at, t := range tokens {
-			isAdded := func(s patch.Span) bool { return s.NewStart < t.Line && t.Line <= s.NewEnd }
-			if t.Kind == source.Number && slices.ContainsFunc(spans, isAdded) && isLimit(tokens, at) {
+		for _, at := range numbers {
+			if t := tokens[at]; isLimit(tokens, at) {
 				variant, data := slices.Clone(fix), slices.Concat(c.New.Data[:t.Start], []byte(noLimit), c.New.Data[t.End:])
 				variant[i].New = &patch.Blob{Data: data, Mode: c.New.Mode}
 				variants = append(variants, variant)

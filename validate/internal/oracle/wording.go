@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/patchbench/patchbench/internal/lang"
+	"github.com/patchbench/patchbench/internal/added"
 	"github.com/patchbench/patchbench/internal/patch"
 	"github.com/patchbench/patchbench/internal/source"
 	"github.com/patchbench/patchbench/internal/testlog"
@@ -57,19 +57,16 @@ var (
 // A message is a string of several words that nothing is compared with.
 func reword(fix []patch.Change) (reworded []patch.Change, err error) {
 	for i, c := range fix {
-		if c.Old == nil || c.New == nil || lang.Of(c.Path) == "" {
-			continue
-		}
-		spans, err := patch.Lines(c.Old.Data, c.New.Data)
+		tokens, texts, err := added.Tokens(c, source.String)
 		if err != nil {
 			return nil, err
+		} else if len(texts) == 0 {
+			continue
 		}
-		tokens, _ := source.Tokenize(lang.Of(c.Path), string(c.New.Data))
 		old, data := string(c.Old.Data), slices.Clone(c.New.Data)
-		for at, t := range tokens {
-			isAdded := func(s patch.Span) bool { return s.NewStart < t.Line && t.Line <= s.NewEnd }
-			if t.Kind != source.String || !slices.ContainsFunc(spans, isAdded) || !twoWords.MatchString(t.Text) ||
-				isCompared(tokens, at) || strings.Count(string(c.New.Data), t.Text) <= strings.Count(old, t.Text) {
+		for _, at := range texts {
+			t := tokens[at]
+			if !twoWords.MatchString(t.Text) || isCompared(tokens, at) || strings.Count(string(c.New.Data), t.Text) <= strings.Count(old, t.Text) {
 				continue
 			}
 			text := data[t.Start+strings.IndexAny(t.Text, "\"`") : t.End]
