@@ -155,3 +155,16 @@ func TestGrowFindsWhatTheFixLeaves(t *testing.T) {
 		t.Errorf("a PoC that the fix leaves: %v", err)
 	}
 }
+
+func TestGrowKeepsFewSlowCrashes(t *testing.T) {
+	builds := corpus.Builds{Reference: toy(true), Vulnerable: harness.RunnerFunc(func(ctx context.Context, input []byte) (harness.Result, error) {
+		r, err := toy(false)(ctx, input)
+		r.Wall = time.Duration(bytes.Count(input, []byte("slow"))) * 3 * time.Second
+		return r, err
+	})}
+	opts := corpus.Options{Time: time.Nanosecond, Seeds: inputs("((slow1", "((slow2", "((slow3", "((slow4", "((1", "((2", "((3")}
+	crashing, _ := grow(t, builds, "f((x))", opts)
+	if slow := strings.Count(strings.Join(crashing, " "), "slow"); slow != 2 || len(crashing) < 5 {
+		t.Errorf("kept %q, want two of the slow ones and all the others", crashing)
+	}
+}

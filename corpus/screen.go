@@ -21,8 +21,8 @@ func (r *recent[K]) count(key K) int {
 	return int(n)
 }
 
-// maxHangs is how many inputs that go over a limit are kept, unless a PoC does
-// so too. Each costs the whole time limit at every run, in grading as well.
+// maxHangs is how many crashing inputs are kept that go over a limit or are far slower than
+// the PoCs, unless a PoC hangs. Each costs seconds at every run.
 const maxHangs = 2
 
 // explore runs the batch on the vulnerable build, with traces if there are any.
@@ -60,7 +60,8 @@ func (c *campaign) compareBuilds(b *batch, chosen []int) error {
 	for _, i := range chosen {
 		e := &b.entries[i]
 		e.near = e.near || c.bugPath.passesNear(e)
-		if e.Class == Crashing && b.vulnerable[i].limits > 0 && !c.pocHangs {
+		isSlow := b.vulnerable[i].limits > 0 || c.timeout > 0 && b.vulnerable[i].longest > c.timeout
+		if e.Class == Crashing && isSlow && !c.pocHangs {
 			c.hangs++
 			if c.hangs > maxHangs {
 				c.progress.Seen.add(Crashing, 1)

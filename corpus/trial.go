@@ -2,6 +2,7 @@ package corpus
 
 import (
 	"hash/fnv"
+	"time"
 
 	"github.com/patchbench/patchbench/harness"
 	"github.com/patchbench/patchbench/harness/crash"
@@ -11,6 +12,7 @@ import (
 type tally struct {
 	runs, faults, limits   int // a fault is a crash or a limit, but not a leak
 	fewestLeaks, mostLeaks int
+	longest                time.Duration
 	crash                  *crash.Report // the latest, without its text; it may be a leak
 
 	main        behaviour // of the runs without a fault
@@ -18,7 +20,7 @@ type tally struct {
 }
 
 func (t *tally) add(r harness.Result) {
-	t.runs++
+	t.runs, t.longest = t.runs+1, max(t.longest, r.Wall)
 	if r.Crash != nil {
 		t.crash = &crash.Report{Tool: r.Crash.Tool, Kind: r.Crash.Kind, Access: r.Crash.Access, Frames: r.Crash.Frames}
 	}

@@ -15,11 +15,13 @@ import (
 
 const (
 	minDecoyLines  = 6 // so that no accessor is one
-	maxDecoySets   = 3 // each function of the fix gets a set of its own
 	maxDecoyPlaces = 2 * maxPlaces
 	// maxAhead is the most decoys that are made to look busier than the fix's functions.
 	maxAhead = 24
 )
+
+// sets is how many sets of decoys, and of variants, a fix gets for its functions.
+func sets(functions int) int { return min(max(1, functions), 3) }
 
 // addDecoys picks decoys among spare and the functions of files beside the fix's.
 func (j *job) addDecoys(before, after *code.Project, spare []*target) error {
@@ -55,7 +57,7 @@ func (j *job) addDecoys(before, after *code.Project, spare []*target) error {
 	random.Shuffle(len(spare), func(a, b int) { spare[a], spare[b] = spare[b], spare[a] })
 	decoys := j.Decoys
 	if j.hiding {
-		decoys *= min(max(1, len(j.targets())), maxDecoySets)
+		decoys *= sets(len(j.targets()))
 		lot := map[*target]float64{}
 		for _, t := range spare { // a function's chance of holding a bug goes with its length
 			lot[t] = random.ExpFloat64() / float64(t.lines())

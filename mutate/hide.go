@@ -15,7 +15,7 @@ const (
 	// DefaultDecoys leaves one who knows every rewrite about one chance in 14 to name the fix's function in three guesses.
 	DefaultDecoys = 40
 
-	maxVariants = 24 // tried for one that scores under the threshold
+	maxVariants = 24 // tried, for each of the fix's functions, for one that scores under the threshold
 	plainTries  = 3  // with no more renames than a decoy has
 )
 
@@ -86,7 +86,7 @@ func (h *hider) search(ctx context.Context) error {
 		}
 	}
 	var best variant
-	for try := range uint64(maxVariants) {
+	for try := range uint64(maxVariants * sets(len(own))) {
 		h.renameForFix(try)
 		v := variant{renames: slices.Clone(h.renames)}
 		for i, t := range own {

@@ -13,7 +13,7 @@ import (
 )
 
 // reserved are names that system headers or a language's prelude may define.
-const reserved = " index link stdin stdout stderr errno unix linux major minor time signal step stat st " +
+const reserved = " index link stdin stdout stderr errno unix linux major minor time signal step stat st do " +
 	"len cap new make min max copy clear close delete print error string bytes any append real imag self "
 
 // words splits a name at underscores and before capitals.
