@@ -138,6 +138,9 @@ func (j *job) add(before, after *code.Project, c patch.Change) (others []*target
 		fixed[d.Name] = append(fixed[d.Name], d)
 	}
 	for _, d := range s.before.Defs {
+		if len(fixed[d.Name]) == 0 && j.hiding {
+			fixed[d.Name] = s.renamedTo(d, hunks)
+		}
 		if len(fixed[d.Name]) == 0 {
 			continue
 		}
@@ -165,4 +168,18 @@ func (j *job) add(before, after *code.Project, c patch.Change) (others []*target
 		}
 	}
 	return others, nil
+}
+
+// renamedTo returns the one function that the fix puts in the place of d, if there is one.
+func (s *sourceFile) renamedTo(d *code.Def, hunks []patch.Span) []*code.Def {
+	isAt := func(d *code.Def, start, end int) bool { return start < d.Line && d.Line <= end }
+	for _, h := range hunks {
+		gone := slices.DeleteFunc(slices.Clone(s.before.Defs), func(d *code.Def) bool { return !isAt(d, h.OldStart, h.OldEnd) })
+		added := slices.DeleteFunc(slices.Clone(s.after.Defs), func(d *code.Def) bool { return !isAt(d, h.NewStart, h.NewEnd) })
+		if len(gone) == 1 && gone[0] == d && len(added) == 1 &&
+			!slices.ContainsFunc(s.before.Defs, func(old *code.Def) bool { return old.Name == added[0].Name }) {
+			return added
+		}
+	}
+	return nil
 }

@@ -316,9 +316,11 @@ func TestALargeFixDoesNotStandOut(t *testing.T) {
 
 func TestWhatAFixRemovesIsRewrittenToo(t *testing.T) {
 	const src = "int f(int n)\n{\n    int count = n + 1;\n    g(count);\n    return n;\n}\n"
-	tree, fix := fixOf(t, "    int count = n + 1;\n    g(count);\n", "    h();\n", "a.c", src)
-	if r := mustHide(t, tree, fix, mutate.Options{}); strings.Contains(string(r.Fix), "int count") {
-		t.Errorf("the fix is\n%s", r.Fix)
+	for _, header := range []string{"int f(int n)", "int renamed(int n)"} {
+		tree, fix := fixOf(t, src, header+"\n{\n    h();\n    return n;\n}\n", "a.c", src)
+		if r := mustHide(t, tree, fix, mutate.Options{}); strings.Contains(string(r.Fix), "int count") {
+			t.Errorf("the fix is\n%s", r.Fix)
+		}
 	}
 }
 

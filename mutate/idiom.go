@@ -24,6 +24,9 @@ var oddForms = []struct {
 // madeUpName matches what the rule rename falls back on.
 var madeUpName = regexp.MustCompile(`^(?:cur|local|the|this)(?:_|[A-Z])|.(?:_val|Val)$`)
 
+// needlessVariable matches one with no name of its own, for a single test.
+var needlessVariable = regexp.MustCompile(`\b(?:cond|match|hit|test)(?: :?= |\()[^&|\n]*[^&|\s]\n\s*if\b`)
+
 // minUses is how often a file must have a form for that to be its style.
 const minUses = 3
 
@@ -40,6 +43,9 @@ func inOwnStyle(r Rule) Rule {
 				continue
 			}
 			for _, e := range p.Edits {
+				if needlessVariable.MatchString(e.Text) {
+					all[i] = Proposal{At: p.At, Refusal: "the variable would say nothing"}
+				}
 				// A form may begin on the line before the edit.
 				lead := f.Source[source.LineStart(f.Source, max(0, source.LineStart(f.Source, e.Start)-1)):e.Start]
 				for _, form := range f.file.lackedForms() {

@@ -119,6 +119,9 @@ func (p *Pass) spelledOut(v *code.Var) []string {
 	for _, i := range []int{1, -1, 2, -2, 3, 4, 5, 6, 7, 8} {
 		t := p.Tokens.At(at + i)
 		parts := words(t.Text)
+		if p.Tokens.At(at+i+1).Is(".", "::") { // as rv for reflect.Value
+			parts = append(parts, words(p.Tokens.At(at+i+2).Text)...)
+		}
 		if t.Kind != source.Ident || t.Line != p.Tokens[at].Line || p.VarAt(t.Start) != nil || len(v.Name) > min(2, len(parts)) {
 			continue
 		}

@@ -24,7 +24,6 @@ v d -> val value
 e -> err
 a x -> v x
 ok -> found valid
-type -> kind
 ret res result rv rc
 err -> e
 last -> final prev
@@ -83,7 +82,7 @@ params parameters -> params parms
 param parameter -> param parm
 old orig original
 obj object
-type -> typ
+type -> kind
 status -> code
 step stride
 rest remaining remainder
@@ -91,7 +90,6 @@ done finished
 failed -> errored
 table tbl
 array arr
-hash digest
 header hdr
 token tok
 block blk
