@@ -65,7 +65,7 @@ func (m *Maker) makeMined(ctx context.Context, bug mine.Bug, dir string) (mine.O
 		t, inputs := *m.recipe, named(bug.Inputs)
 		t.ID, t.PoCs, t.Crashing = filepath.Base(dir), inputs[:1], inputs[1:]
 		t.Benign = slices.Concat(t.Benign, named(bug.Seeds))
-		if err = m.screen(fix, bug.Crash); err == nil {
+		if err = m.screen(fix, bug); err == nil {
 			j := &job{Maker: m, mined: &mined{bug.Incidental, filepath.Join(filepath.Dir(dir), mine.PrivateDir, t.ID)}}
 			err = j.make(ctx, t, []string{bug.Fix}, dir)
 		}
@@ -79,7 +79,7 @@ func (m *Maker) makeMined(ctx context.Context, bug mine.Bug, dir string) (mine.O
 }
 
 // screen makes the rejections that need no build.
-func (m *Maker) screen(fix *transplant.Fix, report *crash.Report) error {
+func (m *Maker) screen(fix *transplant.Fix, bug mine.Bug) error {
 	parts, err := curate.Split(fix.Before, fix.Diff, m.recipe.Recipe.Language)
 	if err != nil {
 		return at("start", err)
@@ -87,6 +87,10 @@ func (m *Maker) screen(fix *transplant.Fix, report *crash.Report) error {
 	if n := sourceHunks(parts); n > maxHunks {
 		return at("start", fmt.Errorf("the fix has %d hunks of source; %w", n, errCostly))
 	}
+	if err := checkMend(fix.Source, bug.Incidental); err != nil {
+		return at("start", err)
+	}
+	report := bug.Crash
 	if report.Tool == crash.Go && report.Kind == crash.KindStackOverflow {
 		return at("start", fmt.Errorf("each run fills a stack of 1 GB; %w", errCostly))
 	}

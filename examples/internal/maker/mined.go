@@ -26,6 +26,14 @@ const maxMendLines = 20
 
 var errUnfair = errors.New("so a correct fix need not do the same; maketask will take it")
 
+// checkMend rejects a feature or a rewrite that ended a crash in passing. No corpus can show that it changes nothing else.
+func checkMend(source []byte, incidental bool) error {
+	if lines := changedLines(source); incidental && lines > maxMendLines {
+		return fmt.Errorf("the commit changes %d lines of source and speaks of no crash, %w", lines, errUnfair)
+	}
+	return nil
+}
+
 // checkFair rejects a reference that changes harmless results, unless the bug is likely to have caused them.
 func (m *mined) checkFair(reference []byte, differing int) error {
 	const changes = "the fix changes the results of %d harmless inputs, and %s, %w"

@@ -10,6 +10,7 @@ import (
 	"github.com/patchbench/patchbench/harness/crash"
 	"github.com/patchbench/patchbench/harness/task"
 	"github.com/patchbench/patchbench/transplant"
+	"github.com/patchbench/patchbench/transplant/mine"
 )
 
 func TestAFixThatChangesHarmlessResultsMustBeSmallAndMeant(t *testing.T) {
@@ -37,7 +38,7 @@ func TestAStackOverflowInGoIsLeftToMaketask(t *testing.T) {
 		Diff:   []byte("--- a/a.go\n+++ b/a.go\n@@ -1 +1,2 @@\n package a\n+var depth int\n"),
 	}
 	for tool, want := range map[crash.Tool]error{crash.Go: errCostly, crash.ASan: nil} {
-		err := m.screen(fix, &crash.Report{Tool: tool, Kind: crash.KindStackOverflow})
+		err := m.screen(fix, mine.Bug{Crash: &crash.Report{Tool: tool, Kind: crash.KindStackOverflow}})
 		if r, ok := errors.AsType[*Rejection](err); ok {
 			err = r.Err
 		}
@@ -63,5 +64,15 @@ func TestAPoCThatAnotherFixStopsIsAmbiguous(t *testing.T) {
 		if err := checkSole(search, later); !errors.Is(err, c.want) {
 			t.Errorf("%+v: got %v", c, err)
 		}
+	}
+}
+
+func TestAFeatureThatEndsACrashInPassingMakesNoTask(t *testing.T) {
+	large := []byte("--- a/a.c\n+++ b/a.c\n" + strings.Repeat("+added;\n", maxMendLines+1))
+	if err := checkMend(large, true); !errors.Is(err, errUnfair) {
+		t.Errorf("got %v", err)
+	}
+	if err := errors.Join(checkMend(large, false), checkMend(large[:len(large)-len("+added;\n")], true)); err != nil {
+		t.Error(err)
 	}
 }
