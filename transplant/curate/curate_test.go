@@ -268,3 +268,15 @@ func TestCutLeavesAStatementThatTheBugDoesNotNeed(t *testing.T) {
 		t.Errorf("the vulnerable file:\n%s\n%s", got, fix.Sheet())
 	}
 }
+
+func TestAWrappedBlockIsOneHunk(t *testing.T) {
+	const before = "void f() {\n\tif (a) {\n\t\tif (b) {\n\t\t\tg();\n\t\t}\n\t} else {\n\t\th();\n\t}\n}\n"
+	for fixed, want := range map[string]int{
+		"void f() {\n\tif (ok) {\n\t\tif (a) {\n\t\t\tif (b) {\n\t\t\t\tg();\n\t\t\t}\n\t\t} else {\n\t\t\th();\n\t\t}\n\t} else {\n\t\treturn;\n\t}\n}\n": 1,
+		strings.NewReplacer("g()", "g(1)", "h()", "h(1)").Replace(before):                                                                                  2,
+	} {
+		if f := must(split("c", files{"a.c": before}, files{"a.c": fixed})); len(f.Hunks) != want {
+			t.Errorf("want %d hunks, got %+v", want, f.Hunks)
+		}
+	}
+}

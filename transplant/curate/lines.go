@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/patchbench/patchbench/internal/lang"
 	"github.com/patchbench/patchbench/internal/patch"
@@ -104,6 +105,41 @@ func cutAtTests(spans []patch.Span, was, is []lineKind) (cut []patch.Span) {
 		}
 	}
 	return cut
+}
+
+var onlyClosers = regexp.MustCompile(`^\s*\}(?:[\s{}]|else)*$`)
+
+// joinBlocks joins spans that are parted only by braces, if one of them opens or closes a block. A diff matches
+// any brace with any other, so half of such a change may build, and be code that nobody wrote.
+func joinBlocks(spans []patch.Span, old, fixed []string) (joined []patch.Span) {
+	isWhole := func(s patch.Span) bool {
+		return isBalanced(old[s.OldStart:s.OldEnd]) && isBalanced(fixed[s.NewStart:s.NewEnd])
+	}
+	for _, s := range spans {
+		if n := len(joined) - 1; n >= 0 && onlyClosers.MatchString(strings.Join(fixed[joined[n].NewEnd:s.NewStart], "")) &&
+			(!isWhole(s) || !isWhole(joined[n])) {
+			joined[n].OldEnd, joined[n].NewEnd = s.OldEnd, s.NewEnd
+		} else {
+			joined = append(joined, s)
+		}
+	}
+	return joined
+}
+
+// isBalanced reports whether some lines close the blocks that they open, and no other.
+func isBalanced(lines []string) bool {
+	depth := 0
+	for _, c := range strings.Join(lines, "") {
+		switch {
+		case c == '{':
+			depth++
+		case c == '}' && depth == 0:
+			return false
+		case c == '}':
+			depth--
+		}
+	}
+	return depth == 0
 }
 
 // joinComments joins a span that holds no code to its near neighbour, so that a

@@ -123,7 +123,7 @@ func (s *splitter) add(c patch.Change) error {
 	was, is := make([]lineKind, len(old)), make([]lineKind, len(fixed))
 	if role == Source && lang.IsSource(s.lang, c.Path) {
 		was, is = lineKinds(s.lang, c.Old.Data, len(old)), lineKinds(s.lang, c.New.Data, len(fixed))
-		f.spans = joinComments(cutAtTests(f.spans, was, is), was, is)
+		f.spans = joinComments(cutAtTests(joinBlocks(f.spans, old, fixed), was, is), was, is)
 	}
 	for _, span := range f.spans {
 		removed, added := old[span.OldStart:span.OldEnd], fixed[span.NewStart:span.NewEnd]
