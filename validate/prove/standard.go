@@ -199,6 +199,11 @@ func (s *Standard) record(ctx context.Context, tests bool) error {
 				crashed[i].Crashed = true
 			}
 		}
+		for _, corpus := range [][]validate.Case{c.crashing, c.benign} {
+			for i := range corpus { // a tree that hangs is soon turned down, which costs no more than a hunk or a rewrite
+				corpus[i].Input.Timeout = harness.Patience + 20*corpus[i].CPU
+			}
+		}
 		if len(c.pocs) < len(s.task.PoCs) {
 			return faultf("the reference does not stop every PoC")
 		}

@@ -62,7 +62,8 @@ func (v version) Build(ctx context.Context, _ []byte, mode harness.Mode) (*harne
 }
 
 func asUnbuilt(err error) error {
-	if _, failed := errors.AsType[*harness.BuildError](err); failed || errors.Is(err, harness.ErrCannotRun) {
+	// The head has been prepared, so a version that cannot be lacks what that needs, such as a go.mod.
+	if errors.As(err, new(*harness.BuildError)) || errors.As(err, new(*harness.PrepareError)) || errors.Is(err, harness.ErrCannotRun) {
 		return fmt.Errorf("%w: %w", mine.ErrUnbuilt, err)
 	}
 	return err
