@@ -62,3 +62,15 @@ sed -i 's/^    p->count = count;/&\n    if (p->cursor >= count)\n        p->curs
 	p.expect(0, "-time 0 -on-stack -shams=false", `retest .*that commit's own is used`)
 	p.match("the settings", p.sh("cat tasks/pile/task.yaml"), `test: make .*check`, `test_format: tap`)
 }
+
+func TestATestThatBuildsOnlyWithTheFixIsLeftOut(t *testing.T) {
+	p := newProject(t)
+	p.sh(commit + `cd repo; git checkout -q fix; git reset -q --soft HEAD^
+echo 'enum { NO_CURSOR = -1 };' >> pile.h; sed -i 's/p->cursor = -1/p->cursor = NO_CURSOR/' pile.c
+sed -i 's/"abc^-", -1/"abc^-", NO_CURSOR/' tests/pile_test.c; git tag -d fix; save fix
+echo later > README; save later; cd ..
+sed -i 's|^build: |&$CC -I. -fsyntax-only tests/pile_test.c \&\& |' recipe/task.yaml`)
+	p.expect(0, "-time 0 -on-stack -shams=false", `it is the head`, `tests do not build without it`)
+	p.match("the tests", p.sh("cd tasks/pile/src/tests; ls; cat *"), `a\^b-`, `!NO_CURSOR`, `!regression`)
+	p.match("the reference", p.sh("cat tasks/pile/private/reference.diff"), `NO_CURSOR`, `!tests/`)
+}

@@ -63,6 +63,24 @@ func (f *Fix) Without(role Role) fs.FS { return f.undone(f.indexes(role)) }
 // Diff(Source) is the reference. It is empty if no hunk has the role.
 func (f *Fix) Diff(role Role) ([]byte, error) { return patch.Diff(f.changes(f.indexes(role))) }
 
+// WithoutTests returns the fix as if it had no hunks of the role [Test], split anew.
+func (f *Fix) WithoutTests() (*Fix, error) {
+	all := make([]int, len(f.Hunks))
+	for i := range all {
+		all[i] = i
+	}
+	before := f.undone(all)
+	changes, err := patch.Compare(before, f.Without(Test))
+	if err != nil {
+		return nil, err
+	}
+	diff, err := patch.Diff(changes)
+	if err != nil {
+		return nil, err
+	}
+	return Split(before, diff, string(f.language))
+}
+
 func (f *Fix) indexes(role Role) (hunks []int) {
 	for i, h := range f.Hunks {
 		if h.Role == role {

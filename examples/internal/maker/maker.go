@@ -175,6 +175,9 @@ func (j *job) start(ctx context.Context, t *task.Task, commits []string, dir str
 	if j.parts, err = curate.Split(j.fix.Before, j.fix.Diff, t.Recipe.Language); err != nil {
 		return err
 	}
+	if err := j.dropTestsThatNeedFix(ctx, *t); err != nil {
+		return err
+	}
 	t.Tree, t.FixCommits = j.parts.Without(curate.Source), j.fix.Commits
 	if t.Reference, err = j.parts.Diff(curate.Source); err != nil {
 		return err

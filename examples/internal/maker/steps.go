@@ -31,6 +31,8 @@ type job struct {
 	parts  *curate.Fix
 	hasPoC bool   // the recipe has one
 	mined  *mined // nil unless no person chose the fix
+
+	droppedTests []byte // the fix's, if they do not build without it
 }
 
 type action = func(context.Context) (summary string, err error)
@@ -185,7 +187,8 @@ func (j *job) transplant(ctx context.Context) (string, error) {
 		return try(ctx, trial)
 	}
 	opts := transplant.SearchOptions{
-		Diff: j.Reference, Head: j.inputs.Head, Progress: func(s transplant.Step) { j.Describe("transplant " + s.Commit) },
+		Diff: slices.Concat(j.Reference, j.droppedTests), Head: j.inputs.Head,
+		Progress: func(s transplant.Step) { j.Describe("transplant " + s.Commit) },
 	}
 	if j.Is(task.TestAsPoC) {
 		opts.Runs = 2 // tests are slow, and a failed assertion does not depend on where memory lies
@@ -198,8 +201,9 @@ func (j *job) transplant(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	j.Tree, j.Reference, j.Provenance.Search = r.Vulnerable, r.Diff, r
-	return fmt.Sprintf("to %.7s, in %d builds; %s", r.Commit, r.Builds, cmp.Or(r.Why, "it is the head")), nil
+	j.Tree, j.Provenance.Search = r.Vulnerable, r
+	j.Reference, err = j.withoutDroppedTests(r)
+	return fmt.Sprintf("to %.7s, in %d builds; %s", r.Commit, r.Builds, cmp.Or(r.Why, "it is the head")), err
 }
 
 func (j *job) mutate(ctx context.Context, standard *prove.Standard) (string, error) {
