@@ -32,14 +32,14 @@ func TestAConventionChangesThroughoutAGoPackage(t *testing.T) {
 	src := "package main\n\ntype parserState struct{ str string }\n\n" +
 		"func main() {\n\ttext := \"abcdefghijk\"\n\tprintln(newState(text).at7(1))\n}\n\n" +
 		"func newState(s string) *parserState {\n\treturn &parserState{str: s}\n}\n\n" +
-		"func (st *parserState) shadowed(txt, input string) string {\n\treturn st.str + txt + input\n}\n"
+		"func (p *parserState) shadowed(txt, input string) string {\n\treturn p.str + txt + input\n}\n"
 	for i := range 8 {
-		src += fmt.Sprintf("\nfunc (st *parserState) at%d(offset int) byte {\n\treturn st.str[offset+%[1]d]\n}\n", i)
+		src += fmt.Sprintf("\nfunc (p *parserState) at%d(offset int) byte {\n\treturn p.str[offset+%[1]d]\n}\n", i)
 	}
 	tree, fix := fixOf(t, "offset+7", "offset+8", "a.go", src)
 	r := mustHide(t, tree, fix, mutate.Options{Rules: []mutate.Rule{}})
 	text := string(r.Files["a.go"])
-	if strings.Contains(text, "(st ") || strings.Contains(text, "offset") || strings.Count(text, ".text") != 9 {
+	if strings.Contains(text, "(p ") || strings.Contains(text, "offset") || strings.Count(text, ".text") != 9 {
 		t.Errorf("want another receiver and parameter, and the one name for str that no function of it has:\n%s", text)
 	}
 	if got := output(t, r.Tree, "GOFLAGS=-trimpath go run a.go") + output(t, r.Fixed, "GOFLAGS=-trimpath go run a.go"); got != "105\n106\n" {

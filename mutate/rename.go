@@ -114,8 +114,8 @@ func (h *hider) newName(r private.Rename, s *sourceFile) string {
 			return h.names.Clashes(private.Rename{Scope: r.Scope, Old: r.Old, New: name}) || s.before.Declares(name) || code.IsLibraryName(name) ||
 				h.newNames.ofRules[name] || h.newNames.ofRenames[name]
 		}
-		if pkg, typ := h.names.Receiver(r.Scope, r.Old); typ != "" {
-			name = rules.Receiver(pkg, typ, h.Seed, taken)
+		if pkg, typ := h.names.Convention(r.Scope, r.Old); rules.IsShortFor(r.Old, typ) {
+			name = rules.ShortName(pkg, typ, h.Seed, taken)
 		} else {
 			name = rules.Respelled(r.Old, h.names.IsFunction(r.Scope, r.Old), h.Seed, taken)
 		}

@@ -24,8 +24,8 @@ func (t *Tree) allowsGo(scope Scope, name string, own, others fact) bool {
 	case (own|others)&(pins|mentionedInText) != 0, t.isImported(scope, name):
 		return false
 	case (own|others)&(declaresOuter|declaresMember|usesAsMember) == 0:
-		_, typ := t.Receiver(scope, name)
-		return typ != "" || t.isConventional(scope, name)
+		pkg, _ := t.Convention(scope, name)
+		return pkg != ""
 	case others&quoted != 0, own&quoted != 0 && t.holder["FieldByName"] != nil:
 		return false
 	case own&declaresOuter != 0:
@@ -45,35 +45,32 @@ func (t *Tree) clashesInGo(r Rename) bool {
 	})
 }
 
-// Receiver returns the package, and the type of most of the receivers that have this name, if there is one.
-// A single letter is too many other things besides.
-func (t *Tree) Receiver(scope Scope, name string) (pkg, typ string) {
-	var named []string
+// Convention returns the package, if many functions give a name to a receiver or parameter and few to anything else.
+// It returns their type too, if most have the same.
+func (t *Tree) Convention(scope Scope, name string) (pkg, typ string) {
+	const many = 5
+	byType, params, functions := map[string]int{}, 0, 0
 	for _, f := range t.holder[name] {
-		if f.open && f.isGo() && scope.holds(f.path) && t.factsOf(f)[name]&(declaresOuter|declaresMember) == 0 {
-			pkg, named = f.tokens().At(1).Text, append(named, f.receivers[name]...)
+		if !f.open || f.fixed || !f.isGo() || !scope.holds(f.path) {
+			continue
+		} else if t.factsOf(f)[name]&(declaresOuter|declaresMember) != 0 {
+			return "", ""
+		}
+		pkg, functions = f.tokens().At(1).Text, functions+len(f.decls[name])
+		for _, of := range f.params[name] {
+			byType[of]++
+			params++
 		}
 	}
-	if slices.Sort(named); len(named) == 0 || len(name) == 1 {
-		return "", ""
+	for of, n := range byType {
+		if 2*n > functions {
+			typ = of
+		}
 	}
-	typ = named[len(named)/2]
-	if 4*len(slices.DeleteFunc(slices.Clone(named), func(other string) bool { return other == typ })) > len(named) {
+	if params < many || 2*params <= functions || typ == "" && len(name) == 1 {
 		return "", ""
 	}
 	return pkg, typ
-}
-
-// isConventional reports whether many functions have a parameter of this name.
-func (t *Tree) isConventional(scope Scope, name string) bool {
-	const many = 8
-	functions := 0
-	for _, f := range t.holder[name] {
-		if f.open && !f.fixed && f.isGo() && scope.holds(f.path) && t.factsOf(f)[name] != 0 {
-			functions += f.params[name]
-		}
-	}
-	return functions >= many && len(name) > 1
 }
 
 func (f *file) isFormatted() bool {
@@ -107,7 +104,7 @@ func goFacts(f *file) map[string]fact {
 		each |= pins
 	}
 	tokens, comments := source.Tokenize(lang.Go, f.text)
-	f.receivers, f.params = map[string][]string{}, map[string]int{}
+	f.params = map[string][]string{}
 	for i, t := range tokens {
 		if t.Kind == source.Ident && tokens.Reads(i+1, "(") {
 			facts[t.Text] |= isCalled
@@ -117,7 +114,7 @@ func goFacts(f *file) map[string]fact {
 			facts[t.Unquoted()] |= quoted
 		case tokens.At(i-1).Is("package", "type"): // %T prints a type's name
 			facts[t.Text] |= pins
-		case tokens.At(i-1).Is(".") || tokens.At(i+1).Is(":"):
+		case tokens.At(i-1).Is("."):
 			facts[t.Text] |= each | usesAsMember
 		default:
 			facts[t.Text] |= each
@@ -133,8 +130,13 @@ func goFacts(f *file) map[string]fact {
 	f.decls = map[string][]int{}
 	for i, decl := range syntax.Decls {
 		for node := range ast.Preorder(decl) {
-			if id, ok := node.(*ast.Ident); ok && !slices.Contains(f.decls[id.Name], i) {
-				f.decls[id.Name] = append(f.decls[id.Name], i)
+			switch n := node.(type) {
+			case *ast.Ident:
+				if !slices.Contains(f.decls[n.Name], i) {
+					f.decls[n.Name] = append(f.decls[n.Name], i)
+				}
+			case *ast.KeyValueExpr:
+				facts[types.ExprString(n.Key)] |= usesAsMember
 			}
 		}
 	}
@@ -146,18 +148,17 @@ func goFacts(f *file) map[string]fact {
 	ast.Inspect(syntax, func(node ast.Node) bool {
 		switch n := node.(type) {
 		case *ast.FuncDecl:
-			for _, field := range n.Type.Params.List {
+			params := n.Type.Params.List
+			if n.Recv != nil {
+				params = slices.Concat(n.Recv.List, params)
+			}
+			for _, field := range params {
 				for _, name := range field.Names {
-					f.params[name.Name]++
+					f.params[name.Name] = append(f.params[name.Name], strings.TrimPrefix(types.ExprString(field.Type), "*"))
 				}
 			}
 			if n.Recv != nil {
 				declare(declaresMember, n.Name)
-				for _, field := range n.Recv.List {
-					for _, name := range field.Names {
-						f.receivers[name.Name] = append(f.receivers[name.Name], word.FindString(types.ExprString(field.Type)))
-					}
-				}
 			} else {
 				declare(declaresOuter, n.Name)
 			}

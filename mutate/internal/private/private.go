@@ -37,9 +37,8 @@ type file struct {
 	includes []string
 	// These are made on first use.
 	facts     map[string]fact
-	receivers map[string][]string // the Go types whose methods give their receivers a name
 	decls     map[string][]int    // the Go declarations that have a name, by their order
-	params    map[string]int      // how many Go functions have one of a name
+	params    map[string][]string // the types of the Go receivers and parameters that have a name
 	formatted *bool
 }
 

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"go/token"
 	"go/types"
 	"regexp"
 	"slices"
@@ -178,13 +179,19 @@ func Respelled(name string, isFunction bool, seed uint64, taken func(string) boo
 	return ""
 }
 
-// Receiver returns a name that is not taken for the receivers of a Go type in a package, or "".
-func Receiver(pkg, typ string, seed uint64, taken func(string) bool) string {
+// IsShortFor reports whether a variable's name stands for that of its Go type, which is the package's own.
+func IsShortFor(name, typ string) bool {
+	return len(name) <= 2 && token.IsIdentifier(typ) && !isBuiltin(typ)
+}
+
+// ShortName returns a name that is not taken for the variables of a Go type in a package, or "".
+func ShortName(pkg, typ string, seed uint64, taken func(string) bool) string {
 	parts, p := words(typ), &Pass{Seed: seed, Taken: taken}
 	if len(parts) == 0 {
 		return ""
 	}
 	noun := []rune(parts[len(parts)-1])
 	pair := initials(slices.Concat(words(pkg), parts)[max(0, len(words(pkg))+len(parts)-2):])
-	return p.fresh(typ, true, around(nil, pair, string(noun[:1])), around(nil, string(noun)), alike([]string{string(noun)}))
+	return p.fresh(typ, true, around(nil, pair, string(noun[:1])), around(nil, string(noun)), alike([]string{string(noun)}),
+		around(nil, initials(parts[:len(parts)-1])+string(noun[:min(len(noun), 2)])))
 }
