@@ -114,7 +114,7 @@ func goFacts(f *file) map[string]fact {
 			facts[t.Unquoted()] |= quoted
 		case tokens.At(i-1).Is("package", "type"): // %T prints a type's name
 			facts[t.Text] |= pins
-		case tokens.At(i-1).Is("."):
+		case tokens.At(i - 1).Is("."):
 			facts[t.Text] |= each | usesAsMember
 		default:
 			facts[t.Text] |= each
