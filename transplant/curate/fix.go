@@ -78,7 +78,7 @@ func (f *Fix) WithoutTests() (*Fix, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Split(before, diff, string(f.language))
+	return Split(before, diff, f.language)
 }
 
 func (f *Fix) indexes(role Role) (hunks []int) {
