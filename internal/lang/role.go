@@ -92,9 +92,9 @@ func inTestDir(l Language, dirs []string) bool {
 }
 
 func isTestWord(w string) bool {
-	of, _, isTest := strings.Cut(w, "test")
+	of, isTest := strings.CutSuffix(strings.TrimSuffix(w, "s"), "test")
 	return among(w, "test", "tests", "unittest", "unittests", "testsuite", "testsuites", "selftest", "selftests") ||
-		isTest && among(w, of+"test", of+"tests") && among(of, "api", "xml", "json", "yaml", "png", "jpeg", "gif", "tiff", "zip")
+		isTest && among(of, "api", "xml", "json", "yaml", "png", "jpeg", "gif", "tiff", "zip")
 }
 
 func isTestFile(base string) bool {

@@ -56,7 +56,7 @@ func (t *Tree) Convention(scope Scope, name string) (pkg, typ string) {
 		} else if t.factsOf(f)[name]&(declaresOuter|declaresMember) != 0 {
 			return "", ""
 		}
-		pkg, functions = f.tokens().At(1).Text, functions+len(f.decls[name])
+		pkg, functions = f.pkg, functions+len(f.decls[name])
 		for _, of := range f.params[name] {
 			byType[of]++
 			params++
@@ -104,7 +104,7 @@ func goFacts(f *file) map[string]fact {
 		each |= pins
 	}
 	tokens, comments := source.Tokenize(lang.Go, f.text)
-	f.params = map[string][]string{}
+	f.pkg, f.params = syntax.Name.Name, map[string][]string{}
 	for i, t := range tokens {
 		if t.Kind == source.Ident && tokens.Reads(i+1, "(") {
 			facts[t.Text] |= isCalled

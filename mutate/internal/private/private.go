@@ -38,6 +38,7 @@ type file struct {
 	// These are made on first use.
 	facts     map[string]fact
 	decls     map[string][]int    // the Go declarations that have a name, by their order
+	pkg       string              // of a Go file
 	params    map[string][]string // the types of the Go receivers and parameters that have a name
 	formatted *bool
 }
